@@ -1,0 +1,76 @@
+/*
+ * A process's channels to its peers, on libevent.
+ *
+ * Sending never blocks.  While more than CHANNEL_HIGH_WATER bytes wait for one
+ * peer, only that peer and the front end are read; past CHANNEL_QUEUE_MAX the
+ * session ends.
+ */
+#ifndef IMSG_CHANNEL_H
+#define IMSG_CHANNEL_H
+
+#include "imsg/imsg.h"
+
+#define CHANNEL_HIGH_WATER MIB
+#define CHANNEL_QUEUE_MAX (32 * MIB)
+
+struct channel;
+struct event_base;
+
+typedef void imsg_handler(void *context, const struct imsg *);
+
+struct hub {
+	enum proc_id self;
+	struct event_base *base;
+	struct channel *channels[PROC_COUNT];
+	/* MSG_COUNT entries, by type.  A message without one is fatal. */
+	imsg_handler *const *handlers;
+	void *context;
+	/*
+	 * Optional: a peer closed its end.  Later messages to it are dropped.
+	 * A child's loop ends when the front end closes; for any other peer it
+	 * carries on, since the front end is about to end the session.
+	 */
+	void (*closed)(void *context, enum proc_id);
+};
+
+void hub_init(struct hub *, enum proc_id self, imsg_handler *const *,
+    void *context);
+/* Run until the front end closes its channel.  Returns the exit status. */
+int hub_loop(struct hub *);
+
+/* Add a channel on a stream socket, which it then owns. */
+void channel_open(struct hub *, enum proc_id peer, int fd);
+/* Drop what is queued and close.  Safe in a handler. */
+void channel_close(struct hub *, enum proc_id peer);
+bool channel_is_open(const struct hub *, enum proc_id peer);
+
+/* The channel takes over fd, and closes it once it is sent. */
+void channel_send(struct hub *, enum proc_id peer, const struct imsg *);
+void channel_send_fd(struct hub *, enum proc_id peer, const struct imsg *,
+    int fd);
+/* SEND(hub, PROC_TOOL, cancel, 0) */
+#define SEND(hub, peer, ...) channel_send(hub, peer, IMSG(__VA_ARGS__))
+
+/* Bytes still queued; and a wait until there are none. */
+size_t channel_queued(const struct hub *, enum proc_id peer);
+void channel_flush(struct hub *, enum proc_id peer);
+
+/* Stop or start handling a peer's messages, from the next one on. */
+void channel_pause(struct hub *, enum proc_id peer, bool paused);
+/* Handle now what the peer has already sent.  Does not wait. */
+void channel_drain(struct hub *, enum proc_id peer);
+
+/*
+ * Wait for the peer's next message, paused or not; false at end of file.  It
+ * lasts until that channel is next read.  Not for use within a handler of the
+ * same channel.
+ */
+bool channel_receive(struct hub *, enum proc_id peer, struct imsg *);
+/* Likewise for one type, giving any others to their handlers meanwhile. */
+bool channel_await(struct hub *, enum proc_id peer, enum imsg_type,
+    struct imsg *);
+
+/* End the session over a message that is out of order or makes no sense. */
+_Noreturn void channel_violation(const struct imsg *, const char *why);
+
+#endif

@@ -1,0 +1,50 @@
+/* What every child of the front end does alike: start, log and notify. */
+#ifndef IMSG_CHILD_H
+#define IMSG_CHILD_H
+
+#include "imsg/channel.h"
+
+/* A child finds its channel to peer N at this descriptor plus N. */
+#define CHILD_FD_BASE 3
+
+struct conf;
+
+/* The setup message, kept for the life of the process. */
+struct setup {
+	enum job job;
+	unsigned flags;
+	char *session;
+	char *project;
+	char *home;
+	char *store;
+	char *libexec;
+	char *token;
+	struct str environment;
+	struct str hash_key;
+};
+
+/*
+ * Open the channels, and read the front end's setup and statements up to
+ * start.  Nothing from any other peer is read.  conf may be NULL.
+ */
+void child_init(struct hub *, struct setup *, struct conf *, enum proc_id self,
+    imsg_handler *const *, void *context);
+/* Apply a statement, which the front end has already checked. */
+void child_statement(struct conf *, const struct imsg *);
+
+void child_notice(struct hub *, enum notice_level, const char *, ...)
+    PRINTF(3, 4);
+
+/*
+ * Write a record and wait until it is in the log, or on disk if durable.  If
+ * that fails the process exits, so what follows cannot go unrecorded.  fields
+ * is freed.  Without a channel to audit (JOB_CHECK, JOB_STORE) nothing is
+ * written.
+ */
+void child_log(struct hub *, const char *event, struct buf *fields);
+void child_log_durable(struct hub *, const char *event, struct buf *fields);
+
+/* Under FLAG_RESUME or FLAG_REPLAY: pass each earlier record to a handler. */
+void child_records(struct hub *, imsg_handler *);
+
+#endif

@@ -1,0 +1,89 @@
+/* The values that travel in the numeric fields of messages.def. */
+#ifndef IMSG_PROTOCOL_H
+#define IMSG_PROTOCOL_H
+
+/* setup.job */
+enum job {
+	JOB_SESSION,
+	JOB_CHECK, /* policy and tree: decide and preview, with no log or store */
+	JOB_READ,  /* audit alone: read logs */
+	JOB_STORE  /* tree alone: diff, undo, redo, prune */
+};
+
+/* setup.flags */
+#define FLAG_INTERACTIVE 0x1 /* someone can answer a question */
+#define FLAG_RESUME 0x2      /* records_get reads this session's log */
+#define FLAG_REPLAY 0x4      /* records_get reads the log being replayed */
+#define FLAG_STREAM 0x8      /* audit copies each line to the front end */
+
+enum document_kind {
+	DOCUMENT_USER_INSTRUCTIONS,
+	DOCUMENT_PROJECT_INSTRUCTIONS,
+	DOCUMENT_PROJECT_CONF,
+	DOCUMENT_COUNT
+};
+
+enum protect_kind {
+	PROTECT_READ_ONLY, /* relative to the project, with no link on the way */
+	PROTECT_MASK,      /* likewise */
+	PROTECT_GIT_DIR    /* what a .git file claims; tool must check it */
+};
+
+/* turn_start.kind and prompt.kind */
+enum turn_kind {
+	TURN_MESSAGE,
+	TURN_COMMAND, /* !command: the user's own, and no model request */
+	TURN_COMPACT,
+	TURN_CLEAR
+};
+
+/* turn_end, prompt_done and run_result */
+enum outcome {
+	OUTCOME_DONE,
+	OUTCOME_FAILED,
+	OUTCOME_CANCELLED,
+	OUTCOME_LIMIT
+};
+
+enum notice_level {
+	NOTICE_INFO,
+	NOTICE_WARNING,
+	NOTICE_ERROR
+};
+
+/* reply_end.kind */
+enum reply_kind {
+	REPLY_ANSWER,
+	REPLY_CALLS,
+	REPLY_BROKEN /* cut, failed or cancelled */
+};
+
+enum ask_kind {
+	ASK_CALL,    /* body is the command, path, URL or host, whole */
+	ASK_DIFF,    /* body is a unified diff */
+	ASK_PLAN,    /* body is the scratchpad and the to-do list */
+	ASK_LIMIT,   /* body is where things stand; yes extends the limit */
+	ASK_QUESTION /* body is the model's; the reply comes as the comment */
+};
+
+enum answer {
+	ANSWER_NO,
+	ANSWER_ONCE,
+	ANSWER_SESSION
+};
+
+/* tree_job.kind */
+enum tree_job {
+	TREE_DIFF,
+	TREE_UNDO,
+	TREE_REDO,
+	TREE_PUT_BACK, /* the user approved the file with this id */
+	TREE_FINISH,   /* the sandbox is gone: sweep, and end any open turn */
+	TREE_PRUNE
+};
+
+/* tree_job.argument, besides a turn's number */
+#define TURN_LAST 0
+#define TURN_ALL UINT64_MAX
+
+#endif

@@ -1,0 +1,13 @@
+/*
+ * Make text inert.  The output is valid UTF-8 in which every character can be
+ * seen: controls and invalid bytes become \xNN, hidden characters \u{N}.
+ */
+#ifndef LIB_ESCAPE_H
+#define LIB_ESCAPE_H
+
+#include "lib/buf.h"
+
+void escape_text(struct buf *, struct str); /* keeps newlines and tabs */
+void escape_line(struct buf *, struct str); /* writes them as \n and \t */
+
+#endif

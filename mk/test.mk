@@ -1,0 +1,19 @@
+# Unit tests (cmocka) and end-to-end tests (pytest).
+ALL_LIBS = -lcurl -ljson-c -lgumbo -lpcre2-8 -ledit $(COMMON_LIBS) -pthread
+UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
+JOBS = $(shell nproc)
+
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/modules.a
+	@mkdir -p $(@D)
+	$(LINK) -pie $(INSTRUMENT) -o $@ $^ -lcmocka $(ALL_LIBS)
+
+test: test-unit test-e2e
+
+test-unit: $(UNIT_TESTS)
+	@set -e; for test in $(UNIT_TESTS); do echo "$$test"; $$test; done
+
+# Other makefiles add the programs that end-to-end tests need as prerequisites.
+test-e2e: all
+	AGENTD_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -n $(JOBS) tests/e2e $(TESTFLAGS)
+
+.PHONY: test test-unit test-e2e

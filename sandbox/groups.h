@@ -1,0 +1,49 @@
+/* Named groups of system calls, from which confine() builds a filter. */
+#ifndef SANDBOX_GROUPS_H
+#define SANDBOX_GROUPS_H
+
+#include <errno.h>
+#include <seccomp.h>
+#include <stdint.h>
+
+enum rule_kind {
+	RULE_END,
+	RULE_ALLOW,
+	RULE_ANSWER /* not run; unless a group allows the call in any form */
+};
+
+struct syscall_rule {
+	enum rule_kind kind;
+	int number; /* negative where this architecture has no such call */
+	const char *name;
+	int error;
+	unsigned argument;
+	uint64_t mask; /* if not 0, (argument & mask) must equal value */
+	uint64_t value;
+};
+
+/* clang-format off */
+#define ALLOW(call) { RULE_ALLOW, SCMP_SYS(call), #call, 0, 0, 0, 0 }
+#define ALLOW_MASKED(call, argument, mask, value) \
+	{ RULE_ALLOW, SCMP_SYS(call), #call, 0, argument, mask, value }
+#define ALLOW_IF(call, argument, value) \
+	{ RULE_ALLOW, SCMP_SYS(call), #call, 0, argument, UINT32_MAX, value }
+#define ALLOW_WITHOUT(call, argument, bits) \
+	{ RULE_ALLOW, SCMP_SYS(call), #call, 0, argument, bits, 0 }
+#define ANSWER(call, error) { RULE_ANSWER, SCMP_SYS(call), #call, error, 0, 0, 0 }
+#define ANSWER_IF(call, argument, value, error) \
+	{ RULE_ANSWER, SCMP_SYS(call), #call, error, argument, UINT32_MAX, value }
+#define END { RULE_END, 0, NULL, 0, 0, 0, 0 }
+/* clang-format on */
+
+extern const struct syscall_rule group_stdio[];
+extern const struct syscall_rule group_sockio[];
+extern const struct syscall_rule group_tty[];
+extern const struct syscall_rule group_children[];
+extern const struct syscall_rule group_append[];
+extern const struct syscall_rule group_records[];
+extern const struct syscall_rule group_curl[];
+extern const struct syscall_rule group_files[];
+extern const struct syscall_rule group_dial[];
+
+#endif
