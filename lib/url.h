@@ -43,8 +43,8 @@ bool url_same_origin(const struct url *, const struct url *);
 /* A host and port that came apart, as in a message.  Brackets are optional. */
 const char *authority_set(struct authority *, struct str host, uint64_t port);
 /* host[:port].  If default_port is 0, the port must be there. */
-const char *authority_parse(struct authority *, struct str,
-    unsigned default_port);
+const char *authority_parse(
+    struct authority *, struct str, unsigned default_port);
 /* Append host:port, with brackets around an IPv6 address. */
 void authority_format(struct buf *, const struct authority *);
 bool authority_equal(const struct authority *, const struct authority *);
