@@ -17,11 +17,12 @@ struct streams *streams_new(
     struct hub *, const struct conf *, const struct setup *);
 
 /*
- * Have the runner listen, wait for its ports, and append the variables of the
- * proxy, the credentials and ca-file, each as NAME=VALUE and a NUL.  Call this
- * once, after the runner's hello, and not from a handler of its channel.
+ * Fill in runner_setup.  proxy says what the runner listens for, and stays
+ * empty if nothing.  environment gains the placeholders and the variables that
+ * name ca-file; the runner adds those that hold its ports.
  */
-void streams_start(struct streams *, struct buf *environment);
+void streams_setup(const struct streams *, struct buf *proxy,
+    struct buf *environment);
 
 void streams_message(struct streams *, const struct imsg *);
 /* The entries of a table of handlers that must lead to streams_message(). */

@@ -1,27 +1,18 @@
 /* The HTTP proxy and the broker's door, on the sandbox's own loopback. */
-#ifndef TOOL_PROC_RUNNER_PROXY_H
-#define TOOL_PROC_RUNNER_PROXY_H
+#ifndef RUNNER_PROXY_H
+#define RUNNER_PROXY_H
 
-#include "imsg/imsg.h"
+#include "tool-proc/runner/loop.h"
 
 struct proxy;
 
-/* Queue a message for agentd-tool. */
-typedef void proxy_sender(void *context, const struct imsg *);
-
-struct proxy *proxy_new(proxy_sender *, void *context);
-void proxy_free(struct proxy *);
-
-/* Handle a message if it is one of imsg/net.def; otherwise return false. */
-bool proxy_message(struct proxy *, const struct imsg *);
-
 /*
- * One descriptor stands for all of the proxy's.  Poll it for input while less
- * than PROXY_QUEUE_MAX bytes wait for agentd-tool, and then call proxy_work(),
- * which does a bounded amount and never blocks.
+ * Listen as config says (see streams_setup()), and append the variables that
+ * name the listeners, each as NAME=VALUE and a NUL.  Failure is fatal.
  */
-#define PROXY_QUEUE_MAX (128 * KIB)
-int proxy_fd(const struct proxy *);
-void proxy_work(struct proxy *);
+struct proxy *proxy_start(struct loop *, struct str config,
+    struct buf *environment);
+/* Handle a message of imsg/net.def.  False if it is another, or out of order. */
+bool proxy_message(struct proxy *, const struct imsg *);
 
 #endif
