@@ -6,13 +6,7 @@
 #define LIB_PATHFILTER_H
 
 #include "lib/buf.h"
-
-/* From the most lenient to the strictest. */
-enum pathfilter_verdict {
-	PATHFILTER_PERMIT,
-	PATHFILTER_ASK,
-	PATHFILTER_DENY
-};
+#include "lib/classes.h"
 
 enum pathfilter_list {
 	PATHFILTER_RULES, /* if none matches, the fallback decides */
@@ -21,16 +15,18 @@ enum pathfilter_list {
 	PATHFILTER_LISTS
 };
 
-enum pathfilter_kind {
-	PATHFILTER_PATTERN, /* as for ignore_pattern_covers() */
-	PATHFILTER_SECRET,  /* pathclass_secret(); the pattern is not used */
-	PATHFILTER_HOST_RUN /* pathclass_host_run(); likewise */
-};
+/*
+ * Building: begin in an empty buf, then add each list's rules in order.  With
+ * NAMED_NONE, pattern is as for ignore_pattern_covers().  A class that is not
+ * one of paths, such as NAMED_TRUNCATE, matches nothing.
+ */
+void pathfilter_begin(struct buf *, enum verdict fallback);
+void pathfilter_add(struct buf *, enum pathfilter_list, enum verdict,
+    enum named_class, struct str pattern);
 
-/* Building: begin in an empty buf, then add each list's rules in order. */
-void pathfilter_begin(struct buf *, enum pathfilter_verdict fallback);
-void pathfilter_add(struct buf *, enum pathfilter_list, enum pathfilter_verdict,
-    enum pathfilter_kind, struct str pattern);
+/* Whether one such rule matches a path. */
+bool pathfilter_rule_matches(enum named_class, struct str pattern,
+    struct str path, bool is_folder);
 
 struct pathfilter;
 
@@ -42,10 +38,10 @@ void pathfilter_free(struct pathfilter *);
  * path is normal and relative to the project.  A later rule may permit a file
  * in a folder that is denied.  Both are safe from several threads.
  */
-enum pathfilter_verdict pathfilter_decide(const struct pathfilter *,
-    struct str path, bool is_folder);
+enum verdict pathfilter_decide(const struct pathfilter *, struct str path,
+    bool is_folder);
 /* The same without the fallback: what no rule matches is permitted. */
-enum pathfilter_verdict pathfilter_by_rule(const struct pathfilter *,
-    struct str path, bool is_folder);
+enum verdict pathfilter_by_rule(const struct pathfilter *, struct str path,
+    bool is_folder);
 
 #endif

@@ -8,6 +8,7 @@
 #define SHELL_SHELL_H
 
 #include "lib/buf.h"
+#include "lib/classes.h"
 
 /* Past any of these, the line counts as unanalysed. */
 #define SHELL_DEPTH_MAX 64       /* nested constructs, wrappers and scripts */
@@ -54,7 +55,7 @@ struct shell_command {
 	size_t assignment_count;
 	struct shell_redirect *redirects;
 	size_t redirect_count;
-	uint64_t classes; /* see shell_in_class() */
+	unsigned classes; /* NAMED_BIT()s; NETWORK_CLIENTS whatever the network */
 	/*
 	 * It does nothing of its own: "timeout 5 make" or "sh -c make", where
 	 * make is listed too, or "x=1".  Rules may match it, but if none does
@@ -83,11 +84,10 @@ void shell_analyse(struct shell_line *, struct str text, const char *project,
     const char *home);
 void shell_free(struct shell_line *);
 
-/* run_class is a value of the enumeration in lib/classes.h. */
 static inline bool
-shell_in_class(const struct shell_command *command, unsigned run_class)
+shell_in_class(const struct shell_command *command, enum named_class named)
 {
-	return run_class < 64 && (command->classes >> run_class & 1) != 0;
+	return (command->classes & NAMED_BIT(named)) != 0;
 }
 
 /*
