@@ -19,8 +19,8 @@ struct ignore;
  * A new stack: outer, and above it the file with this text, found in folder.
  * The caller keeps its hold on outer, and releases the result as well.
  */
-struct ignore *ignore_push(struct ignore *outer, struct str folder,
-    struct str text);
+struct ignore *ignore_push(
+    struct ignore *outer, struct str folder, struct str text);
 struct ignore *ignore_hold(struct ignore *);
 void ignore_release(struct ignore *);
 

@@ -7,7 +7,8 @@
 
 #include "lib/buf.h"
 
-/* @secret-files.  A folder called .env is a virtual environment, not a secret. */
+/* @secret-files.  A folder called .env is a virtual environment, not a secret.
+ */
 bool pathclass_secret(struct str path, bool is_folder);
 
 /* @host-run: the path, or a folder above it, is one that the host would run. */

@@ -25,8 +25,8 @@ void pathfilter_add(struct buf *, enum pathfilter_list, enum verdict,
     enum named_class, struct str pattern);
 
 /* Whether one such rule matches a path. */
-bool pathfilter_rule_matches(enum named_class, struct str pattern,
-    struct str path, bool is_folder);
+bool pathfilter_rule_matches(
+    enum named_class, struct str pattern, struct str path, bool is_folder);
 
 struct pathfilter;
 
@@ -38,10 +38,10 @@ void pathfilter_free(struct pathfilter *);
  * path is normal and relative to the project.  A later rule may permit a file
  * in a folder that is denied.  Both are safe from several threads.
  */
-enum verdict pathfilter_decide(const struct pathfilter *, struct str path,
-    bool is_folder);
+enum verdict pathfilter_decide(
+    const struct pathfilter *, struct str path, bool is_folder);
 /* The same without the fallback: what no rule matches is permitted. */
-enum verdict pathfilter_by_rule(const struct pathfilter *, struct str path,
-    bool is_folder);
+enum verdict pathfilter_by_rule(
+    const struct pathfilter *, struct str path, bool is_folder);
 
 #endif

@@ -8,7 +8,8 @@
 #include "lib/buf.h"
 
 #define WILD_PATTERN_MAX 4096
-#define WILD_CHOICES_MAX 256 /* patterns that the braces of one may stand for */
+#define WILD_CHOICES_MAX 256 /* patterns that the braces of one may stand for \
+	                      */
 
 /* '*', '?', [set] and backslash, over bytes; '/' is like any other. */
 bool wild_match(struct str pattern, struct str text);
@@ -16,6 +17,11 @@ bool wild_match(struct str pattern, struct str text);
 bool wild_match_path(struct str pattern, struct str path);
 /* What is wrong with a pattern, or NULL.  A wrong one matches nothing. */
 const char *wild_error(struct str pattern);
+/*
+ * For other matchers: test a byte against the element at offset at, which is
+ * not a star.  Returns the next element's offset, or 0 if this is malformed.
+ */
+size_t wild_step(struct str pattern, size_t at, unsigned char, bool *matches);
 
 /*
  * The pattern of glob_files, or grep's include: a path pattern with {a,b}.  It
