@@ -9,6 +9,7 @@
 
 #include "lib/buf.h"
 #include "lib/classes.h"
+#include "lib/url.h"
 
 #define CONF_LINE_MAX (8 * KIB)
 #define CONF_FILE_MAX (256 * KIB)
@@ -18,8 +19,6 @@
 #define CONF_CREDENTIALS_MAX 16
 
 #define CONF_UNLIMITED UINT64_MAX /* a limit of "none" */
-#define CONF_PORT_WEB 0           /* no port given: 80 and 443 */
-#define CONF_PORT_ANY 65536       /* host:* */
 
 enum conf_layer {
 	LAYER_DEFAULT,
@@ -159,10 +158,7 @@ struct conf_rule {
 	const char *file;
 	unsigned line;
 	const char *text; /* the whole rule, spelled as conf_print() does */
-	/* fetch and connect: the pattern, taken apart. */
-	const char *host; /* as lib/url.h spells it; NULL for "*" */
-	bool subdomains;  /* "*.host" */
-	unsigned port;    /* or CONF_PORT_WEB or CONF_PORT_ANY */
+	struct host_pattern host; /* fetch and connect: the pattern, parsed */
 	/* use: the pattern's three words, each a glob. */
 	const char *credential;
 	const char *method;
