@@ -29,4 +29,9 @@ void edit_free(struct edit *);
 /* Append the state of a file, as it travels in preview.expect and run.expect. */
 void edit_expect(struct buf *, const struct str *old);
 
+#define EDIT_UTF16_ADVICE \
+	"UTF-16 text; convert it with iconv -f UTF-16 -t UTF-8 in run_bash"
+bool edit_is_utf16(struct str start_of_file);
+size_t edit_count_lines(struct str); /* how many LFs */
+
 #endif

@@ -1,0 +1,166 @@
+/* Opening paths beneath the project, following no link. */
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tool-proc/runner/beneath.h"
+
+#define ALWAYS (O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY)
+#define MASKED "masked in the sandbox, because it may hold secrets"
+
+void
+beneath_explain(struct reply *reply, struct str path)
+{
+	int error = errno;
+
+	if (error == EROFS || error == EBUSY)
+		reply_fail_at(reply, path,
+		    "read-only in the sandbox, as are all files that the host "
+		    "would run or the rules protect; ask the user to change it");
+	else
+		reply_fail_at(reply, path, "%s", strerror(error));
+	errno = error;
+}
+
+/* Explain why name, the last part of path, did not open. */
+static void
+beneath_diagnose(int folder, const char *name, struct str path,
+    struct reply *reply)
+{
+	char target[PATH_MAX];
+	int error = errno;
+	ssize_t length = readlinkat(folder, name, target, sizeof(target));
+	struct stat status;
+
+	if (length >= 0) {
+		reply_fail_at(reply, path,
+		    "a symbolic link to %.*s; file tools follow no link, so "
+		    "name the target itself if it is in the project",
+		    (int)length, target);
+		error = ELOOP;
+	} else if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    S_ISCHR(status.st_mode)) {
+		reply_fail_at(reply, path, MASKED);
+	} else {
+		errno = error;
+		beneath_explain(reply, path);
+	}
+	errno = error;
+}
+
+static int
+beneath_step(int folder, struct str part, struct str so_far, int flags,
+    bool make, struct reply *reply)
+{
+	char *name = str_dup(part);
+	int fd = -1;
+
+	if (part.len == 0 || str_is(part, "..") || str_has_byte(part, '\0')) {
+		reply_fail_at(reply, so_far, "not a path within the project");
+		errno = EXDEV;
+	} else {
+		fd = openat(folder, name, flags | ALWAYS);
+		if (fd == -1 && errno == ENOENT && make &&
+		    (mkdirat(folder, name, 0777) == 0 || errno == EEXIST))
+			fd = openat(folder, name, flags | ALWAYS);
+		if (fd == -1)
+			beneath_diagnose(folder, name, so_far, reply);
+	}
+	free(name);
+	return fd;
+}
+
+static int
+beneath_descend(int project, struct str path, int flags, bool make,
+    struct reply *reply)
+{
+	struct str rest, part;
+	int folder = project, next, error;
+
+	rest = path = path.len > 0 ? path : STR(".");
+	while (folder != -1 && str_split(&rest, '/', &part)) {
+		next = beneath_step(folder, part,
+		    str_slice(path, 0, (size_t)(part.ptr - path.ptr) + part.len),
+		    rest.len > 0 ? O_PATH | O_DIRECTORY : flags, make, reply);
+		error = errno;
+		if (folder != project)
+			close(folder);
+		errno = error;
+		folder = next;
+	}
+	return folder;
+}
+
+int
+beneath_walk(int project, struct str path, int flags, struct reply *reply)
+{
+	return beneath_descend(project, path, flags, false, reply);
+}
+
+int
+beneath_make_folder(int project, struct str path, struct reply *reply)
+{
+	return beneath_descend(project, path, O_PATH | O_DIRECTORY, true, reply);
+}
+
+/* If openat2 fails or is missing, the walk finds the cause or the file. */
+int
+beneath_open(int project, struct str path, int flags, struct reply *reply)
+{
+	struct open_how how = {
+		.flags = (unsigned)(flags | ALWAYS),
+		.resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS,
+	};
+	char *name = str_dup(path);
+	int fd = -1;
+
+	if (!str_has_byte(path, '\0'))
+		fd = (int)syscall(SYS_openat2, project, name, &how, sizeof(how));
+	free(name);
+	return fd != -1 ? fd : beneath_walk(project, path, flags, reply);
+}
+
+/* A mask is a device, or an empty read-only file from another file system. */
+static bool
+beneath_is_mask(int project, int fd, const struct stat *status)
+{
+	struct statvfs mount;
+	struct stat root;
+
+	return S_ISCHR(status->st_mode) ||
+	    (S_ISREG(status->st_mode) && status->st_size == 0 &&
+	        fstat(project, &root) == 0 && root.st_dev != status->st_dev &&
+	        fstatvfs(fd, &mount) == 0 && (mount.f_flag & ST_RDONLY) != 0);
+}
+
+int
+beneath_open_file(int project, struct str path, struct stat *status,
+    struct reply *reply)
+{
+	int fd = beneath_open(project, path, O_RDONLY, reply);
+
+	if (fd == -1)
+		return -1;
+	if (fstat(fd, status) == -1)
+		beneath_explain(reply, path);
+	else if (beneath_is_mask(project, fd, status))
+		reply_fail_at(reply, path, MASKED);
+	else if (S_ISDIR(status->st_mode))
+		reply_fail_at(reply, path,
+		    "a folder, not a file; glob_files lists what is in it");
+	else if (!S_ISREG(status->st_mode))
+		reply_fail_at(reply, path, "a %s, not a regular file",
+		    S_ISFIFO(status->st_mode) ? "FIFO" : "device");
+	else
+		return fd;
+	close(fd);
+	errno = EINVAL;
+	return -1;
+}

@@ -1,0 +1,25 @@
+/* Opening paths beneath the project, following no link. */
+#ifndef RUNNER_BENEATH_H
+#define RUNNER_BENEATH_H
+
+#include <sys/stat.h>
+
+#include "tool-proc/runner/capture.h"
+
+/*
+ * Each returns a descriptor, or else -1 with errno set and the reply failed.
+ * Opening never blocks.  The empty path is the project.
+ */
+int beneath_open(int project, struct str path, int flags, struct reply *);
+/* The same without openat2(2), one name at a time. */
+int beneath_walk(int project, struct str path, int flags, struct reply *);
+/* A folder, made along with its parents if it is missing. */
+int beneath_make_folder(int project, struct str path, struct reply *);
+/* A regular file, for reading. */
+int beneath_open_file(int project, struct str path, struct stat *,
+    struct reply *);
+
+/* Fail the reply with what errno means in the sandbox. */
+void beneath_explain(struct reply *, struct str path);
+
+#endif

@@ -1,0 +1,24 @@
+/* The file tools. */
+#ifndef RUNNER_FILES_H
+#define RUNNER_FILES_H
+
+#include "tool-proc/runner/capture.h"
+
+#define FILES_BOM "\xef\xbb\xbf"
+
+struct request {
+	int project;     /* its descriptor, fixed at start */
+	struct str path; /* the argument; empty for the project itself */
+	struct str arguments;
+	struct str read_filter;
+	struct str expect;
+};
+
+typedef void file_tool(struct reply *, const struct request *);
+
+file_tool files_read, files_write, files_edit, files_grep, files_glob;
+
+/* Could files_read() take long enough to need cancelling? */
+bool files_read_is_slow(const struct request *);
+
+#endif

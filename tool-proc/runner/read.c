@@ -1,0 +1,195 @@
+/* read_file: numbered lines, in bounded memory and time. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/edit.h"
+#include "lib/fields.h"
+#include "lib/tools.h"
+#include "lib/utf8.h"
+#include "tool-proc/runner/beneath.h"
+#include "tool-proc/runner/files.h"
+
+#define CHUNK (64 * KIB)
+#define SNIFFED (8 * KIB)   /* a NUL this early means a binary file */
+#define SMALL_FILE MIB      /* read to its end, to count its lines */
+#define SCAN_MAX (1024 * MIB)
+#define SHOWN_LINE_MAX (8 * KIB)
+
+struct reader {
+	uint64_t first, end; /* the lines wanted: first <= n < end */
+	uint64_t number;     /* of the line being read */
+	uint64_t length;     /* of that line so far */
+	struct buf line;     /* its start, if it is wanted */
+	bool saw_crlf;
+	struct capture capture;
+};
+
+static bool
+reader_wants(const struct reader *reader)
+{
+	return reader->number >= reader->first && reader->number < reader->end;
+}
+
+static void
+reader_show(struct reader *reader, bool ended)
+{
+	struct str line = buf_str(&reader->line);
+	char text[64], *digit = text + sizeof(text);
+
+	*--digit = '\t';
+	for (uint64_t n = reader->number; n > 0; n /= 10)
+		*--digit = (char)('0' + n % 10);
+	capture_add(&reader->capture,
+	    (struct str){ digit, (size_t)(text + sizeof(text) - digit) });
+	if (line.len > SHOWN_LINE_MAX) {
+		line = utf8_head(line, SHOWN_LINE_MAX);
+		capture_add(&reader->capture, line);
+		snprintf(text, sizeof(text), " [%" PRIu64 " more bytes in this line]",
+		    reader->length - line.len);
+		line = str_from(text);
+	} else if (ended && str_ends(line, "\r")) {
+		reader->saw_crlf = true;
+		line.len--;
+	}
+	capture_add(&reader->capture, line);
+	capture_add(&reader->capture, STR("\n"));
+}
+
+static void
+reader_end_line(struct reader *reader, bool ended)
+{
+	if (reader_wants(reader)) {
+		reader_show(reader, ended);
+		buf_truncate(&reader->line, 0);
+	}
+	reader->number++;
+	reader->length = 0;
+}
+
+static void
+reader_feed(struct reader *reader, struct str bytes)
+{
+	while (bytes.len > 0) {
+		const char *end = memchr(bytes.ptr, '\n', bytes.len);
+		size_t length = end != NULL ? (size_t)(end - bytes.ptr) : bytes.len;
+
+		if (reader_wants(reader) && reader->line.len <= SHOWN_LINE_MAX)
+			buf_add(&reader->line, bytes.ptr, length);
+		reader->length += length;
+		if (end != NULL)
+			reader_end_line(reader, true);
+		bytes = str_slice(bytes, length + 1, bytes.len);
+	}
+}
+
+/* Judge the file by its first bytes, and step over a byte order mark. */
+static bool
+reader_begin(struct str *bytes, struct str path, off_t size,
+    struct reply *reply)
+{
+	if (edit_is_utf16(*bytes))
+		reply_fail_at(reply, path, EDIT_UTF16_ADVICE);
+	else if (str_has_byte(str_slice(*bytes, 0, SNIFFED), '\0'))
+		reply_fail_at(reply, path,
+		    "a binary file of %jd bytes; examine it with run_bash",
+		    (intmax_t)size);
+	else if (str_starts(*bytes, FILES_BOM))
+		*bytes = str_slice(*bytes, strlen(FILES_BOM), bytes->len);
+	return reply->outcome == OUTCOME_DONE;
+}
+
+/* True if it reached the end of the file. */
+static bool
+reader_scan(struct reader *reader, int fd, struct str path, off_t size,
+    struct reply *reply)
+{
+	char chunk[CHUNK];
+	size_t scanned = 0;
+	ssize_t n;
+
+	while ((n = read(fd, chunk, sizeof(chunk))) > 0) {
+		struct str bytes = { chunk, (size_t)n };
+
+		if (scanned >= SCAN_MAX ||
+		    (scanned >= SMALL_FILE && reader->number >= reader->end))
+			break;
+		if (scanned == 0 && !reader_begin(&bytes, path, size, reply))
+			break;
+		reader_feed(reader, bytes);
+		scanned += (size_t)n;
+	}
+	if (n == -1)
+		beneath_explain(reply, path);
+	if (reader->length > 0)
+		reader_end_line(reader, false);
+	return n == 0;
+}
+
+static void
+reader_reply(const struct reader *reader, bool whole, struct reply *reply)
+{
+	uint64_t lines = reader->number - 1;
+	char advice[64];
+
+	snprintf(advice, sizeof(advice), "read them with offset=%" PRIu64,
+	    reader->first + capture_head_lines(&reader->capture));
+	capture_reply(&reader->capture, reply, advice);
+	if (!whole && reader->number < reader->end)
+		reply_remark(reply,
+		    "only the first %zu MiB are read; use run_bash for the rest",
+		    SCAN_MAX / MIB);
+	else if (!whole)
+		reply_remark(reply, "more lines follow; continue with offset=%" PRIu64,
+		    reader->end);
+	else if (lines >= reader->end)
+		reply_remark(reply,
+		    "%" PRIu64 " lines in all; continue with offset=%" PRIu64,
+		    lines, reader->end);
+	else if (lines == 0)
+		reply_remark(reply, "the file is empty");
+	else if (lines < reader->first)
+		reply_fail(reply,
+		    "offset %" PRIu64 " is past the last line, which is %" PRIu64,
+		    reader->first, lines);
+	if (reader->saw_crlf)
+		reply_remark(reply, "lines end in CRLF, which edit_file keeps");
+}
+
+void
+files_read(struct reply *reply, const struct request *request)
+{
+	struct reader reader = { .number = 1 };
+	struct stat status;
+	bool whole;
+	int fd;
+
+	fd = beneath_open_file(request->project, request->path, &status, reply);
+	if (fd == -1)
+		return;
+	reader.first = (uint64_t)fields_integer(request->arguments, "offset", 1);
+	reader.end = reader.first +
+	    (uint64_t)fields_integer(request->arguments, "limit",
+	        TOOL_LINES_DEFAULT);
+	whole = reader_scan(&reader, fd, request->path, status.st_size, reply);
+	if (reply->outcome == OUTCOME_DONE)
+		reader_reply(&reader, whole, reply);
+	close(fd);
+	buf_free(&reader.line);
+	capture_free(&reader.capture);
+}
+
+/* Only a hint, so it does not matter that this lookup may follow a link. */
+bool
+files_read_is_slow(const struct request *request)
+{
+	char *path = str_dup(request->path);
+	struct stat status;
+	bool slow = fstatat(request->project, path, &status, 0) == 0 &&
+	    status.st_size > (off_t)SMALL_FILE;
+
+	free(path);
+	return slow;
+}
