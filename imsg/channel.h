@@ -33,8 +33,8 @@ struct hub {
 	void (*closed)(void *context, enum proc_id);
 };
 
-void hub_init(struct hub *, enum proc_id self, imsg_handler *const *,
-    void *context);
+void hub_init(
+    struct hub *, enum proc_id self, imsg_handler *const *, void *context);
 /* Run until the front end closes its channel.  Returns the exit status. */
 int hub_loop(struct hub *);
 
@@ -46,8 +46,8 @@ bool channel_is_open(const struct hub *, enum proc_id peer);
 
 /* The channel takes over fd, and closes it once it is sent. */
 void channel_send(struct hub *, enum proc_id peer, const struct imsg *);
-void channel_send_fd(struct hub *, enum proc_id peer, const struct imsg *,
-    int fd);
+void channel_send_fd(
+    struct hub *, enum proc_id peer, const struct imsg *, int fd);
 /* SEND(hub, PROC_TOOL, cancel, 0) */
 #define SEND(hub, peer, ...) channel_send(hub, peer, IMSG(__VA_ARGS__))
 
@@ -67,8 +67,8 @@ void channel_drain(struct hub *, enum proc_id peer);
  */
 bool channel_receive(struct hub *, enum proc_id peer, struct imsg *);
 /* Likewise for one type, giving any others to their handlers meanwhile. */
-bool channel_await(struct hub *, enum proc_id peer, enum imsg_type,
-    struct imsg *);
+bool channel_await(
+    struct hub *, enum proc_id peer, enum imsg_type, struct imsg *);
 
 /* End the session over a message that is out of order or makes no sense. */
 _Noreturn void channel_violation(const struct imsg *, const char *why);

@@ -48,8 +48,9 @@ struct imsg {
 };
 
 /* IMSG(notice, .level = NOTICE_INFO, .text = text), or IMSG(cancel, 0) */
-#define IMSG(name, ...) \
-	(&(struct imsg){ .type = MSG_##name, .fd = -1, .name = { __VA_ARGS__ } })
+#define IMSG(name, ...)  \
+	(&(struct imsg){ \
+	    .type = MSG_##name, .fd = -1, .name = { __VA_ARGS__ } })
 
 enum imsg_result {
 	IMSG_COMPLETE,
@@ -60,8 +61,8 @@ enum imsg_result {
 const char *imsg_name(enum imsg_type);
 bool imsg_has_fd(enum imsg_type);
 /* Append a frame.  Fatal if the table does not allow it. */
-void imsg_encode(struct buf *, enum proc_id from, enum proc_id to,
-    const struct imsg *);
+void imsg_encode(
+    struct buf *, enum proc_id from, enum proc_id to, const struct imsg *);
 /*
  * Take one frame from *input.  The header is judged as soon as it is there, so
  * a bad length is never waited for.  IMSG_BAD sets *error.

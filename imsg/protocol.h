@@ -5,7 +5,8 @@
 /* setup.job */
 enum job {
 	JOB_SESSION,
-	JOB_CHECK, /* policy and tree: decide and preview, with no log or store */
+	JOB_CHECK, /* policy and tree: decide and preview, with no log or store
+	            */
 	JOB_READ,  /* audit alone: read logs */
 	JOB_STORE  /* tree alone: diff, undo, redo, prune */
 };
@@ -24,7 +25,8 @@ enum document_kind {
 };
 
 enum protect_kind {
-	PROTECT_READ_ONLY, /* relative to the project, with no link on the way */
+	PROTECT_READ_ONLY, /* relative to the project, with no link on the way
+	                    */
 	PROTECT_MASK,      /* likewise */
 	PROTECT_GIT_DIR    /* what a .git file claims; tool must check it */
 };

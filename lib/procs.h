@@ -18,8 +18,9 @@ enum proc_id {
 
 #define PROC_BIT(id) (1U << (id))
 #define P(name) PROC_BIT(PROC_##name)
-#define P_CHILDREN \
-	(P(AUDIT) | P(POLICY) | P(LLM) | P(TOOL) | P(TREE) | P(DIAL) | P(WEB) | P(BROKER))
+#define P_CHILDREN                                                     \
+	(P(AUDIT) | P(POLICY) | P(LLM) | P(TOOL) | P(TREE) | P(DIAL) | \
+	    P(WEB) | P(BROKER))
 
 const char *proc_name(enum proc_id); /* "agentd-llm" */
 

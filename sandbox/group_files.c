@@ -1,0 +1,6 @@
+/* System calls. */
+#include "sandbox/groups.h"
+
+const struct syscall_rule group_files[] = {
+	END,
+};
