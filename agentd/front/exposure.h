@@ -1,0 +1,11 @@
+/* Keeping credentials, engines and agentd's own files out of the sandbox. */
+#ifndef AGENTD_FRONT_EXPOSURE_H
+#define AGENTD_FRONT_EXPOSURE_H
+
+#include "agentd/front/settings.h"
+
+/* Exit with 2 if the project or a mount would bring one of them in. */
+void exposure_check(
+    const struct places *, const struct settings *, const struct conf *);
+
+#endif
