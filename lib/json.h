@@ -7,6 +7,8 @@
 
 #include "lib/buf.h"
 
+#define JSON_VALUES_MAX 65536 /* in one text, at every depth together */
+
 /*
  * Append the members of text, which must be exactly one object, to a list.  On
  * failure the list is left as it was, and a message is appended to error.
@@ -17,7 +19,9 @@
  */
 bool json_to_fields(struct buf *list, struct str text, struct buf *error);
 
-/* Append a list as an object; or as its members, each after a comma. */
+bool json_is_number(struct str);
+
+/* Append a valid list as an object; or as its members, each after a comma. */
 void json_from_fields(struct buf *, struct str list);
 void json_add_members(struct buf *, struct str list);
 /*
