@@ -179,12 +179,15 @@ conf_choose(struct conf_line *line, const char *what, const char *word,
 	} else if (count > LISTED_MAX) {
 		buf_add_text(&hint, "see agentd.conf(5)");
 	} else {
-		buf_printf(&hint, "use %s", names[0]);
-		for (unsigned i = 1; i < count; i++)
-			buf_printf(&hint, "%s%s", i + 1 < count ? ", " : " or ",
-			    names[i]);
+		for (unsigned i = 0; i < count; i++) {
+			const char *joint = i + 1 < count ? ", " : " or ";
+
+			buf_printf(
+			    &hint, "%s%s", i == 0 ? "use " : joint, names[i]);
+		}
 	}
-	conf_fail(line, "unknown %s \"%.80s\"; %s", what, word, hint.ptr);
+	conf_fail(
+	    line, "unknown %s \"%.80s\"; %s", what, word, buf_text(&hint));
 	buf_free(&hint);
 	return false;
 }
