@@ -67,8 +67,8 @@ classify(const uint8_t *bytes, const struct range *ranges, size_t count)
 	return NULL;
 }
 
-static bool
-is_ipv4(const struct address *address)
+bool
+address_is_ipv4(const struct address *address)
 {
 	return memcmp(address->bytes, mapped, sizeof(mapped)) == 0;
 }
@@ -107,10 +107,27 @@ address_from_sockaddr(struct address *address, const struct sockaddr *from)
 	return true;
 }
 
+socklen_t
+address_to_socket(
+    union address_socket *to, const struct address *address, unsigned port)
+{
+	memset(to, 0, sizeof(*to));
+	if (address_is_ipv4(address)) {
+		to->v4.sin_family = AF_INET;
+		to->v4.sin_port = htons((uint16_t)port);
+		memcpy(&to->v4.sin_addr, address->bytes + 12, 4);
+		return sizeof(to->v4);
+	}
+	to->v6.sin6_family = AF_INET6;
+	to->v6.sin6_port = htons((uint16_t)port);
+	memcpy(&to->v6.sin6_addr, address->bytes, 16);
+	return sizeof(to->v6);
+}
+
 void
 address_format(char text[static ADDRESS_TEXT], const struct address *address)
 {
-	if (is_ipv4(address))
+	if (address_is_ipv4(address))
 		inet_ntop(AF_INET, address->bytes + 12, text, ADDRESS_TEXT);
 	else
 		inet_ntop(AF_INET6, address->bytes, text, ADDRESS_TEXT);
@@ -122,7 +139,7 @@ address_not_public(const struct address *address)
 	const char *inner =
 	    classify(address->bytes + 12, ipv4_ranges, NITEMS(ipv4_ranges));
 
-	if (is_ipv4(address) ||
+	if (address_is_ipv4(address) ||
 	    memcmp(address->bytes, nat64, sizeof(nat64)) == 0)
 		return inner;
 	if (is_isatap(address) && inner != NULL)
@@ -133,7 +150,7 @@ address_not_public(const struct address *address)
 bool
 address_is_loopback(const struct address *address)
 {
-	if (is_ipv4(address))
+	if (address_is_ipv4(address))
 		return address->bytes[12] == 127;
 	return memcmp(address->bytes, &in6addr_loopback, 16) == 0;
 }

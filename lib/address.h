@@ -2,21 +2,30 @@
 #ifndef LIB_ADDRESS_H
 #define LIB_ADDRESS_H
 
+#include <netinet/in.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #define ADDRESS_TEXT 46 /* with the NUL */
-
-struct sockaddr;
 
 /* An IPv6 address; an IPv4 one is held in its mapped form, ::ffff:a.b.c.d. */
 struct address {
 	uint8_t bytes[16];
 };
 
+union address_socket {
+	struct sockaddr any;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
+};
+
 /* A canonical host (lib/url.h); false if it is a name. */
 bool address_parse(struct address *, const char *host);
 bool address_from_sockaddr(struct address *, const struct sockaddr *);
+/* Returns the length to give connect(2). */
+socklen_t address_to_socket(
+    union address_socket *, const struct address *, unsigned port);
+bool address_is_ipv4(const struct address *);
 void address_format(char text[static ADDRESS_TEXT], const struct address *);
 
 /*

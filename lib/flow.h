@@ -8,8 +8,8 @@
 
 #include "lib/buf.h"
 
-#define FLOW_SLOTS 256         /* streams at once */
-#define FLOW_CHUNK (64 * KIB)  /* bytes in a message */
+#define FLOW_SLOTS 256        /* streams at once */
+#define FLOW_CHUNK (64 * KIB) /* bytes in a message */
 #define FLOW_WINDOW (128 * KIB)
 
 /* Zero it, then set fd, which must not block. */

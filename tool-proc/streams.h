@@ -21,8 +21,8 @@ struct streams *streams_new(
  * empty if nothing.  environment gains the placeholders and the variables that
  * name ca-file; the runner adds those that hold its ports.
  */
-void streams_setup(const struct streams *, struct buf *proxy,
-    struct buf *environment);
+void streams_setup(
+    const struct streams *, struct buf *proxy, struct buf *environment);
 
 void streams_message(struct streams *, const struct imsg *);
 /* The entries of a table of handlers that must lead to streams_message(). */

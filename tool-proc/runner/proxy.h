@@ -10,9 +10,10 @@ struct proxy;
  * Listen as config says (see streams_setup()), and append the variables that
  * name the listeners, each as NAME=VALUE and a NUL.  Failure is fatal.
  */
-struct proxy *proxy_start(struct loop *, struct str config,
-    struct buf *environment);
-/* Handle a message of imsg/net.def.  False if it is another, or out of order. */
+struct proxy *proxy_start(
+    struct loop *, struct str config, struct buf *environment);
+/* Handle a message of imsg/net.def.  False if it is another, or out of order.
+ */
 bool proxy_message(struct proxy *, const struct imsg *);
 
 #endif

@@ -1,0 +1,29 @@
+/* From a permitted host and port to a connected socket, past the guard. */
+#ifndef DIAL_DIAL_H
+#define DIAL_DIAL_H
+
+#include "lib/url.h"
+#include "net-proc/dial/resolve.h"
+
+struct dialer {
+	struct event_base *base;
+	struct resolver *resolver;
+	bool has_proxy;
+	struct authority proxy;
+};
+
+struct dial_result {
+	int fd;           /* or -1 */
+	int error_number; /* EACCES if the guard or the proxy refused */
+	bool not_public;
+	char address[ADDRESS_TEXT]; /* dialed or refused; empty if unknown */
+	const char *error;
+};
+
+typedef void dial_done(void *context, const struct dial_result *);
+
+/* done is called once, perhaps before this returns. */
+void dial_start(const struct dialer *, const struct authority *,
+    bool allow_private, dial_done *, void *context);
+
+#endif

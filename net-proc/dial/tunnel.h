@@ -1,0 +1,21 @@
+/* Asking the workstation's own HTTP proxy for a tunnel. */
+#ifndef DIAL_TUNNEL_H
+#define DIAL_TUNNEL_H
+
+#include "lib/url.h"
+
+#define TUNNEL_SECONDS 20
+#define TUNNEL_HEAD_MAX (16 * KIB)
+
+struct event_base;
+
+/* The socket; or -1 with the proxy's status, or with 0 and an errno. */
+typedef void tunnel_done(void *context, int fd, unsigned status, int error);
+
+/* Takes over fd.  done is called once, perhaps before this returns. */
+void tunnel_start(struct event_base *, int fd, const struct authority *,
+    tunnel_done *, void *context);
+/* The status of an answer to CONNECT, or 0 if it is not HTTP. */
+unsigned tunnel_status(struct str head);
+
+#endif
