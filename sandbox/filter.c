@@ -82,7 +82,7 @@ static bool
 gives_way(const struct selection *chosen, size_t group,
     const struct syscall_rule *answer)
 {
-	for (size_t i = 0; i < chosen->count; i++)
+	for (size_t i = 0; i < chosen->count && answer->mask == 0; i++)
 		for (const struct syscall_rule *rule = chosen->groups[i];
 		     rule->kind != RULE_END; rule++)
 			if (rule->number == answer->number &&

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <seccomp.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum rule_kind {

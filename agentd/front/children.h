@@ -2,6 +2,8 @@
 #ifndef AGENTD_FRONT_CHILDREN_H
 #define AGENTD_FRONT_CHILDREN_H
 
+#include <sys/types.h>
+
 #include "agentd/front/places.h"
 #include "imsg/channel.h"
 #include "lib/conf.h"

@@ -122,12 +122,9 @@ check_root(const struct root *root, const struct places *places,
 }
 
 void
-exposure_check(const struct places *places, const struct settings *settings,
-    const struct conf *conf)
+exposure_check_mounts(const struct places *places,
+    const struct settings *settings, const struct conf *conf)
 {
-	check_root(&(struct root){ "the project", places->project,
-		       "work in a narrower folder, or move that out" },
-	    places, settings, conf);
 	for (size_t i = 0; i < conf->mount_count; i++) {
 		char *path = path_resolve(conf->mounts[i].path);
 
@@ -140,4 +137,14 @@ exposure_check(const struct places *places, const struct settings *settings,
 		refuse_secrets(&(struct root){ "image host: its", "/usr",
 				   "move that out" },
 		    places, conf);
+}
+
+void
+exposure_check(const struct places *places, const struct settings *settings,
+    const struct conf *conf)
+{
+	check_root(&(struct root){ "the project", places->project,
+		       "work in a narrower folder, or move that out" },
+	    places, settings, conf);
+	exposure_check_mounts(places, settings, conf);
 }

@@ -7,5 +7,7 @@
 /* Exit with 2 if the project or a mount would bring one of them in. */
 void exposure_check(
     const struct places *, const struct settings *, const struct conf *);
+void exposure_check_mounts(
+    const struct places *, const struct settings *, const struct conf *);
 
 #endif

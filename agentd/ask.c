@@ -1,0 +1,287 @@
+/*
+ * Put a question to the user.  It shows every byte of its subject, starts in
+ * the first column, and hears only keys that are typed after it has appeared.
+ */
+#include "agentd/session.h"
+#include "lib/fields.h"
+#include "lib/io.h"
+#include "lib/utf8.h"
+
+#define QUIET_MS 700 /* someone who is typing is let finish first */
+#define COMMENT_MAX (64 * KIB)
+
+static const char *const kind_names[] = { [ASK_CALL] = "call",
+	[ASK_DIFF] = "diff",
+	[ASK_PLAN] = "plan",
+	[ASK_LIMIT] = "limit",
+	[ASK_QUESTION] = "question" };
+
+static const char *const answer_names[] = {
+	[ANSWER_NO] = "no", [ANSWER_ONCE] = "once", [ANSWER_SESSION] = "session"
+};
+
+static const struct {
+	const char *word;
+	enum answer answer;
+} words[] = {
+	{ "y", ANSWER_ONCE },
+	{ "yes", ANSWER_ONCE },
+	{ "once", ANSWER_ONCE },
+	{ "s", ANSWER_SESSION },
+	{ "session", ANSWER_SESSION },
+	{ "n", ANSWER_NO },
+	{ "no", ANSWER_NO },
+};
+
+void
+ask_free(struct question *question)
+{
+	buf_free(&question->title);
+	buf_free(&question->body);
+	buf_free(&question->reason);
+	buf_free(&question->grant);
+	question->open = false;
+}
+
+static void
+show_note(
+    struct screen *screen, enum style style, const char *label, struct str text)
+{
+	struct layout layout = {
+		.screen = screen, .first = label, .margin = "  "
+	};
+	struct buf line = { 0 };
+
+	screen_clip(screen, &line, text, 0);
+	layout_inert(&layout, style, buf_str(&line));
+	layout_end(&layout);
+	buf_free(&line);
+}
+
+static void
+show_title(struct screen *screen, struct str title)
+{
+	struct layout layout = { .screen = screen,
+		.first = "? agentd ",
+		.margin = "?",
+		.margin_style = STYLE_QUESTION,
+		.spaces = screen->colour };
+	struct buf line = { 0 };
+
+	screen_clip(screen, &line, title, 0);
+	layout_inert(&layout, STYLE_BOLD, buf_str(&line));
+	layout_end(&layout);
+	buf_free(&line);
+}
+
+/* Returns how many rows it took. */
+static size_t
+show_body(struct screen *screen, const struct question *question)
+{
+	struct layout layout = { .screen = screen,
+		.margin = screen_glyph(screen, GLYPH_BAR),
+		.margin_style = STYLE_WARNING,
+		.exact =
+		    question->kind == ASK_CALL || question->kind == ASK_DIFF };
+	size_t start = screen->out.len, rows = 0;
+
+	if (layout.exact)
+		layout.fold = screen_glyph(screen, GLYPH_FOLD);
+	if (question->kind == ASK_DIFF)
+		layout_diff(&layout, buf_str(&question->body));
+	else
+		layout_text(&layout, STYLE_PLAIN, buf_str(&question->body));
+	layout_end(&layout);
+	for (size_t i = start; i < screen->out.len; i++)
+		rows += screen->out.ptr[i] == '\n';
+	return rows;
+}
+
+static void
+show_choices(
+    struct screen *screen, const struct question *question, bool comments)
+{
+	struct buf text = { 0 };
+
+	buf_add_text(&text,
+	    question->grant.len > 0 ?
+		"y: yes, once   s: for this session   n: no" :
+		"y: yes   n: no");
+	if (comments)
+		buf_add_text(&text, "   n TEXT: no, and tell the model");
+	show_note(screen, STYLE_DIM, "? ", buf_str(&text));
+	buf_free(&text);
+}
+
+static void
+show(struct screen *screen, const struct question *question, bool comments)
+{
+	size_t rows;
+
+	show_title(screen, buf_str(&question->title));
+	rows = show_body(screen, question);
+	if (screen->height > 0 && rows + 6 > screen->height)
+		screen_printf(screen, STYLE_WARNING,
+		    "? That is %zu rows: scroll up to read it all.\n", rows);
+	if (question->reason.len > 0)
+		show_note(
+		    screen, STYLE_PLAIN, "? Why: ", buf_str(&question->reason));
+	if (question->grant.len > 0)
+		show_note(screen, STYLE_PLAIN,
+		    "? s grants: ", buf_str(&question->grant));
+	if (question->kind != ASK_QUESTION)
+		show_choices(screen, question, comments);
+}
+
+static bool
+understand(const struct question *question, struct str line,
+    enum answer *answer, struct buf *comment)
+{
+	struct str rest = str_trim(line), word = { 0 };
+
+	if (question->kind == ASK_QUESTION) {
+		*answer = rest.len > 0 ? ANSWER_ONCE : ANSWER_NO;
+		buf_set(comment, rest);
+		return true;
+	}
+	str_split(&rest, ' ', &word);
+	if (str_ends(word, ",") || str_ends(word, ":"))
+		word.len--;
+	for (size_t i = 0; i < NITEMS(words); i++) {
+		if (!str_is_nocase(word, words[i].word))
+			continue;
+		if ((words[i].answer != ANSWER_NO && rest.len > 0) ||
+		    (words[i].answer == ANSWER_SESSION &&
+			question->grant.len == 0))
+			return false;
+		*answer = words[i].answer;
+		if (comment != NULL)
+			buf_set(comment, str_trim(rest));
+		return true;
+	}
+	return false;
+}
+
+/* While a question is up, nobody but the policy process gets to write. */
+static void
+silence_others(struct session *session, bool silent)
+{
+	for (enum proc_id id = 0; id < PROC_COUNT; id++)
+		if (id != PROC_POLICY && id != PROC_AUDIT)
+			channel_pause(&session->hub, id, silent);
+}
+
+static void
+wait_for_quiet(struct session *session, struct buf *ahead)
+{
+	for (;;) {
+		uint64_t quiet;
+
+		keyboard_set_aside(&session->keyboard, ahead);
+		quiet = io_now_ms() - session->keyboard.last_key;
+		if (ahead->len == 0 || quiet >= QUIET_MS ||
+		    session->editor.interrupted(session))
+			return;
+		keyboard_request(&session->keyboard);
+		session_wait_ms(session, QUIET_MS - quiet);
+	}
+}
+
+/* Without comment, none is offered.  Anything but a clear yes is a no. */
+enum answer
+ask_user(
+    struct session *session, struct question *question, struct buf *comment)
+{
+	struct buf ahead = { 0 }, line = { 0 };
+	enum editor_result result = EDITOR_INTERRUPTED;
+	enum answer answer = ANSWER_NO;
+
+	session->asking = question;
+	session->asking_id = question->id;
+	silence_others(session, true);
+	wait_for_quiet(session, &ahead);
+	if (!session->editor.interrupted(session)) {
+		show(&session->screen, question, comment != NULL);
+		screen_flush(&session->screen);
+		keyboard_set_aside(&session->keyboard, &ahead);
+		while ((result = editor_read(&session->editor,
+			    question->kind == ASK_QUESTION ? "? Your answer:" :
+							     "? Allow:",
+			    &line)) == EDITOR_LINE &&
+		    !understand(question, buf_str(&line), &answer, comment)) {
+			show_choices(
+			    &session->screen, question, comment != NULL);
+			buf_free(&line);
+		}
+		if (result != EDITOR_LINE)
+			view_say(session, NOTICE_INFO, "not answered");
+	}
+	if (result == EDITOR_LINE)
+		session->interrupts = 0;
+
+	/* What was typed ahead is for the prompt, and waits for it. */
+	buf_add_str(&ahead, buf_str(&session->keyboard.typed));
+	buf_free(&session->keyboard.typed);
+	session->keyboard.typed = ahead;
+	silence_others(session, false);
+	session->asking = NULL;
+	buf_free(&line);
+	return answer;
+}
+
+static void
+log_answer(struct session *session, const struct question *question,
+    const char *kind, enum answer answer)
+{
+	struct buf fields = { 0 };
+
+	fields_add_integer(&fields, "id", (int64_t)question->id);
+	fields_add_text(&fields, "kind", kind);
+	fields_add_text(&fields, "answer", answer_names[answer]);
+	session_log(session, "approval", &fields);
+}
+
+void
+ask_for_policy(struct session *session)
+{
+	struct question *question = &session->question;
+	const char *doing = session->view.doing;
+	struct buf comment = { 0 };
+	uint64_t id = question->id;
+	enum answer answer;
+
+	view_idle(session);
+	answer = ask_user(session, question, &comment);
+	if (doing != NULL)
+		view_busy(session, doing);
+	/* Unless it was withdrawn, or Ctrl-C is about to cancel the turn. */
+	if (question->open && question->id == id && !session_is_over(session) &&
+	    !(session->interrupted && session->in_turn)) {
+		log_answer(
+		    session, question, kind_names[question->kind], answer);
+		SEND(&session->hub, PROC_POLICY, answer, .id = id,
+		    .answer = answer,
+		    .comment = utf8_head(buf_str(&comment), COMMENT_MAX));
+		ask_free(question);
+	}
+	buf_free(&comment);
+}
+
+void
+ask_put_back(struct session *session)
+{
+	for (size_t i = 0; i < session->set_aside_count; i++) {
+		struct question *question = &session->set_aside[i];
+
+		if (!session_is_over(session) && !session->interrupted) {
+			enum answer answer = ask_user(session, question, NULL);
+
+			log_answer(session, question, "put_back", answer);
+			if (answer == ANSWER_ONCE)
+				session_job(
+				    session, TREE_PUT_BACK, question->id);
+		}
+		ask_free(question);
+	}
+	session->set_aside_count = 0;
+}

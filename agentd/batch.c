@@ -1,0 +1,110 @@
+/* Running without a prompt: one task (-p), or a log's tasks (--replay). */
+#include "agentd/session.h"
+#include "lib/fields.h"
+#include "lib/io.h"
+
+#define SILENT_INPUT_MS 3000
+#define PROMPTS_MAX (64 * MIB)
+
+/* Read standard input to its end, into keyboard.typed. */
+static bool
+read_input(struct session *session)
+{
+	struct keyboard *keyboard = &session->keyboard;
+	uint64_t patience = io_now_ms() + SILENT_INPUT_MS;
+	bool told = keyboard->tty;
+
+	while (!keyboard->ended && !session_is_over(session)) {
+		if (keyboard->typed.len > KEYBOARD_MAX) {
+			view_say(session, NOTICE_ERROR,
+			    "standard input is longer than 1 MiB; put it in a file in the project");
+			return false;
+		}
+		if (!told && keyboard->typed.len == 0 &&
+		    io_now_ms() >= patience) {
+			view_say(session, NOTICE_INFO,
+			    "waiting for standard input; if there is none, add </dev/null");
+			told = true;
+		}
+		if (!keyboard_request(keyboard))
+			session_wait_ms(session, SILENT_INPUT_MS + 10);
+	}
+	return true;
+}
+
+enum status
+batch_task(struct session *session)
+{
+	struct str prompt = str_from(session->options.prompt), input;
+	bool from_input = str_is(prompt, "-");
+
+	if ((from_input || !session->keyboard.tty) && !read_input(session))
+		return STATUS_USAGE;
+	if (session_is_over(session))
+		return STATUS_FAILED;
+	input = buf_str(&session->keyboard.typed);
+	if (from_input) {
+		prompt = str_trim(input);
+		input = STR("");
+	}
+	if (str_trim(prompt).len == 0) {
+		view_say(session, NOTICE_ERROR, "-p: the prompt is empty");
+		return STATUS_USAGE;
+	}
+	return session_turn(session, TURN_MESSAGE, prompt, input);
+}
+
+/* Collect each prompt and its attachment, as a pair of counted strings. */
+void
+batch_read_prompts(struct session *session, struct buf *prompts)
+{
+	struct imsg message;
+
+	SEND(&session->hub, PROC_AUDIT, records_get, 0);
+	while (channel_receive(&session->hub, PROC_AUDIT, &message) &&
+	    message.type != MSG_records_end) {
+		if (message.type == MSG_notice) {
+			view_notice(
+			    session, NOTICE_WARNING, message.notice.text);
+			continue;
+		}
+		if (message.type != MSG_record)
+			channel_violation(&message, "in place of a record");
+		if (!str_is(message.record.event, "user_message") ||
+		    !str_is(fields_string(message.record.fields, "kind"),
+			"message"))
+			continue;
+		buf_add_counted(
+		    prompts, fields_string(message.record.fields, "text"));
+		buf_add_counted(prompts,
+		    fields_string(message.record.fields, "attachment"));
+		if (prompts->len > PROMPTS_MAX)
+			fatal_status(STATUS_USAGE,
+			    "--replay: more than 64 MiB of prompts");
+	}
+}
+
+/* The status is that of the first turn that did not simply succeed. */
+enum status
+batch_replay(struct session *session, struct str prompts)
+{
+	struct cursor cursor = { .rest = prompts };
+	enum status status = STATUS_OK;
+
+	if (prompts.len == 0) {
+		view_say(session, NOTICE_ERROR,
+		    "--replay %s: it holds no prompt", session->options.replay);
+		return STATUS_USAGE;
+	}
+	while (cursor.rest.len > 0 && !session_is_over(session)) {
+		struct str text = cursor_counted(&cursor);
+		struct str attachment = cursor_counted(&cursor);
+		enum status turn;
+
+		layout_paragraph(&session->screen, STYLE_BOLD, "> ", text);
+		turn = session_turn(session, TURN_MESSAGE, text, attachment);
+		if (status == STATUS_OK)
+			status = turn;
+	}
+	return status;
+}

@@ -1,0 +1,31 @@
+"""The fixtures: ws, a workspace; and engine, which repeats a test on each engine."""
+import os
+
+import pytest
+
+from harness import Workspace, engines
+
+ENGINES = ["bwrap", "docker", "podman", "podman-rootless"]
+
+
+def require(name):
+    """Skip, naming the engine and the cause, unless it works here."""
+    reason = engines.available()[name]
+    if reason is not None:
+        give_up = pytest.fail if os.environ.get("AGENTD_REQUIRE_ENGINES") == "1" else pytest.skip
+        give_up(f"engine {name}: {reason}")
+
+
+@pytest.fixture(params=ENGINES)
+def engine(request):
+    return request.param
+
+
+@pytest.fixture
+def ws(request):
+    name = request.getfixturevalue("engine") if "engine" in request.fixturenames else "bwrap"
+    require(name)
+    settings = engines.settings(name)
+    workspace = Workspace(settings.statements, settings.env, settings.user)
+    yield workspace
+    workspace.close()
