@@ -1,7 +1,14 @@
-/* System calls. */
+/* System calls for the log. */
+#include <unistd.h>
+
 #include "sandbox/groups.h"
 
+/* Lock, read and sync a log that is already open.  Nothing shortens a file. */
 const struct syscall_rule group_append[] = {
+	ALLOW(flock),
+	ALLOW(pread64),
+	ALLOW_IF(lseek, 2, SEEK_END),
+	ALLOW(fdatasync),
 	END,
 };
 

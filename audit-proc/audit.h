@@ -1,0 +1,47 @@
+/* The state of agentd-audit, and its handlers. */
+#ifndef AUDIT_AUDIT_H
+#define AUDIT_AUDIT_H
+
+#include "audit-proc/scan.h"
+#include "imsg/child.h"
+
+#define AUDIT_LOG_MAX ((off_t)4 << 30)
+
+enum audit_phase {
+	AUDIT_UNOPENED,
+	AUDIT_OPEN,    /* only the front end is heard, until session_start */
+	AUDIT_RUNNING, /* until session_end */
+	AUDIT_ENDED,
+	AUDIT_CLOSED
+};
+
+struct audit {
+	struct hub hub;
+	struct setup setup;
+	enum audit_phase phase;
+	int log;
+	off_t size;
+	struct chain chain;
+	struct buf line;
+	int syslog; /* or -1 */
+
+	/* What records_get reads: the log as it was found, or another. */
+	int earlier; /* or -1 */
+	off_t earlier_size;
+	unsigned served; /* the PROC_BIT() of each who has asked */
+};
+
+/* append.c */
+void audit_hear_children(struct audit *, bool);
+imsg_handler audit_on_open, audit_on_log, audit_on_close;
+
+/* serve.c */
+imsg_handler audit_on_replay, audit_on_records_get;
+imsg_handler audit_on_read, audit_on_glance;
+
+/* witness.c */
+int audit_witness_connect(void);
+/* Send the last record's hash to syslog, if it is there.  Only once. */
+void audit_witness(struct audit *);
+
+#endif

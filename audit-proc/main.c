@@ -1,0 +1,40 @@
+/* agentd-audit: the only writer of the log, and its only parser. */
+#include <signal.h>
+
+#include "audit-proc/audit.h"
+#include "sandbox/confine.h"
+
+static imsg_handler *const session_handlers[MSG_COUNT] = {
+	[MSG_log_open] = audit_on_open,
+	[MSG_log_replay] = audit_on_replay,
+	[MSG_log] = audit_on_log,
+	[MSG_log_close] = audit_on_close,
+	[MSG_records_get] = audit_on_records_get,
+};
+
+static imsg_handler *const reading_handlers[MSG_COUNT] = {
+	[MSG_log_read] = audit_on_read,
+	[MSG_log_glance] = audit_on_glance,
+};
+
+int
+main(void)
+{
+	static struct audit audit = { .log = -1, .earlier = -1, .syslog = -1 };
+	int status;
+
+	/* Finish the line in hand: stop is the end of file that follows. */
+	signal(SIGTERM, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	child_init(&audit.hub, &audit.setup, NULL, PROC_AUDIT, session_handlers,
+	    &audit);
+	if (audit.setup.job == JOB_SESSION)
+		audit.syslog = audit_witness_connect();
+	else
+		audit.hub.handlers = reading_handlers;
+	audit_hear_children(&audit, false);
+	confine(CONFINE_AUDIT);
+	status = hub_loop(&audit.hub);
+	audit_witness(&audit);
+	return status;
+}

@@ -1,0 +1,126 @@
+/* Reading logs for others: on resume, on replay, and for agentctl. */
+#include <unistd.h>
+
+#include "audit-proc/audit.h"
+#include "audit-proc/events.h"
+#include "lib/fields.h"
+#include "lib/utf8.h"
+
+#define GLANCE_RECORDS 16 /* in which to find the first prompt */
+#define GLANCE_PROJECT (12 * KIB)
+#define GLANCE_PROMPT 256
+
+/* A reader does nothing else meanwhile, so waiting for it is safe. */
+static void
+send_record(struct hub *hub, enum proc_id reader, const struct record *record)
+{
+	SEND(hub, reader, record, .seq = (uint64_t)record->seq,
+	    .ts = record->ts, .from = record->from, .event = record->event,
+	    .fields = record->fields);
+	channel_flush(hub, reader);
+}
+
+/* A replay trusts its log no more than a model, so it may be an edited one. */
+void
+audit_on_replay(void *context, const struct imsg *message)
+{
+	struct audit *audit = context;
+	struct record record;
+	struct scan scan;
+
+	if (!(audit->setup.flags & FLAG_REPLAY) || audit->earlier >= 0)
+		channel_violation(message, "out of order");
+	audit->earlier = message->fd;
+	audit->earlier_size = scan_size(message->fd);
+	scan_init(&scan, audit->earlier, audit->earlier_size, STR(""));
+	if (!scan_next(&scan, &record))
+		fatal_status(STATUS_USAGE,
+		    "the file to replay holds no record; give a session's audit.jsonl");
+	if (record.version != RECORD_VERSION)
+		fatal_status(STATUS_USAGE, "the log to replay is %s",
+		    buf_text(&scan.chain.problem));
+	scan_verify(&scan);
+	if (scan.chain.problem.len > 0)
+		child_notice(&audit->hub, NOTICE_WARNING,
+		    "the log to replay is %s", buf_text(&scan.chain.problem));
+	scan_free(&scan);
+}
+
+void
+audit_on_records_get(void *context, const struct imsg *message)
+{
+	struct audit *audit = context;
+	bool replay = audit->setup.flags & FLAG_REPLAY;
+	unsigned reader = PROC_BIT(message->from);
+	struct record record;
+	struct scan scan;
+
+	if (audit->earlier < 0 || (audit->served & reader))
+		channel_violation(message, "out of order");
+	audit->served |= reader;
+	scan_init(&scan, audit->earlier, audit->earlier_size, STR(""));
+	while (scan_next(&scan, &record)) {
+		const struct log_event *event = events_find(record.event);
+
+		if (!replay && scan.chain.problem.len > 0)
+			fatal("the log changed while it was being read");
+		if (event != NULL &&
+		    ((replay ? event->on_replay : event->on_resume) & reader))
+			send_record(&audit->hub, message->from, &record);
+	}
+	scan_free(&scan);
+	SEND(&audit->hub, message->from, records_end, 0);
+}
+
+void
+audit_on_read(void *context, const struct imsg *message)
+{
+	struct audit *audit = context;
+	struct scan scan;
+	const struct chain *chain = &scan.chain;
+	struct record record;
+	uint64_t hash_line = 0;
+
+	scan_init(&scan, message->fd, scan_size(message->fd),
+	    message->log_read.session);
+	while (scan_next(&scan, &record) && chain->problem.len == 0) {
+		if (str_is_nocase(message->log_read.hash, chain->hash))
+			hash_line = chain->lines;
+		if (message->log_read.with_records)
+			send_record(&audit->hub, PROC_AGENTD, &record);
+	}
+	SEND(&audit->hub, PROC_AGENTD, log_report, .lines = chain->lines,
+	    .records = (uint64_t)chain->records, .ended = chain->ended,
+	    .torn = chain->torn, .hash_line = hash_line,
+	    .hash = str_from(chain->hash), .problem = buf_str(&chain->problem));
+	scan_free(&scan);
+	close(message->fd);
+}
+
+/* agentctl sends every log before it reads an answer, so this never waits. */
+void
+audit_on_glance(void *context, const struct imsg *message)
+{
+	struct audit *audit = context;
+	struct buf project = { 0 };
+	struct str prompt = { 0 };
+	struct record record;
+	struct scan scan;
+
+	scan_init(&scan, message->fd, scan_size(message->fd), STR(""));
+	while (scan.chain.records < GLANCE_RECORDS && scan_next(&scan, &record)) {
+		if (str_is(record.event, "session_start"))
+			buf_set(&project, fields_string(record.fields, "project"));
+		if (str_is(record.event, "user_message")) {
+			prompt = fields_string(record.fields, "text");
+			break;
+		}
+	}
+	SEND(&audit->hub, PROC_AGENTD, log_summary,
+	    .ended = scan_has_ended(message->fd),
+	    .project = utf8_head(buf_str(&project), GLANCE_PROJECT),
+	    .prompt = utf8_head(prompt, GLANCE_PROMPT));
+	buf_free(&project);
+	scan_free(&scan);
+	close(message->fd);
+}
