@@ -30,9 +30,10 @@ format_now(char text[static TIME_SIZE])
 	size_t len;
 
 	clock_gettime(CLOCK_REALTIME, &now);
-	len = strftime(
-	    text, TIME_SIZE, "%Y-%m-%dT%H:%M:%S", gmtime_r(&now.tv_sec, &parts));
-	snprintf(text + len, TIME_SIZE - len, ".%06dZ", (int)(now.tv_nsec / 1000));
+	len = strftime(text, TIME_SIZE, "%Y-%m-%dT%H:%M:%S",
+	    gmtime_r(&now.tv_sec, &parts));
+	snprintf(
+	    text + len, TIME_SIZE - len, ".%06dZ", (int)(now.tv_nsec / 1000));
 	return str_from(text);
 }
 
@@ -46,13 +47,13 @@ fail_to_write(struct audit *audit)
 	errno = error;
 	fatal("cannot write the log: %m; nothing more will run%s",
 	    error == ENOSPC || error == EDQUOT ?
-	        "; free some space (agentctl prune can), then resume" :
-	        "");
+		"; free some space (agentctl prune can), then resume" :
+		"");
 }
 
 static void
-compose(struct audit *audit, enum proc_id from, struct str event,
-    struct str fields)
+compose(
+    struct audit *audit, enum proc_id from, struct str event, struct str fields)
 {
 	char now[TIME_SIZE];
 
@@ -61,12 +62,12 @@ compose(struct audit *audit, enum proc_id from, struct str event,
 		buf_add_byte(&audit->line, '\n');
 	record_format(&audit->line,
 	    &(struct record){ .seq = audit->chain.records + 1,
-	        .ts = format_now(now),
-	        .session = str_from(audit->setup.session),
-	        .from = str_from(proc_name(from)),
-	        .event = event,
-	        .prev = str_from(audit->chain.prev),
-	        .fields = fields });
+		.ts = format_now(now),
+		.session = str_from(audit->setup.session),
+		.from = str_from(proc_name(from)),
+		.event = event,
+		.prev = str_from(audit->chain.prev),
+		.fields = fields });
 	buf_add_byte(&audit->line, '\n');
 	if (audit->line.len > RECORD_LINE_MAX)
 		fatal("%s sent a record of more than %zu MiB", proc_name(from),

@@ -102,10 +102,10 @@ check_torn(struct chain *chain, struct str line, bool terminated)
 {
 	if (chain->torn++ == 0)
 		crypto_hash_sha256_init(&chain->torn_hash);
-	crypto_hash_sha256_update(&chain->torn_hash,
-	    (const unsigned char *)line.ptr, line.len);
-	crypto_hash_sha256_update(&chain->torn_hash,
-	    (const unsigned char *)"\n", 1);
+	crypto_hash_sha256_update(
+	    &chain->torn_hash, (const unsigned char *)line.ptr, line.len);
+	crypto_hash_sha256_update(
+	    &chain->torn_hash, (const unsigned char *)"\n", 1);
 	chain->torn_looks_whole = terminated && str_ends(line, "}");
 	pass_line(chain, line);
 	if (!could_be_torn(chain, line))
@@ -121,10 +121,11 @@ check_mend(struct chain *chain, const struct record *record)
 	chain_torn_fields(chain, &expected);
 	if (!str_is(record->event, "torn_line") ||
 	    !str_equal(fields_string(fields, "hash"),
-	        fields_string(buf_str(&expected), "hash")))
+		fields_string(buf_str(&expected), "hash")))
 		fail_torn(chain);
 	if (!str_is(fields_string(fields, "after"), chain->hash))
-		chain_fail(chain, ALTERED "line %" PRIu64 " has another hash for it",
+		chain_fail(chain,
+		    ALTERED "line %" PRIu64 " has another hash for it",
 		    chain->lines > chain->torn ? chain->lines - chain->torn : 1,
 		    chain->lines + 1);
 	buf_free(&expected);
@@ -145,12 +146,14 @@ check_record(struct chain *chain, const struct record *record)
 		    line, record->version, RECORD_VERSION);
 	if (record->seq != chain->records + 1)
 		chain_fail(chain,
-		    ALTERED "it is record %" PRId64 ", where %" PRId64 " belongs",
+		    ALTERED "it is record %" PRId64 ", where %" PRId64
+			    " belongs",
 		    line, record->seq, chain->records + 1);
 	if (line == 1 && !str_is(record->prev, chain->prev))
 		chain_fail(chain, ALTERED "it does not begin a chain", line);
 	if (!str_is(record->prev, chain->prev))
-		chain_fail(chain, ALTERED "line %" PRIu64 " has another hash for it",
+		chain_fail(chain,
+		    ALTERED "line %" PRIu64 " has another hash for it",
 		    line - 1, line);
 	if (chain->session.len == 0)
 		buf_set(&chain->session, record->session);

@@ -34,8 +34,8 @@ void chain_free(struct chain *);
  * Check the next line, given without its newline.  True if it is a record,
  * sound or not, which then lasts until the next call.
  */
-bool chain_check(struct chain *, struct str line, bool terminated,
-    struct record *);
+bool chain_check(
+    struct chain *, struct str line, bool terminated, struct record *);
 /* There are no more lines. */
 void chain_finish(struct chain *);
 /* Note a problem, unless there already is one. */

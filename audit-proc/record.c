@@ -70,7 +70,7 @@ check_list(struct survey *survey, struct str list, bool named)
 			return "too large for what is not text";
 		if (field.type >= FIELD_ARRAY &&
 		    (why = check_list(survey, field.bytes,
-		         field.type == FIELD_OBJECT)) != NULL)
+			 field.type == FIELD_OBJECT)) != NULL)
 			return why;
 	}
 	if (named && count > 1 && repeats_name(list, count))
@@ -109,8 +109,8 @@ record_check(struct str fields)
 void
 record_format_start(struct buf *line, int64_t seq)
 {
-	buf_printf(line, "{\"v\":%d,\"seq\":%" PRId64 ",\"ts\":",
-	    RECORD_VERSION, seq);
+	buf_printf(
+	    line, "{\"v\":%d,\"seq\":%" PRId64 ",\"ts\":", RECORD_VERSION, seq);
 }
 
 static void

@@ -57,13 +57,14 @@ next_line(struct scan *scan, struct str *line, bool *terminated)
 	size_t searched = 0;
 
 	do {
-		*line = str_slice(buf_str(&scan->pending), scan->taken, SIZE_MAX);
+		*line =
+		    str_slice(buf_str(&scan->pending), scan->taken, SIZE_MAX);
 		if (line->len > searched)
-			newline = memchr(line->ptr + searched, '\n',
-			    line->len - searched);
+			newline = memchr(
+			    line->ptr + searched, '\n', line->len - searched);
 		searched = line->len;
-	} while (newline == NULL && searched <= RECORD_LINE_MAX &&
-	    read_more(scan));
+	} while (
+	    newline == NULL && searched <= RECORD_LINE_MAX && read_more(scan));
 	*line = str_slice(buf_str(&scan->pending), scan->taken, SIZE_MAX);
 	*terminated = newline != NULL;
 	if (*terminated)

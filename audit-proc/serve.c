@@ -108,9 +108,11 @@ audit_on_glance(void *context, const struct imsg *message)
 	struct scan scan;
 
 	scan_init(&scan, message->fd, scan_size(message->fd), STR(""));
-	while (scan.chain.records < GLANCE_RECORDS && scan_next(&scan, &record)) {
+	while (
+	    scan.chain.records < GLANCE_RECORDS && scan_next(&scan, &record)) {
 		if (str_is(record.event, "session_start"))
-			buf_set(&project, fields_string(record.fields, "project"));
+			buf_set(
+			    &project, fields_string(record.fields, "project"));
 		if (str_is(record.event, "user_message")) {
 			prompt = fields_string(record.fields, "text");
 			break;

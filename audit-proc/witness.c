@@ -17,7 +17,8 @@ connect_as(int type)
 	int fd = socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
 	if (fd < 0 ||
-	    connect(fd, (const struct sockaddr *)&address, sizeof(address)) == 0)
+	    connect(fd, (const struct sockaddr *)&address, sizeof(address)) ==
+		0)
 		return fd;
 	close(fd);
 	return -1;
