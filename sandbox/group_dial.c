@@ -25,6 +25,7 @@ const struct syscall_rule group_dial[] = {
 	ALLOW(setsockopt),
 	ALLOW(getsockopt),
 	ALLOW(getsockname),
+	ALLOW(sendmsg), /* to pass sockets on */
 	ALLOW(sendmmsg),
 	ALLOW_IF(ioctl, 1, FIONREAD),
 	ALLOW_IF(ioctl, 1, SIOCGIFINDEX), /* a name server at fe80::1%eth0 */

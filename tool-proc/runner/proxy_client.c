@@ -16,10 +16,11 @@
 #include "tool-proc/runner/proxy_client.h"
 #include "tool-proc/runner/proxy_request.h"
 
-#define HEAD_MS 30000       /* for a client to send its request */
-#define LINGER_MS 5000      /* for it to read a last answer */
-#define HALF_OPEN_MS 120000 /* of silence, once the client has said its last \
-	                     */
+#define HEAD_MS 30000  /* for a client to send its request */
+#define LINGER_MS 5000 /* for it to read a last answer */
+#define HALF_OPEN_MS                                            \
+	120000 /* of silence, once the client has said its last \
+	        */
 
 enum client_state {
 	CLIENT_HEAD,
