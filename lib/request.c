@@ -130,6 +130,10 @@ request_refuse(struct buf *out, unsigned status, struct str why)
 	for (size_t i = 0; i < why.len && i < PHRASE_MAX; i++)
 		buf_add_byte(out,
 		    why.ptr[i] >= ' ' && why.ptr[i] < 0x7f ? why.ptr[i] : ' ');
+	/* git offers a password only when it is asked for one. */
+	if (status == 401)
+		buf_add_text(
+		    out, "\r\nWWW-Authenticate: Basic realm=\"agentd\"");
 	buf_printf(out,
 	    "\r\nContent-Type: text/plain; charset=utf-8\r\n"
 	    "Content-Length: %zu\r\nConnection: close\r\n\r\nagentd: ",
