@@ -8,7 +8,7 @@ static const struct log_event events[] = {
 	{ "session_abort", PROC_AGENTD, 0, 0 },
 	{ "session_end", PROC_AGENTD, 0, 0 },
 
-	{ "user_message", PROC_POLICY, P(POLICY) | P(LLM), P(AGENTD) },
+	{ "user_message", PROC_POLICY, P(POLICY) | P(LLM), P(AGENTD) | P(LLM) },
 	{ "user_command", PROC_POLICY, P(POLICY), 0 },
 	{ "validation_error", PROC_POLICY, P(POLICY), 0 },
 	{ "intent_drift_suspected", PROC_POLICY, P(POLICY), 0 },
