@@ -2,7 +2,8 @@
  * What a line of shell would run.  Nothing here runs anything or does any I/O.
  *
  * To decide a line, decide each of its commands and take the strictest verdict;
- * if unanalysed is set, there is one more part, which no rule matches.
+ * if unanalysed is set, there is one more part, which no rule matches.  A line
+ * may have no command at all, as "[[ -f x ]]" has not.
  */
 #ifndef SHELL_SHELL_H
 #define SHELL_SHELL_H
@@ -11,8 +12,8 @@
 #include "lib/classes.h"
 
 /* Past any of these, the line counts as unanalysed. */
-#define SHELL_DEPTH_MAX 64       /* nested constructs, wrappers and scripts */
-#define SHELL_COMMANDS_MAX 8192  /* in one line */
+#define SHELL_DEPTH_MAX 64      /* nested constructs, wrappers and scripts */
+#define SHELL_COMMANDS_MAX 8192 /* in one line */
 #define SHELL_MEMORY_MAX (16 * MIB)
 
 /* What the shell makes of one byte of a word. */
@@ -28,7 +29,7 @@ struct shell_word {
 	struct str text;   /* quotes removed; expansions as they were written */
 	const char *marks; /* an enum shell_mark for each byte */
 	bool literal;      /* no wildcard and no expansion, a tilde apart */
-	bool downloaded;   /* holds, or names a pipe from, a download's output */
+	struct shell_scope *scope; /* of the commands substituted in it */
 };
 
 enum shell_redirect_kind {
@@ -55,23 +56,31 @@ struct shell_command {
 	size_t assignment_count;
 	struct shell_redirect *redirects;
 	size_t redirect_count;
-	unsigned classes; /* NAMED_BIT()s; NETWORK_CLIENTS whatever the network */
+	unsigned
+	    classes; /* NAMED_BIT()s; NETWORK_CLIENTS whatever the network */
 	/*
 	 * It does nothing of its own: "timeout 5 make" or "sh -c make", where
 	 * make is listed too, or "x=1".  Rules may match it, but if none does
 	 * it needs no verdict from the mode.
 	 */
 	bool transparent;
-	bool writes;  /* it redirects output to a file, /dev/null and the like apart */
-	bool opaque;  /* its program is not known, so no permit matches it */
-	bool altered; /* the line changes PATH or the like, for all its commands */
+	bool writes; /* it redirects output to a file, /dev/null and the like
+	                apart */
+	bool opaque; /* its program is not known, so no permit matches it */
+	/*
+	 * Something in the line can change what its commands do: it sets PATH
+	 * or the like, or evaluates a variable as arithmetic.  Only the permit
+	 * "*" matches.
+	 */
+	bool altered;
 	bool wrapped; /* found in another command's words, not by the grammar */
 };
 
 struct shell_line {
 	struct shell_command **commands;
 	size_t count;
-	const char *unanalysed; /* NULL, or why some part could not be analysed */
+	const char
+	    *unanalysed; /* NULL, or why some part could not be analysed */
 	struct shell_arena *arena;
 };
 
@@ -83,6 +92,9 @@ struct shell_line {
 void shell_analyse(struct shell_line *, struct str text, const char *project,
     const char *home);
 void shell_free(struct shell_line *);
+
+/* Whether it sends output to a file, /dev/null and the like apart. */
+bool shell_redirect_writes(const struct shell_redirect *);
 
 static inline bool
 shell_in_class(const struct shell_command *command, enum named_class named)
