@@ -1,0 +1,7 @@
+# agentd-tool masks a secret file by mounting this empty one over it.
+all: $(LIBEXEC)/empty
+$(LIBEXEC)/agentd-tool: | $(LIBEXEC)/empty
+
+$(LIBEXEC)/empty:
+	@mkdir -p $(@D)
+	install -m 644 /dev/null $@

@@ -1,0 +1,20 @@
+/* Questions about the host's paths, asked before the sandbox starts. */
+#ifndef TOOL_PROC_PATH_H
+#define TOOL_PROC_PATH_H
+
+#include <sys/stat.h>
+
+#include "lib/buf.h"
+
+/* Whether path is folder or lies beneath it.  Both are absolute and normal. */
+bool path_within(const char *path, const char *folder);
+/* Not empty or absolute, and with no NUL, "." or ".." and no empty part. */
+bool path_is_plain(struct str relative);
+/* realpath(3) of path, taken from folder if it is relative; or NULL. */
+char *path_real(const char *folder, const char *path);
+/* stat(2), but failing with ELOOP if any part of the path is a link. */
+bool path_stat_direct(const char *path, struct stat *);
+/* Append a regular file of at most max bytes. */
+bool path_read(const char *folder, const char *name, size_t max, struct buf *);
+
+#endif

@@ -1,0 +1,21 @@
+/*
+ * What agentd-tool and agentd-reaper agree on.
+ *
+ *	agentd-reaper [-a] [-c container -l label -n words] -- client argument
+ *...
+ *
+ * The client gets the reaper's standard input and output.  The first words of
+ * its command line are those that reach the engine, and come before "rm".
+ * With -a the reaper adopts the client's descendants, and waits for them all.
+ */
+#ifndef TOOL_PROC_REAPER_REAPER_H
+#define TOOL_PROC_REAPER_REAPER_H
+
+#define REAPER_LIFELINE_FD 3 /* never read: only its end of file counts */
+#define REAPER_ERRORS_FD 4   /* the client's standard error */
+#define REAPER_FILES_FD 5    /* this and any above it pass to the client */
+
+/* A container's name is this, its agentd-tool's process id, "-" and more. */
+#define REAPER_NAME_PREFIX "agentd-"
+
+#endif
