@@ -13,7 +13,7 @@
 #include "tool-proc/path.h"
 #include "tool-proc/reaper/reaper.h"
 
-#define QUERY_SECONDS 60
+#define IMPORT_SECONDS 60
 #define PULL_SECONDS 3600
 
 /* The host image is named for its content, so it is imported only once. */
@@ -249,23 +249,6 @@ container_finish(struct attempt *attempt)
 }
 
 static bool
-ask(struct attempt *attempt, const char *verb, const char *object,
-    struct str input, unsigned seconds, struct buf *answer)
-{
-	struct words argv = { 0 };
-	bool succeeded;
-
-	words_append(&argv, &attempt->prefix);
-	words_add(&argv, "image", verb, "--", NULL);
-	if (object != NULL)
-		words_add(&argv, object, NULL);
-	words_add(&argv, attempt->image, NULL);
-	succeeded = launch_run(attempt->layout, &argv, input, seconds, answer);
-	words_free(&argv);
-	return succeeded;
-}
-
-static bool
 is_missing(struct attempt *attempt)
 {
 	const char *error = buf_text(&attempt->error);
@@ -277,31 +260,32 @@ is_missing(struct attempt *attempt)
 bool
 container_fetch_image(struct attempt *attempt)
 {
-	struct hub *hub = attempt->layout->hub;
+	const struct layout *layout = attempt->layout;
+	bool named = layout->conf->image != NULL, fetched;
+	struct words argv = { 0 };
 	struct buf answer = { 0 };
-	bool fetched;
 
 	if (attempt->image == NULL || !is_missing(attempt))
 		return false;
-	if (attempt->archive.len > 0) {
-		fetched = ask(attempt, "import", "-",
-		    buf_str(&attempt->archive), QUERY_SECONDS, &answer);
-		if (!fetched)
-			attempt_fail(attempt,
-			    "cannot import the empty image: %s",
-			    buf_text(&answer));
+	words_append(&argv, &attempt->prefix);
+	if (named) {
+		child_notice(layout->hub, NOTICE_INFO, "pulling the image %s",
+		    attempt->image);
+		channel_flush(layout->hub, PROC_AGENTD);
+		words_add(&argv, "pull", "--quiet", "--", attempt->image, NULL);
 	} else {
-		child_notice(
-		    hub, NOTICE_INFO, "pulling the image %s", attempt->image);
-		channel_flush(hub, PROC_AGENTD);
-		fetched =
-		    ask(attempt, "pull", NULL, STR(""), PULL_SECONDS, &answer);
-		if (!fetched)
-			attempt_fail(attempt,
-			    "cannot pull %s: %s; check the name, or use "
-			    "\"image host\"",
-			    attempt->image, buf_text(&answer));
+		words_add(&argv, "import", "--change=LABEL agentd.image=host",
+		    "-", attempt->image, NULL);
 	}
+	fetched = launch_run(layout, &argv, buf_str(&attempt->archive),
+	    named ? PULL_SECONDS : IMPORT_SECONDS, &answer);
+	if (!fetched)
+		attempt_fail(attempt, "cannot %s %s: %s; %s",
+		    named ? "pull" : "import", attempt->image,
+		    buf_text(&answer),
+		    named ? "check the name, or use \"image host\"" :
+			    "check the engine's storage");
+	words_free(&argv);
 	buf_free(&answer);
 	return fetched;
 }
