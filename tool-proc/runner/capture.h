@@ -28,6 +28,9 @@ struct reply {
 	char full_hash[2 * crypto_hash_sha256_BYTES + 1];
 };
 
+/* Takes over the reply's content. */
+typedef void reply_handler(void *context, struct reply *);
+
 void capture_add(struct capture *, struct str);
 void capture_free(struct capture *);
 /* How many whole lines come before the cut; 0 if nothing is cut. */

@@ -1,0 +1,329 @@
+/*
+ * Commands.  One is over when its shell exits, whoever still holds its pipe; the
+ * pipe is then kept drained, so that what it left running is not hurt.
+ */
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "lib/io.h"
+#include "lib/utf8.h"
+#include "tool-proc/runner/jobs.h"
+
+#define READ_SIZE (64 * KIB)
+#define TAIL_PERIOD_MS 100
+#define TAIL_MAX 400
+#define EARLY_OUTPUT_MS 100 /* how long a background call waits */
+#define COMMAND_KEPT 200
+#define DRAINED_MAX 64
+
+static void
+job_close(struct job *job)
+{
+	if (job->output.fd == -1)
+		return;
+	loop_unwatch(job->jobs->loop, &job->output);
+	close(job->output.fd);
+	job->output.fd = -1;
+}
+
+static void
+job_free(struct job *job)
+{
+	job_close(job);
+	TAILQ_REMOVE(&job->jobs->all, job, entry);
+	capture_free(&job->capture);
+	free(job->command);
+	free(job);
+}
+
+static bool
+job_is_heard(const struct job *job)
+{
+	return job->number != 0 || job == job->jobs->awaited;
+}
+
+static size_t
+job_read(struct job *job)
+{
+	char bytes[READ_SIZE];
+	ssize_t n = read(job->output.fd, bytes, sizeof(bytes));
+
+	if (n > 0 && job_is_heard(job))
+		capture_add(&job->capture, (struct str){ bytes, (size_t)n });
+	if (n == 0 || (n == -1 && errno != EAGAIN))
+		job_close(job);
+	return n > 0 ? (size_t)n : 0;
+}
+
+/* Take what is in the pipe now, however fast more is coming. */
+static void
+job_drain(struct job *job)
+{
+	size_t taken = 0, n;
+	int waiting;
+
+	if (job->output.fd == -1 || ioctl(job->output.fd, FIONREAD, &waiting) == -1)
+		return;
+	while (taken <= (size_t)waiting && (n = job_read(job)) > 0)
+		taken += n;
+}
+
+static void
+job_ready(void *context, short revents UNUSED)
+{
+	struct job *job = context;
+	struct jobs *jobs = job->jobs;
+
+	job_read(job);
+	if (job == jobs->awaited && jobs->timer.deadline == 0)
+		jobs->timer.deadline = io_now_ms() + TAIL_PERIOD_MS;
+	if (job->output.fd == -1 && !job_is_heard(job))
+		job_free(job);
+}
+
+void
+jobs_output(const struct job *job, struct reply *reply)
+{
+	capture_reply(&job->capture, reply,
+	    "to see all, run it with its output sent to a file under /tmp, "
+	    "then search that with run_bash");
+}
+
+/* Answer the call that is waiting. */
+static void
+jobs_answer(struct jobs *jobs, enum outcome outcome)
+{
+	struct job *job = jobs->awaited;
+	struct reply reply = { .outcome = outcome, .exit_status = job->status };
+
+	job_drain(job);
+	jobs_output(job, &reply);
+	if (outcome == OUTCOME_CANCELLED)
+		reply.exit_status = 128 + SIGKILL;
+	else if (job->number != 0 && job->shell != 0)
+		reply_remark(&reply,
+		    "running as job %" PRIu64 "; in run_bash: agentd-job output %" PRIu64
+		    ", agentd-job stop %" PRIu64 ", agentd-job list",
+		    job->number, job->number, job->number);
+	else if (job->number != 0)
+		reply_remark(&reply, "job %" PRIu64 " has ended with exit status %d",
+		    job->number, job->status);
+	else if (job->status != 0)
+		reply_remark(&reply, "exit status %d", job->status);
+	else if (reply.content.len == 0)
+		buf_add_text(&reply.content, "(no output)");
+	jobs->awaited = NULL;
+	jobs->timer.deadline = 0;
+	jobs->answer(jobs->context, &reply);
+	job->capture.unhashed = true;
+	if (job->number == 0)
+		capture_free(&job->capture);
+	if (job->number == 0 && job->output.fd == -1)
+		job_free(job);
+}
+
+static void
+jobs_tick(void *context, short revents UNUSED)
+{
+	struct jobs *jobs = context;
+	struct str line = capture_last_line(&jobs->awaited->capture);
+
+	if (jobs->awaited->number != 0)
+		jobs_answer(jobs, OUTCOME_DONE);
+	else if (line.len > 0 && !loop_congested(jobs->loop))
+		loop_send(jobs->loop, IMSG(show_tail, .line = utf8_head(line, TAIL_MAX)));
+}
+
+/* The running job whose shell leads the process's session, if any. */
+static const struct job *
+jobs_by_session(const struct jobs *jobs, pid_t pid)
+{
+	pid_t session = getsid(pid);
+	const struct job *job;
+
+	TAILQ_FOREACH(job, &jobs->all, entry) {
+		if (job->shell != 0 && (job->shell == session || job->shell == pid))
+			return job;
+	}
+	return NULL;
+}
+
+/* A process may have lowered its mark, but it cannot enter another session. */
+static bool
+job_owns(void *context, pid_t pid)
+{
+	const struct job *job = context;
+	const struct job *leader = jobs_by_session(job->jobs, pid);
+	uint64_t mark = family_mark(&job->jobs->launcher.families, pid);
+
+	if (leader != NULL)
+		return leader == job;
+	return mark == job->mark ||
+	    (job == job->jobs->awaited && mark != 0 && mark < job->mark);
+}
+
+void
+jobs_stop(struct job *job)
+{
+	job->stopped |= job->shell != 0;
+	family_kill(job_owns, job);
+}
+
+void
+jobs_cancel(struct jobs *jobs)
+{
+	if (jobs->awaited == NULL)
+		return;
+	jobs_stop(jobs->awaited);
+	jobs_answer(jobs, OUTCOME_CANCELLED);
+}
+
+/* Kill the largest process, or the whole family of the newest, and say why. */
+static void
+jobs_patrol(void *context, short revents UNUSED)
+{
+	struct jobs *jobs = context;
+	struct job forgotten = { .jobs = jobs }, *owner = &forgotten, *job;
+	pid_t culprit = 0;
+	enum quota_state state = quota_check(&jobs->launcher.quota, &culprit);
+
+	jobs->patrol.deadline = io_now_ms() + QUOTA_PERIOD_MS;
+	if (state == QUOTA_KEPT ||
+	    (forgotten.mark = family_mark(&jobs->launcher.families, culprit)) == 0)
+		return;
+	TAILQ_FOREACH(job, &jobs->all, entry) {
+		if (job_owns(job, culprit))
+			owner = job;
+	}
+	if (job_is_heard(owner)) {
+		job_drain(owner);
+		capture_add(&owner->capture, state == QUOTA_MEMORY ?
+		    STR("[a process was killed: over \"limit memory\"]\n") :
+		    STR("[killed: over \"limit processes\"]\n"));
+	}
+	if (state == QUOTA_MEMORY)
+		kill(culprit, SIGKILL);
+	else
+		jobs_stop(owner);
+	/* There may be more to kill, once this one's memory is free. */
+	jobs->patrol.deadline = io_now_ms() + QUOTA_PERIOD_MS / 5;
+}
+
+void
+jobs_idle(struct jobs *jobs)
+{
+	jobs->patrol.deadline = 0;
+}
+
+void
+jobs_reaped(struct jobs *jobs, pid_t pid, int wait_status)
+{
+	struct job *job;
+
+	TAILQ_FOREACH(job, &jobs->all, entry) {
+		if (job->shell != pid)
+			continue;
+		job->shell = 0;
+		job->status = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) :
+		                                       128 + WTERMSIG(wait_status);
+		if (job == jobs->awaited)
+			jobs_answer(jobs, OUTCOME_DONE);
+		return;
+	}
+}
+
+/* Forget the oldest of a kind if there are too many.  False if all is full. */
+static bool
+jobs_make_room(struct jobs *jobs, bool background)
+{
+	struct job *job, *oldest = NULL;
+	size_t kept = 0, running = 0;
+
+	TAILQ_FOREACH(job, &jobs->all, entry) {
+		if ((job->number != 0) != background)
+			continue;
+		kept++;
+		running += job->shell != 0;
+		if (oldest == NULL && job->shell == 0)
+			oldest = job;
+	}
+	if (oldest != NULL && kept >= (background ? JOBS_KEPT_MAX : DRAINED_MAX))
+		job_free(oldest);
+	return !background || running < JOBS_RUNNING_MAX;
+}
+
+/* NULL with errno set on failure. */
+static struct job *
+jobs_launch(struct jobs *jobs, struct str command)
+{
+	struct job *job;
+	int ends[2], error;
+	char *text;
+
+	if (pipe2(ends, O_CLOEXEC) == -1)
+		return NULL;
+	job = xcalloc(1, sizeof(*job));
+	job->jobs = jobs;
+	job->mark = jobs->launcher.families.next_mark--;
+	text = str_dup(command);
+	job->shell = launch_shell(&jobs->launcher, text, ends[1], job->mark);
+	error = errno;
+	free(text);
+	close(ends[1]);
+	io_nonblock(ends[0]);
+	job->command = str_dup(utf8_head(command, COMMAND_KEPT));
+	job->output = (struct watch){ .fd = ends[0], .events = POLLIN,
+		.ready = job_ready, .context = job };
+	loop_watch(jobs->loop, &job->output);
+	TAILQ_INSERT_TAIL(&jobs->all, job, entry);
+	if (job->shell != -1)
+		return job;
+	job_free(job);
+	errno = error;
+	return NULL;
+}
+
+void
+jobs_start(struct jobs *jobs, struct str command, bool background)
+{
+	struct reply reply = { 0 };
+
+	if (jobs->launcher.shell == NULL)
+		reply_fail(&reply, "the sandbox's image has neither bash nor sh");
+	else if (!jobs_make_room(jobs, background))
+		reply_fail(&reply,
+		    "%d background jobs are running, which is the limit; see "
+		    "agentd-job list, and end one with agentd-job stop N",
+		    JOBS_RUNNING_MAX);
+	else if ((jobs->awaited = jobs_launch(jobs, command)) == NULL)
+		reply_fail(&reply,
+		    "cannot start a shell: %m; the sandbox may be at its limit of "
+		    "processes");
+	if (jobs->awaited == NULL) {
+		jobs->answer(jobs->context, &reply);
+		return;
+	}
+	if (background) {
+		jobs->awaited->number = ++jobs->last_number;
+		jobs->timer.deadline = io_now_ms() + EARLY_OUTPUT_MS;
+	}
+	if (jobs->patrol.deadline == 0 && quota_is_watched(&jobs->launcher.quota))
+		jobs->patrol.deadline = io_now_ms() + QUOTA_PERIOD_MS;
+}
+
+void
+jobs_init(struct jobs *jobs)
+{
+	TAILQ_INIT(&jobs->all);
+	jobs->timer = (struct watch){ .fd = -1, .ready = jobs_tick, .context = jobs };
+	jobs->patrol = (struct watch){ .fd = -1, .ready = jobs_patrol, .context = jobs };
+	loop_watch(jobs->loop, &jobs->timer);
+	loop_watch(jobs->loop, &jobs->patrol);
+}

@@ -1,0 +1,53 @@
+/* Commands, in the foreground and the background. */
+#ifndef RUNNER_JOBS_H
+#define RUNNER_JOBS_H
+
+#include <sys/queue.h>
+
+#include "tool-proc/runner/capture.h"
+#include "tool-proc/runner/launch.h"
+#include "tool-proc/runner/loop.h"
+
+#define JOBS_RUNNING_MAX 16 /* in the background */
+#define JOBS_KEPT_MAX 32    /* past this, the oldest that has ended is forgotten */
+
+struct job {
+	TAILQ_ENTRY(job) entry;
+	struct jobs *jobs;
+	uint64_t number; /* 0 in the foreground */
+	char *command;   /* its start, for the list */
+	uint64_t mark;
+	pid_t shell; /* 0 once it has ended */
+	int status;
+	bool stopped;
+	struct watch output; /* fd is -1 after end of file */
+	struct capture capture;
+};
+
+/* Its owner sets the first four, then calls jobs_init(). */
+struct jobs {
+	struct loop *loop;
+	reply_handler *answer;
+	void *context;
+	struct launcher launcher;
+	/* Oldest first.  A foreground one stays while its children hold the pipe. */
+	TAILQ_HEAD(, job) all;
+	struct job *awaited; /* the one that the call is waiting for */
+	uint64_t last_number;
+	struct watch timer;  /* awaited's next show_tail, or its early answer */
+	struct watch patrol; /* the next quota_check() */
+};
+
+void jobs_init(struct jobs *);
+void jobs_start(struct jobs *, struct str command, bool background);
+void jobs_cancel(struct jobs *); /* does nothing if no call is waiting */
+void jobs_reaped(struct jobs *, pid_t, int wait_status);
+/* No process is left in the sandbox. */
+void jobs_idle(struct jobs *);
+
+/* Kill all that a background job started, even after its shell has ended. */
+void jobs_stop(struct job *);
+/* Append its output so far. */
+void jobs_output(const struct job *, struct reply *);
+
+#endif

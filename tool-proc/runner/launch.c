@@ -1,0 +1,174 @@
+/* Starting a shell: its environment, its limits and its session. */
+#include <sys/wait.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/io.h"
+#include "tool-proc/runner/launch.h"
+
+#define DEFAULT_PATH "PATH=/usr/local/bin:/usr/bin:/bin"
+#define CHILD_STACK (32 * KIB)
+#define STATUS_CANNOT_RUN 126
+
+struct launch {
+	const struct launcher *launcher;
+	const char *command;
+	int output;
+	uint64_t mark;
+};
+
+static const char *
+launch_find_shell(void)
+{
+	static const char *const shells[] = { "/bin/bash", "/usr/bin/bash",
+		"/usr/local/bin/bash", "/bin/sh", "/usr/bin/sh" };
+
+	for (size_t i = 0; i < NITEMS(shells); i++) {
+		if (access(shells[i], X_OK) == 0)
+			return shells[i];
+	}
+	return NULL;
+}
+
+void
+launch_init(struct launcher *launcher, uint64_t memory, uint64_t processes)
+{
+	struct rlimit *files = &launcher->files;
+
+	launcher->shell = launch_find_shell();
+	if (getrlimit(RLIMIT_NOFILE, files) == -1)
+		fatal("getrlimit: %m");
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files->rlim_max, files->rlim_max });
+	/* Unlike 0, a limit of 1 also keeps a core from the host's crash handler. */
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 1, 1 });
+	family_init(&launcher->families);
+	quota_init(&launcher->quota, memory, processes);
+	launcher->oom_fd = open("/proc/self/oom_score_adj", O_RDWR | O_CLOEXEC);
+	if (launcher->oom_fd != -1 &&
+	    !io_read_all(launcher->oom_fd, &launcher->oom_score, KIB))
+		fatal("cannot read oom_score_adj: %m");
+}
+
+/* The variable of entry's name, or the NULL at the end. */
+static char **
+launch_variable(char **environment, struct str entry)
+{
+	size_t prefix = str_find(entry, STR("=")) + 1;
+
+	while (*environment != NULL && strncmp(*environment, entry.ptr, prefix) != 0)
+		environment++;
+	return environment;
+}
+
+void
+launch_environment(struct launcher *launcher, struct str entries,
+    struct str folder)
+{
+	struct buf all = { 0 };
+	struct str rest, entry;
+	char **slot, *path;
+	size_t count = 1;
+
+	/* Without SHELL, bash looks the user up each time it starts. */
+	buf_printf(&all, "%s%cSHELL=%s%c", DEFAULT_PATH, '\0',
+	    launcher->shell != NULL ? launcher->shell : "", '\0');
+	buf_add_str(&all, entries);
+	for (rest = buf_str(&all); str_split(&rest, '\0', &entry);)
+		count++;
+	launcher->environment = xcalloc(count, sizeof(char *));
+	for (rest = buf_str(&all); str_split(&rest, '\0', &entry);) {
+		if (!str_has_byte(entry, '='))
+			fatal("a variable for the sandbox has no value");
+		slot = launch_variable(launcher->environment, entry);
+		free(*slot);
+		*slot = str_dup(entry);
+	}
+	slot = launch_variable(launcher->environment, STR("PATH="));
+	path = xasprintf("%s:%.*s", *slot, STR_ARG(folder));
+	free(*slot);
+	*slot = path;
+	buf_free(&all);
+}
+
+static bool
+launch_limit(const struct launcher *launcher)
+{
+	const struct quota *quota = &launcher->quota;
+	struct rlimit tasks;
+
+	if (quota->processes_by == ENFORCER_RLIMIT &&
+	    getrlimit(RLIMIT_NPROC, &tasks) == 0) {
+		if (quota->processes < tasks.rlim_max)
+			tasks.rlim_max = quota->processes;
+		tasks.rlim_cur = tasks.rlim_max;
+		if (setrlimit(RLIMIT_NPROC, &tasks) == -1)
+			return false;
+	}
+	return setrlimit(RLIMIT_NOFILE, &launcher->files) == 0;
+}
+
+/* This may share the runner's memory, so it makes system calls and no more. */
+static int
+launch_child(void *context)
+{
+	const struct launch *launch = context;
+	const struct launcher *launcher = launch->launcher;
+	const char *argv[] = { strrchr(launcher->shell, '/') + 1, "-c", "--",
+		launch->command, NULL };
+	sigset_t none;
+
+	sigemptyset(&none);
+	if (family_join(&launcher->families, launch->mark) && setsid() != -1 &&
+	    dup2(launch->output, STDOUT_FILENO) != -1 &&
+	    dup2(launch->output, STDERR_FILENO) != -1 && launch_limit(launcher) &&
+	    sigprocmask(SIG_SETMASK, &none, NULL) == 0)
+		execve(launcher->shell, (char **)argv, launcher->environment);
+	io_write_all(launch->output, STR("cannot start the shell\n"));
+	_exit(STATUS_CANNOT_RUN);
+}
+
+static void
+launch_oom_score(const struct launcher *launcher, struct str score)
+{
+	if (launcher->oom_fd != -1 && lseek(launcher->oom_fd, 0, SEEK_SET) == 0)
+		io_write_all(launcher->oom_fd, score);
+}
+
+/*
+ * Lending the child our memory is quicker than fork, but suspends us until its
+ * exec.  That is safe only while there is no other process that could stop it.
+ */
+static int
+launch_flags(void)
+{
+	siginfo_t child;
+
+	if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT | __WALL) == -1 &&
+	    errno == ECHILD)
+		return CLONE_VM | CLONE_VFORK | SIGCHLD;
+	return SIGCHLD;
+}
+
+pid_t
+launch_shell(struct launcher *launcher, const char *command, int output,
+    uint64_t mark)
+{
+	struct launch launch = { launcher, command, output, mark };
+	_Alignas(16) char stack[CHILD_STACK];
+	int error;
+	pid_t pid;
+
+	/* Inherited: when memory runs out, a command dies and not the runner. */
+	launch_oom_score(launcher, STR("1000"));
+	pid = clone(launch_child, stack + sizeof(stack), launch_flags(), &launch);
+	error = errno;
+	launch_oom_score(launcher, buf_str(&launcher->oom_score));
+	errno = error;
+	return pid;
+}

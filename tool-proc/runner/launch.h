@@ -1,0 +1,32 @@
+/* Starting a shell. */
+#ifndef RUNNER_LAUNCH_H
+#define RUNNER_LAUNCH_H
+
+#include <sys/resource.h>
+
+#include "tool-proc/runner/family.h"
+#include "tool-proc/runner/quota.h"
+
+struct launcher {
+	const char *shell; /* or NULL */
+	char **environment;
+	struct rlimit files; /* as it was before the runner raised its own */
+	struct families families;
+	struct quota quota;
+	int oom_fd; /* the runner's oom_score_adj, or -1 */
+	struct buf oom_score;
+};
+
+/* Before confinement, which puts the runner's own oom_score_adj out of reach. */
+void launch_init(struct launcher *, uint64_t memory, uint64_t processes);
+/*
+ * Each NAME=VALUE ends in NUL, and the last of a name wins.  folder is added to
+ * the end of PATH.
+ */
+void launch_environment(struct launcher *, struct str, struct str folder);
+
+/* Run command, with output as its standard output and error.  Or -1 and errno. */
+pid_t launch_shell(struct launcher *, const char *command, int output,
+    uint64_t mark);
+
+#endif

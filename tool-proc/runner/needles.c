@@ -1,0 +1,187 @@
+/*
+ * Finding the plain text that a pattern requires, so that grep can pass over
+ * most of a file at the speed of a string search.  Only the commonest syntax is
+ * understood; anything else means that each line is tried in turn.
+ */
+#include <ctype.h>
+#include <string.h>
+
+#include "tool-proc/runner/needles.h"
+
+#define NEEDLE_MIN 2
+
+struct scan {
+	struct needles *needles;
+	struct cursor cursor;
+	struct buf run;  /* plain bytes in a row, outside any group */
+	struct buf best; /* the longest run of this branch */
+	size_t depth;
+	bool lacks_needle; /* some branch has none */
+};
+
+static bool
+is_among(int byte, const char *set)
+{
+	return byte != '\0' && strchr(set, byte) != NULL;
+}
+
+static int
+scan_take(struct scan *scan)
+{
+	return (int)cursor_uint(&scan->cursor, 1);
+}
+
+static bool
+scan_skip(struct scan *scan, const char *text)
+{
+	return str_starts(scan->cursor.rest, text) &&
+	    cursor_bytes(&scan->cursor, strlen(text)).len > 0;
+}
+
+static void
+scan_end_run(struct scan *scan)
+{
+	if (scan->run.len > scan->best.len)
+		buf_set(&scan->best, buf_str(&scan->run));
+	buf_truncate(&scan->run, 0);
+}
+
+static void
+scan_end_branch(struct scan *scan)
+{
+	struct needles *needles = scan->needles;
+
+	scan_end_run(scan);
+	if (scan->best.len < NEEDLE_MIN || needles->count == NEEDLES_MAX)
+		scan->lacks_needle = true;
+	else
+		buf_set(&needles->texts[needles->count++], buf_str(&scan->best));
+	buf_truncate(&scan->best, 0);
+}
+
+/* A needle ignores the case of ASCII letters only. */
+static void
+scan_plain(struct scan *scan, int byte)
+{
+	if (scan->depth == 0 && !(scan->needles->caseless && byte >= 0x80))
+		buf_add_byte(&scan->run, byte);
+	else
+		scan_end_run(scan);
+}
+
+static bool
+scan_escape(struct scan *scan)
+{
+	int byte = scan_take(scan);
+
+	if (byte < 0x80 && !isalnum(byte)) {
+		scan_plain(scan, byte);
+		return true;
+	}
+	scan_end_run(scan);
+	return is_among(byte, "bBdDhHsStwW");
+}
+
+static bool
+scan_set(struct scan *scan)
+{
+	int byte;
+
+	scan_end_run(scan);
+	/* Among other lines it would run on past the end of each. */
+	if (scan_skip(scan, "^"))
+		scan->needles->context_free = false;
+	scan_skip(scan, "]");
+	while ((byte = scan_take(scan)) != ']') {
+		if (scan->cursor.failed ||
+		    (byte == '[' && is_among(scan->cursor.rest.len > 0 ? scan->cursor.rest.ptr[0] : 0, ":.=")) ||
+		    (byte == '\\' && is_among(scan_take(scan), "QEc")))
+			return false;
+	}
+	return true;
+}
+
+/* The character before it may be absent, so it is no part of the run. */
+static bool
+scan_repeat(struct scan *scan, int byte)
+{
+	struct buf *run = &scan->run;
+	size_t length = run->len;
+
+	if (byte != '+') {
+		while (length > 0 && (run->ptr[--length] & 0xc0) == 0x80)
+			continue;
+		buf_truncate(run, length);
+	}
+	scan_end_run(scan);
+	while (byte == '{' && !scan_skip(scan, "}")) {
+		if (!is_among(scan_take(scan), "0123456789,"))
+			return false;
+	}
+	if (scan_skip(scan, "+"))
+		scan->needles->context_free = false;
+	return true;
+}
+
+static bool
+scan_group(struct scan *scan)
+{
+	scan_end_run(scan);
+	scan->depth++;
+	if (scan_skip(scan, "?=") || scan_skip(scan, "?!") ||
+	    scan_skip(scan, "?<=") || scan_skip(scan, "?<!")) {
+		scan->needles->context_free = false;
+		return true;
+	}
+	return scan_skip(scan, "?:") || !(scan_skip(scan, "?") || scan_skip(scan, "*"));
+}
+
+/* False at syntax that is not understood. */
+static bool
+scan_item(struct scan *scan)
+{
+	int byte = scan_take(scan);
+
+	if (byte == '\\')
+		return scan_escape(scan);
+	if (byte == '[')
+		return scan_set(scan);
+	if (byte == '(')
+		return scan_group(scan);
+	if (is_among(byte, "*+?{"))
+		return scan_repeat(scan, byte);
+	if (byte == ')')
+		return scan->depth-- > 0;
+	if (byte == '|' && scan->depth == 0)
+		scan_end_branch(scan);
+	else if (is_among(byte, ".^$|"))
+		scan_end_run(scan);
+	else
+		scan_plain(scan, byte);
+	return true;
+}
+
+void
+needles_find(struct needles *needles, struct str pattern)
+{
+	struct scan scan = { .needles = needles, .cursor.rest = pattern };
+	bool understood = true;
+
+	*needles = (struct needles){ .context_free = true };
+	needles->caseless = scan_skip(&scan, "(?i)");
+	while (understood && scan.cursor.rest.len > 0)
+		understood = scan_item(&scan);
+	scan_end_branch(&scan);
+	if (!understood || scan.lacks_needle)
+		needles_free(needles);
+	needles->context_free &= understood;
+	buf_free(&scan.run);
+	buf_free(&scan.best);
+}
+
+void
+needles_free(struct needles *needles)
+{
+	while (needles->count > 0)
+		buf_free(&needles->texts[--needles->count]);
+}
