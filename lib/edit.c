@@ -49,8 +49,8 @@ edit_add_cr(struct buf *out, struct str text)
 static size_t
 splice_find(const struct splice *splice, size_t from)
 {
-	size_t at = str_find(str_slice(splice->text, from, splice->text.len),
-	    splice->wanted);
+	size_t at = str_find(
+	    str_slice(splice->text, from, splice->text.len), splice->wanted);
 
 	return at == STR_NONE ? STR_NONE : from + at;
 }
@@ -82,8 +82,8 @@ splice_in_crlf(struct splice *splice)
 
 	if (splice->text.len == file.len || splice->in_file < splice->style_end)
 		return splice->is_crlf;
-	end = memchr(file.ptr + splice->in_file, '\n',
-	    file.len - splice->in_file);
+	end = memchr(
+	    file.ptr + splice->in_file, '\n', file.len - splice->in_file);
 	splice->style_end = end != NULL ? (size_t)(end - file.ptr) : file.len;
 	if (end == NULL)
 		end = memrchr(file.ptr, '\n', file.len);
@@ -96,8 +96,8 @@ edit_ambiguous(struct edit *edit, const struct splice *splice, size_t at)
 {
 	size_t line = edit->line, next;
 
-	buf_add_text(&edit->error,
-	    "old_string matches more than once, at lines ");
+	buf_add_text(
+	    &edit->error, "old_string matches more than once, at lines ");
 	for (size_t listed = 1;; listed++) {
 		buf_printf(&edit->error, "%zu", line);
 		if ((next = splice_find(splice, at + 1)) == STR_NONE)
@@ -133,7 +133,7 @@ edit_splice(struct edit *edit, struct splice *splice, bool all)
 		buf_add_str(&edit->content, splice_advance(splice, at));
 		buf_add_str(&edit->content,
 		    splice_in_crlf(splice) ? buf_str(&splice->with_crlf) :
-		                             splice->replacement);
+					     splice->replacement);
 		splice_advance(splice, at + splice->wanted.len);
 		edit->replaced++;
 		at = splice_find(splice, splice->in_text);
@@ -155,8 +155,8 @@ edit_finish(struct edit *edit)
 }
 
 bool
-edit_write(struct edit *edit, const struct str *old UNUSED,
-    struct str arguments)
+edit_write(
+    struct edit *edit, const struct str *old UNUSED, struct str arguments)
 {
 	buf_set(&edit->content, fields_string(arguments, "content"));
 	return edit_finish(edit);
@@ -240,7 +240,8 @@ edit_count_lines(struct str text)
 	while (text.len - at >= sizeof(lanes)) {
 		lanes sums = { 0 }, block;
 
-		for (int i = 0; i < 255 && text.len - at >= sizeof(block); i++) {
+		for (int i = 0; i < 255 && text.len - at >= sizeof(block);
+		     i++) {
 			memcpy(&block, text.ptr + at, sizeof(block));
 			sums -= (lanes)(block == '\n');
 			at += sizeof(block);

@@ -26,7 +26,8 @@ bool edit_write(struct edit *, const struct str *old, struct str arguments);
 bool edit_replace(struct edit *, const struct str *old, struct str arguments);
 void edit_free(struct edit *);
 
-/* Append the state of a file, as it travels in preview.expect and run.expect. */
+/* Append the state of a file, as it travels in preview.expect and run.expect.
+ */
 void edit_expect(struct buf *, const struct str *old);
 
 #define EDIT_UTF16_ADVICE \

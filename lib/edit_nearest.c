@@ -41,10 +41,12 @@ tally_line(struct tally *tally, struct str line, enum tally_step step)
 			tally->wanted[slot]++;
 			tally->wanted_total++;
 		} else if (step == TALLY_ENTER) {
-			tally->shared += tally->seen[slot]++ < tally->wanted[slot];
+			tally->shared +=
+			    tally->seen[slot]++ < tally->wanted[slot];
 			tally->seen_total++;
 		} else {
-			tally->shared -= --tally->seen[slot] < tally->wanted[slot];
+			tally->shared -=
+			    --tally->seen[slot] < tally->wanted[slot];
 			tally->seen_total--;
 		}
 	}
@@ -119,11 +121,13 @@ edit_nearest(struct buf *error, struct str text, struct str wanted)
 	struct str line;
 
 	if (first == 0) {
-		buf_add_text(error, ", nor is anything like it; read the file again");
+		buf_add_text(
+		    error, ", nor is anything like it; read the file again");
 		return;
 	}
 	if (height > LINES_SHOWN - 2 * CONTEXT_LINES)
-		first += nearest_agreeing(nearest_skip(text, first - 1), wanted);
+		first +=
+		    nearest_agreeing(nearest_skip(text, first - 1), wanted);
 	first = first > CONTEXT_LINES ? first - CONTEXT_LINES : 1;
 	if (end > first + LINES_SHOWN)
 		end = first + LINES_SHOWN;

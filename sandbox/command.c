@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
-#include <cap-ng.h>
+#include <linux/capability.h>
 #include <sched.h>
 #include <string.h>
 #include <unistd.h>
@@ -90,8 +90,8 @@ command_refuse(scmp_filter_ctx filter, const struct syscall_rule *rule)
 		rule->mask, rule->value };
 
 	command_check(seccomp_rule_add_array(filter,
-	                  SCMP_ACT_ERRNO((unsigned)rule->error), rule->number,
-	                  rule->mask != 0, &test),
+			  SCMP_ACT_ERRNO((unsigned)rule->error), rule->number,
+			  rule->mask != 0, &test),
 	    rule->name);
 }
 
@@ -108,11 +108,11 @@ command_refuse_families(scmp_filter_ctx filter)
 	for (unsigned family = AF_INET + 1; family < AF_NETLINK; family++) {
 		if (family != AF_INET6)
 			command_refuse(filter,
-			    &(struct syscall_rule)ANSWER_IF(socket, 0, family,
-			        EAFNOSUPPORT));
+			    &(struct syscall_rule)ANSWER_IF(
+				socket, 0, family, EAFNOSUPPORT));
 	}
 	command_check(seccomp_rule_add(filter, action, SCMP_SYS(socket), 1,
-	                  SCMP_A0(SCMP_CMP_GT, AF_NETLINK)),
+			  SCMP_A0(SCMP_CMP_GT, AF_NETLINK)),
 	    "socket");
 }
 
@@ -125,7 +125,7 @@ command_filter(void)
 	if (filter == NULL)
 		fatal("cannot filter the sandbox's system calls: no seccomp");
 	command_check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH,
-	                  SCMP_ACT_ERRNO(ENOSYS)),
+			  SCMP_ACT_ERRNO(ENOSYS)),
 	    "other architectures");
 	if (native == SCMP_ARCH_X86_64)
 		command_check(seccomp_arch_add(filter, SCMP_ARCH_X86), "i386");
@@ -146,8 +146,8 @@ static void
 command_scope_sockets(void)
 {
 	const uint64_t ruleset[] = { 0, 0, LANDLOCK_SCOPE_ABSTRACT_SOCKETS };
-	int fd = (int)syscall(SYS_landlock_create_ruleset, ruleset,
-	    sizeof(ruleset), 0);
+	int fd = (int)syscall(
+	    SYS_landlock_create_ruleset, ruleset, sizeof(ruleset), 0);
 
 	if (fd == -1)
 		return;
@@ -156,13 +156,28 @@ command_scope_sockets(void)
 	close(fd);
 }
 
+/* Not through libcap-ng, which would bring NSS into a static program. */
+static void
+command_drop_capabilities(void)
+{
+	struct __user_cap_header_struct header = {
+		.version = _LINUX_CAPABILITY_VERSION_3
+	};
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	/* This needs CAP_SETPCAP; without it, no_new_privs is enough. */
+	for (int i = 0; prctl(PR_CAPBSET_DROP, i, 0, 0, 0) == 0; i++)
+		continue;
+	if (syscall(SYS_capset, &header, none) == -1)
+		fatal("cannot drop capabilities in the sandbox: %m");
+}
+
 void
 command_confine(void)
 {
-	capng_clear(CAPNG_SELECT_CAPS);
-	if (capng_apply(CAPNG_SELECT_CAPS) != 0)
-		fatal("cannot drop capabilities in the sandbox");
-	/* With this, not even root regains a capability by running a program. */
+	command_drop_capabilities();
+	/* With this, not even root regains a capability by running a program.
+	 */
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == -1 ||
 	    prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == -1)
 		fatal("cannot give up privileges in the sandbox: %m");

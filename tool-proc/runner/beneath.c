@@ -31,8 +31,8 @@ beneath_explain(struct reply *reply, struct str path)
 
 /* Explain why name, the last part of path, did not open. */
 static void
-beneath_diagnose(int folder, const char *name, struct str path,
-    struct reply *reply)
+beneath_diagnose(
+    int folder, const char *name, struct str path, struct reply *reply)
 {
 	char target[PATH_MAX];
 	int error = errno;
@@ -78,8 +78,8 @@ beneath_step(int folder, struct str part, struct str so_far, int flags,
 }
 
 static int
-beneath_descend(int project, struct str path, int flags, bool make,
-    struct reply *reply)
+beneath_descend(
+    int project, struct str path, int flags, bool make, struct reply *reply)
 {
 	struct str rest, part;
 	int folder = project, next, error;
@@ -87,7 +87,8 @@ beneath_descend(int project, struct str path, int flags, bool make,
 	rest = path = path.len > 0 ? path : STR(".");
 	while (folder != -1 && str_split(&rest, '/', &part)) {
 		next = beneath_step(folder, part,
-		    str_slice(path, 0, (size_t)(part.ptr - path.ptr) + part.len),
+		    str_slice(
+			path, 0, (size_t)(part.ptr - path.ptr) + part.len),
 		    rest.len > 0 ? O_PATH | O_DIRECTORY : flags, make, reply);
 		error = errno;
 		if (folder != project)
@@ -107,7 +108,8 @@ beneath_walk(int project, struct str path, int flags, struct reply *reply)
 int
 beneath_make_folder(int project, struct str path, struct reply *reply)
 {
-	return beneath_descend(project, path, O_PATH | O_DIRECTORY, true, reply);
+	return beneath_descend(
+	    project, path, O_PATH | O_DIRECTORY, true, reply);
 }
 
 /* If openat2 fails or is missing, the walk finds the cause or the file. */
@@ -122,7 +124,8 @@ beneath_open(int project, struct str path, int flags, struct reply *reply)
 	int fd = -1;
 
 	if (!str_has_byte(path, '\0'))
-		fd = (int)syscall(SYS_openat2, project, name, &how, sizeof(how));
+		fd =
+		    (int)syscall(SYS_openat2, project, name, &how, sizeof(how));
 	free(name);
 	return fd != -1 ? fd : beneath_walk(project, path, flags, reply);
 }
@@ -136,13 +139,13 @@ beneath_is_mask(int project, int fd, const struct stat *status)
 
 	return S_ISCHR(status->st_mode) ||
 	    (S_ISREG(status->st_mode) && status->st_size == 0 &&
-	        fstat(project, &root) == 0 && root.st_dev != status->st_dev &&
-	        fstatvfs(fd, &mount) == 0 && (mount.f_flag & ST_RDONLY) != 0);
+		fstat(project, &root) == 0 && root.st_dev != status->st_dev &&
+		fstatvfs(fd, &mount) == 0 && (mount.f_flag & ST_RDONLY) != 0);
 }
 
 int
-beneath_open_file(int project, struct str path, struct stat *status,
-    struct reply *reply)
+beneath_open_file(
+    int project, struct str path, struct stat *status, struct reply *reply)
 {
 	int fd = beneath_open(project, path, O_RDONLY, reply);
 

@@ -16,8 +16,8 @@ int beneath_walk(int project, struct str path, int flags, struct reply *);
 /* A folder, made along with its parents if it is missing. */
 int beneath_make_folder(int project, struct str path, struct reply *);
 /* A regular file, for reading. */
-int beneath_open_file(int project, struct str path, struct stat *,
-    struct reply *);
+int beneath_open_file(
+    int project, struct str path, struct stat *, struct reply *);
 
 /* Fail the reply with what errno means in the sandbox. */
 void beneath_explain(struct reply *, struct str path);

@@ -21,9 +21,10 @@ call_answer(void *context, struct reply *reply)
 
 	loop_send(runner->loop,
 	    IMSG(run_result, .id = runner->call_id, .outcome = reply->outcome,
-	        .exit_status = (uint64_t)reply->exit_status,
-	        .content = buf_str(&reply->content), .full_size = reply->full_size,
-	        .full_hash = str_from(reply->full_hash)));
+		.exit_status = (uint64_t)reply->exit_status,
+		.content = buf_str(&reply->content),
+		.full_size = reply->full_size,
+		.full_hash = str_from(reply->full_hash)));
 	buf_free(&reply->content);
 	runner->busy = false;
 }
@@ -68,7 +69,8 @@ call_start(struct runner *runner, const struct imsg *message)
 	else if (tool < TOOL_COUNT && file_tools[tool].run != NULL)
 		call_file_tool(runner, message);
 	else
-		fatal("a call came for a tool that does not run in the sandbox");
+		fatal(
+		    "a call came for a tool that does not run in the sandbox");
 }
 
 void

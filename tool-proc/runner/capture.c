@@ -8,7 +8,8 @@
 
 #define HALF (CAPTURE_MAX / 2)
 #define KEPT_MAX (2 * CAPTURE_MAX)
-#define LINE_END_REACH (4 * KIB) /* the most given up to cut at a line's end */
+#define LINE_END_REACH (4 * KIB) /* the most given up to cut at a line's end \
+	                          */
 
 static void
 capture_hash(struct capture *capture, struct str bytes)
@@ -43,7 +44,8 @@ capture_add(struct capture *capture, struct str bytes)
 	}
 	capture->size += bytes.len;
 	for (size_t at = 0; at < bytes.len; at += KEPT_MAX) {
-		buf_add_str(&capture->kept, str_slice(bytes, at, at + KEPT_MAX));
+		buf_add_str(
+		    &capture->kept, str_slice(bytes, at, at + KEPT_MAX));
 		if (capture->kept.len > KEPT_MAX)
 			capture_drop_middle(capture);
 	}
@@ -60,8 +62,8 @@ static struct str
 capture_head(const struct capture *capture)
 {
 	struct str head = utf8_head(buf_str(&capture->kept), HALF);
-	const char *end = memrchr(head.ptr + head.len - LINE_END_REACH, '\n',
-	    LINE_END_REACH);
+	const char *end =
+	    memrchr(head.ptr + head.len - LINE_END_REACH, '\n', LINE_END_REACH);
 
 	if (end != NULL)
 		head.len = (size_t)(end - head.ptr) + 1;
@@ -98,8 +100,8 @@ capture_last_line(const struct capture *capture)
 }
 
 void
-capture_reply(const struct capture *capture, struct reply *reply,
-    const char *advice)
+capture_reply(
+    const struct capture *capture, struct reply *reply, const char *advice)
 {
 	unsigned char hash[crypto_hash_sha256_BYTES];
 	struct str kept = buf_str(&capture->kept), head, tail;
@@ -112,18 +114,20 @@ capture_reply(const struct capture *capture, struct reply *reply,
 	head = capture_head(capture);
 	tail = capture_tail(capture);
 	buf_add_str(&reply->content, head);
-	reply_remark(reply, "%" PRIu64 " bytes (%" PRIu64 " lines) cut here; %s",
+	reply_remark(reply,
+	    "%" PRIu64 " bytes (%" PRIu64 " lines) cut here; %s",
 	    capture->size - head.len - tail.len,
 	    capture->dropped_lines +
-	        edit_count_lines(str_slice(kept, head.len, kept.len - tail.len)),
+		edit_count_lines(
+		    str_slice(kept, head.len, kept.len - tail.len)),
 	    advice);
 	buf_add_str(&reply->content, tail);
 	if (capture->unhashed)
 		return;
 	state = capture->hash;
 	crypto_hash_sha256_final(&state, hash);
-	sodium_bin2hex(reply->full_hash, sizeof(reply->full_hash), hash,
-	    sizeof(hash));
+	sodium_bin2hex(
+	    reply->full_hash, sizeof(reply->full_hash), hash, sizeof(hash));
 	reply->full_size = capture->size;
 }
 

@@ -16,7 +16,8 @@ struct capture {
 	uint64_t size;          /* of all that was added */
 	uint64_t dropped_lines; /* LFs that are no longer in kept */
 	bool unhashed;          /* set it if no reply will need the hash */
-	crypto_hash_sha256_state hash; /* in use once size is past CAPTURE_MAX */
+	crypto_hash_sha256_state
+	    hash; /* in use once size is past CAPTURE_MAX */
 };
 
 /* The answer to a call.  A zeroed one is an empty success. */

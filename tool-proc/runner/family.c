@@ -23,7 +23,8 @@ struct hunt {
 bool
 family_join(const struct families *families, uint64_t mark)
 {
-	return setrlimit(families->resource, &(struct rlimit){ mark, mark }) == 0;
+	return setrlimit(families->resource, &(struct rlimit){ mark, mark }) ==
+	    0;
 }
 
 /* gVisor does not let RLIMIT_LOCKS be set. */
@@ -42,7 +43,8 @@ family_init(struct families *families)
 			return;
 		}
 	}
-	fatal("cannot mark commands; lift the hard limit of ulimit -x or ulimit -m");
+	fatal(
+	    "cannot mark commands; lift the hard limit of ulimit -x or ulimit -m");
 }
 
 uint64_t

@@ -28,7 +28,8 @@ uint64_t family_mark(const struct families *, pid_t);
 
 /* Call visit for every process in the sandbox but the runner. */
 void family_each(void (*visit)(void *context, pid_t), void *context);
-/* Kill each process for which doomed is true, and all that they fork meanwhile. */
+/* Kill each process for which doomed is true, and all that they fork meanwhile.
+ */
 void family_kill(bool (*doomed)(void *context, pid_t), void *context);
 
 #endif

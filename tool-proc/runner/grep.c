@@ -26,7 +26,8 @@ grep_show(const struct source *source, struct str line, size_t column)
 
 	buf_add_str(out, source->path);
 	buf_printf(out, ":%zu: ", source->line);
-	if (line.len > SHOWN_MAX && column > SHOWN_BEFORE && column <= line.len) {
+	if (line.len > SHOWN_MAX && column > SHOWN_BEFORE &&
+	    column <= line.len) {
 		buf_add_text(out, "[...] ");
 		line = utf8_tail(line, line.len - column + SHOWN_BEFORE);
 	}
@@ -44,14 +45,17 @@ grep_lines(struct grep *grep, struct source *source, struct str text, bool last)
 
 	matching_start(grep->matching, text);
 	while (source->out->len <= GREP_OUTPUT_MAX &&
-	    (result = matching_next(grep->matching, &line, &column)) == MATCHING_LINE) {
+	    (result = matching_next(grep->matching, &line, &column)) ==
+		MATCHING_LINE) {
 		start = (size_t)(line.ptr - text.ptr);
-		source->line += edit_count_lines(str_slice(text, counted, start));
+		source->line +=
+		    edit_count_lines(str_slice(text, counted, start));
 		counted = start;
 		grep_show(source, line, column);
 	}
 	if (!last)
-		source->line += edit_count_lines(str_slice(text, counted, text.len));
+		source->line +=
+		    edit_count_lines(str_slice(text, counted, text.len));
 	return result != MATCHING_TOO_SLOW;
 }
 
@@ -67,7 +71,8 @@ grep_descriptor(struct grep *grep, int fd, struct source *source)
 	ssize_t n;
 
 	buf_truncate(window, 0);
-	for (off_t at = 0; !last && source->out->len <= GREP_OUTPUT_MAX; at += n) {
+	for (off_t at = 0; !last && source->out->len <= GREP_OUTPUT_MAX;
+	     at += n) {
 		fresh = buf_reserve(window, READ_SIZE);
 		if ((n = pread(fd, fresh, READ_SIZE, at)) == -1)
 			return GREP_UNREADABLE;
@@ -77,12 +82,15 @@ grep_descriptor(struct grep *grep, int fd, struct source *source)
 		buf_commit(window, (size_t)n);
 		if (at == 0 && str_starts(buf_str(window), FILES_BOM))
 			buf_consume(window, strlen(FILES_BOM));
-		end = memrchr(fresh, '\n', (size_t)(window->ptr + window->len - fresh));
+		end = memrchr(
+		    fresh, '\n', (size_t)(window->ptr + window->len - fresh));
 		if (last || (end == NULL && window->len >= WINDOW_MAX))
 			whole = window->len;
 		else
-			whole = end != NULL ? (size_t)(end - window->ptr) + 1 : 0;
-		if (!grep_lines(grep, source, (struct str){ window->ptr, whole }, last))
+			whole =
+			    end != NULL ? (size_t)(end - window->ptr) + 1 : 0;
+		if (!grep_lines(
+			grep, source, (struct str){ window->ptr, whole }, last))
 			return GREP_TOO_SLOW;
 		if (whole > 0)
 			buf_consume(window, whole);

@@ -32,7 +32,7 @@ struct jobctl {
 };
 
 static void
-jobctl_describe(struct buf *out, const struct job *job)
+jobctl_describe(struct buf *out, const struct task *job)
 {
 	buf_printf(out, "job %" PRIu64 "  ", job->number);
 	if (job->stopped)
@@ -48,9 +48,9 @@ jobctl_describe(struct buf *out, const struct job *job)
 static void
 jobctl_list(const struct jobs *jobs, struct buf *out)
 {
-	const struct job *job;
+	const struct task *job;
 
-	TAILQ_FOREACH(job, &jobs->all, entry) {
+	TAILQ_FOREACH (job, &jobs->all, entry) {
 		if (job->number != 0) {
 			jobctl_describe(out, job);
 			buf_add_byte(out, '\n');
@@ -66,7 +66,7 @@ jobctl_serve(struct jobs *jobs, struct str request, struct reply *reply)
 	struct buf state = { 0 };
 	struct str verb = { 0 };
 	uint64_t number;
-	struct job *job;
+	struct task *job;
 
 	str_split(&request, ' ', &verb);
 	if (str_is(verb, "list") && request.len == 0) {
@@ -79,13 +79,14 @@ jobctl_serve(struct jobs *jobs, struct str request, struct reply *reply)
 		reply->exit_status = STATUS_USAGE;
 		return;
 	}
-	TAILQ_FOREACH(job, &jobs->all, entry) {
+	TAILQ_FOREACH (job, &jobs->all, entry) {
 		if (job->number == number)
 			break;
 	}
 	if (job == NULL) {
 		reply_fail(reply,
-		    "agentd-job: no job %" PRIu64 "; see agentd-job list\n", number);
+		    "agentd-job: no job %" PRIu64 "; see agentd-job list\n",
+		    number);
 		reply->exit_status = STATUS_FAILED;
 		return;
 	}
@@ -116,7 +117,8 @@ jobctl_request(void *context, short revents UNUSED)
 	ssize_t n = read(client->watch.fd, request, sizeof(request));
 
 	if (n > 0) {
-		jobctl_serve(client->jobs, (struct str){ request, (size_t)n }, &reply);
+		jobctl_serve(
+		    client->jobs, (struct str){ request, (size_t)n }, &reply);
 		buf_add_byte(&packet, reply.exit_status);
 		buf_add_str(&packet, buf_str(&reply.content));
 		send(client->watch.fd, packet.ptr, packet.len, MSG_NOSIGNAL);
@@ -130,15 +132,17 @@ static void
 jobctl_accept(void *context, short revents UNUSED)
 {
 	struct jobctl *jobctl = context;
-	int fd = accept4(jobctl->listener.fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	int fd = accept4(
+	    jobctl->listener.fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 	struct client *client;
 	struct ucred peer;
 
 	if (fd == -1)
 		return;
-	/* The host's processes, which may share our network, have no pid here. */
+	/* The host's processes, which may share our network, have no pid here.
+	 */
 	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer,
-	        &(socklen_t){ sizeof(peer) }) == -1 ||
+		&(socklen_t){ sizeof(peer) }) == -1 ||
 	    peer.pid == 0) {
 		close(fd);
 		return;
@@ -147,8 +151,10 @@ jobctl_accept(void *context, short revents UNUSED)
 	jobctl_hang_up(client);
 	loop_unwatch(jobctl->jobs->loop, &client->watch);
 	client->jobs = jobctl->jobs;
-	client->watch = (struct watch){ .fd = fd, .events = POLLIN,
-		.ready = jobctl_request, .context = client };
+	client->watch = (struct watch){ .fd = fd,
+		.events = POLLIN,
+		.ready = jobctl_request,
+		.context = client };
 	loop_watch(jobctl->jobs->loop, &client->watch);
 }
 
@@ -167,7 +173,8 @@ void
 jobctl_listen(struct jobs *jobs, struct buf *environment)
 {
 	struct jobctl *jobctl = xcalloc(1, sizeof(*jobctl));
-	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	int fd =
+	    socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	struct sockaddr_un address;
 	struct buf name = { 0 };
 	unsigned char random[8];
@@ -184,8 +191,10 @@ jobctl_listen(struct jobs *jobs, struct buf *environment)
 	buf_printf(environment, VARIABLE "=%s%c", buf_text(&name), '\0');
 	buf_free(&name);
 	jobctl->jobs = jobs;
-	jobctl->listener = (struct watch){ .fd = fd, .events = POLLIN,
-		.ready = jobctl_accept, .context = jobctl };
+	jobctl->listener = (struct watch){ .fd = fd,
+		.events = POLLIN,
+		.ready = jobctl_accept,
+		.context = jobctl };
 	loop_watch(jobs->loop, &jobctl->listener);
 }
 
@@ -200,18 +209,21 @@ jobctl_main(int argc, char **argv)
 	ssize_t n;
 
 	if (length == 0)
-		fatal(VARIABLE " is not set; this works only in agentd's sandbox");
+		fatal(VARIABLE
+		    " is not set; this works only in agentd's sandbox");
 	buf_add_text(&request, argc > 1 ? argv[1] : "list");
 	for (int i = 2; i < argc; i++)
 		buf_printf(&request, " %s", argv[i]);
-	if (fd == -1 || connect(fd, (struct sockaddr *)&address, length) == -1 ||
+	if (fd == -1 ||
+	    connect(fd, (struct sockaddr *)&address, length) == -1 ||
 	    !io_write_all(fd, buf_str(&request)))
 		fatal("cannot reach the runner: %m");
 	buf_free(&request);
 	if ((n = read(fd, answer, sizeof(answer))) <= 0)
 		fatal("the runner did not answer; try again");
-	if (!io_write_all(answer[0] == STATUS_OK ? STDOUT_FILENO : STDERR_FILENO,
-	        (struct str){ answer + 1, (size_t)n - 1 }))
+	if (!io_write_all(
+		answer[0] == STATUS_OK ? STDOUT_FILENO : STDERR_FILENO,
+		(struct str){ answer + 1, (size_t)n - 1 }))
 		fatal("cannot write: %m");
 	return answer[0];
 }

@@ -1,6 +1,6 @@
 /*
- * Commands.  One is over when its shell exits, whoever still holds its pipe; the
- * pipe is then kept drained, so that what it left running is not hurt.
+ * Commands.  One is over when its shell exits, whoever still holds its pipe;
+ * the pipe is then kept drained, so that what it left running is not hurt.
  */
 #include <sys/ioctl.h>
 #include <sys/wait.h>
@@ -24,7 +24,7 @@
 #define DRAINED_MAX 64
 
 static void
-job_close(struct job *job)
+job_close(struct task *job)
 {
 	if (job->output.fd == -1)
 		return;
@@ -34,7 +34,7 @@ job_close(struct job *job)
 }
 
 static void
-job_free(struct job *job)
+job_free(struct task *job)
 {
 	job_close(job);
 	TAILQ_REMOVE(&job->jobs->all, job, entry);
@@ -44,13 +44,13 @@ job_free(struct job *job)
 }
 
 static bool
-job_is_heard(const struct job *job)
+job_is_heard(const struct task *job)
 {
 	return job->number != 0 || job == job->jobs->awaited;
 }
 
 static size_t
-job_read(struct job *job)
+job_read(struct task *job)
 {
 	char bytes[READ_SIZE];
 	ssize_t n = read(job->output.fd, bytes, sizeof(bytes));
@@ -64,12 +64,13 @@ job_read(struct job *job)
 
 /* Take what is in the pipe now, however fast more is coming. */
 static void
-job_drain(struct job *job)
+job_drain(struct task *job)
 {
 	size_t taken = 0, n;
 	int waiting;
 
-	if (job->output.fd == -1 || ioctl(job->output.fd, FIONREAD, &waiting) == -1)
+	if (job->output.fd == -1 ||
+	    ioctl(job->output.fd, FIONREAD, &waiting) == -1)
 		return;
 	while (taken <= (size_t)waiting && (n = job_read(job)) > 0)
 		taken += n;
@@ -78,7 +79,7 @@ job_drain(struct job *job)
 static void
 job_ready(void *context, short revents UNUSED)
 {
-	struct job *job = context;
+	struct task *job = context;
 	struct jobs *jobs = job->jobs;
 
 	job_read(job);
@@ -89,7 +90,7 @@ job_ready(void *context, short revents UNUSED)
 }
 
 void
-jobs_output(const struct job *job, struct reply *reply)
+jobs_output(const struct task *job, struct reply *reply)
 {
 	capture_reply(&job->capture, reply,
 	    "to see all, run it with its output sent to a file under /tmp, "
@@ -100,7 +101,7 @@ jobs_output(const struct job *job, struct reply *reply)
 static void
 jobs_answer(struct jobs *jobs, enum outcome outcome)
 {
-	struct job *job = jobs->awaited;
+	struct task *job = jobs->awaited;
 	struct reply reply = { .outcome = outcome, .exit_status = job->status };
 
 	job_drain(job);
@@ -109,11 +110,13 @@ jobs_answer(struct jobs *jobs, enum outcome outcome)
 		reply.exit_status = 128 + SIGKILL;
 	else if (job->number != 0 && job->shell != 0)
 		reply_remark(&reply,
-		    "running as job %" PRIu64 "; in run_bash: agentd-job output %" PRIu64
+		    "running as job %" PRIu64
+		    "; in run_bash: agentd-job output %" PRIu64
 		    ", agentd-job stop %" PRIu64 ", agentd-job list",
 		    job->number, job->number, job->number);
 	else if (job->number != 0)
-		reply_remark(&reply, "job %" PRIu64 " has ended with exit status %d",
+		reply_remark(&reply,
+		    "job %" PRIu64 " has ended with exit status %d",
 		    job->number, job->status);
 	else if (job->status != 0)
 		reply_remark(&reply, "exit status %d", job->status);
@@ -138,18 +141,20 @@ jobs_tick(void *context, short revents UNUSED)
 	if (jobs->awaited->number != 0)
 		jobs_answer(jobs, OUTCOME_DONE);
 	else if (line.len > 0 && !loop_congested(jobs->loop))
-		loop_send(jobs->loop, IMSG(show_tail, .line = utf8_head(line, TAIL_MAX)));
+		loop_send(jobs->loop,
+		    IMSG(show_tail, .line = utf8_head(line, TAIL_MAX)));
 }
 
 /* The running job whose shell leads the process's session, if any. */
-static const struct job *
+static const struct task *
 jobs_by_session(const struct jobs *jobs, pid_t pid)
 {
 	pid_t session = getsid(pid);
-	const struct job *job;
+	const struct task *job;
 
-	TAILQ_FOREACH(job, &jobs->all, entry) {
-		if (job->shell != 0 && (job->shell == session || job->shell == pid))
+	TAILQ_FOREACH (job, &jobs->all, entry) {
+		if (job->shell != 0 &&
+		    (job->shell == session || job->shell == pid))
 			return job;
 	}
 	return NULL;
@@ -159,9 +164,9 @@ jobs_by_session(const struct jobs *jobs, pid_t pid)
 static bool
 job_owns(void *context, pid_t pid)
 {
-	const struct job *job = context;
-	const struct job *leader = jobs_by_session(job->jobs, pid);
-	uint64_t mark = family_mark(&job->jobs->launcher.families, pid);
+	const struct task *job = context;
+	const struct task *leader = jobs_by_session(job->jobs, pid);
+	uint64_t mark = family_mark(&job->jobs->spawner.families, pid);
 
 	if (leader != NULL)
 		return leader == job;
@@ -170,7 +175,7 @@ job_owns(void *context, pid_t pid)
 }
 
 void
-jobs_stop(struct job *job)
+jobs_stop(struct task *job)
 {
 	job->stopped |= job->shell != 0;
 	family_kill(job_owns, job);
@@ -190,23 +195,25 @@ static void
 jobs_patrol(void *context, short revents UNUSED)
 {
 	struct jobs *jobs = context;
-	struct job forgotten = { .jobs = jobs }, *owner = &forgotten, *job;
+	struct task forgotten = { .jobs = jobs }, *owner = &forgotten, *job;
 	pid_t culprit = 0;
-	enum quota_state state = quota_check(&jobs->launcher.quota, &culprit);
+	enum quota_state state = quota_check(&jobs->spawner.quota, &culprit);
 
 	jobs->patrol.deadline = io_now_ms() + QUOTA_PERIOD_MS;
 	if (state == QUOTA_KEPT ||
-	    (forgotten.mark = family_mark(&jobs->launcher.families, culprit)) == 0)
+	    (forgotten.mark = family_mark(&jobs->spawner.families, culprit)) ==
+		0)
 		return;
-	TAILQ_FOREACH(job, &jobs->all, entry) {
+	TAILQ_FOREACH (job, &jobs->all, entry) {
 		if (job_owns(job, culprit))
 			owner = job;
 	}
 	if (job_is_heard(owner)) {
 		job_drain(owner);
-		capture_add(&owner->capture, state == QUOTA_MEMORY ?
-		    STR("[a process was killed: over \"limit memory\"]\n") :
-		    STR("[killed: over \"limit processes\"]\n"));
+		capture_add(&owner->capture,
+		    state == QUOTA_MEMORY ?
+			STR("[a process was killed: over \"limit memory\"]\n") :
+			STR("[killed: over \"limit processes\"]\n"));
 	}
 	if (state == QUOTA_MEMORY)
 		kill(culprit, SIGKILL);
@@ -225,14 +232,15 @@ jobs_idle(struct jobs *jobs)
 void
 jobs_reaped(struct jobs *jobs, pid_t pid, int wait_status)
 {
-	struct job *job;
+	struct task *job;
 
-	TAILQ_FOREACH(job, &jobs->all, entry) {
+	TAILQ_FOREACH (job, &jobs->all, entry) {
 		if (job->shell != pid)
 			continue;
 		job->shell = 0;
-		job->status = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) :
-		                                       128 + WTERMSIG(wait_status);
+		job->status = WIFEXITED(wait_status) ?
+		    WEXITSTATUS(wait_status) :
+		    128 + WTERMSIG(wait_status);
 		if (job == jobs->awaited)
 			jobs_answer(jobs, OUTCOME_DONE);
 		return;
@@ -243,10 +251,10 @@ jobs_reaped(struct jobs *jobs, pid_t pid, int wait_status)
 static bool
 jobs_make_room(struct jobs *jobs, bool background)
 {
-	struct job *job, *oldest = NULL;
+	struct task *job, *oldest = NULL;
 	size_t kept = 0, running = 0;
 
-	TAILQ_FOREACH(job, &jobs->all, entry) {
+	TAILQ_FOREACH (job, &jobs->all, entry) {
 		if ((job->number != 0) != background)
 			continue;
 		kept++;
@@ -254,16 +262,17 @@ jobs_make_room(struct jobs *jobs, bool background)
 		if (oldest == NULL && job->shell == 0)
 			oldest = job;
 	}
-	if (oldest != NULL && kept >= (background ? JOBS_KEPT_MAX : DRAINED_MAX))
+	if (oldest != NULL &&
+	    kept >= (background ? JOBS_KEPT_MAX : DRAINED_MAX))
 		job_free(oldest);
 	return !background || running < JOBS_RUNNING_MAX;
 }
 
 /* NULL with errno set on failure. */
-static struct job *
+static struct task *
 jobs_launch(struct jobs *jobs, struct str command)
 {
-	struct job *job;
+	struct task *job;
 	int ends[2], error;
 	char *text;
 
@@ -271,16 +280,18 @@ jobs_launch(struct jobs *jobs, struct str command)
 		return NULL;
 	job = xcalloc(1, sizeof(*job));
 	job->jobs = jobs;
-	job->mark = jobs->launcher.families.next_mark--;
+	job->mark = jobs->spawner.families.next_mark--;
 	text = str_dup(command);
-	job->shell = launch_shell(&jobs->launcher, text, ends[1], job->mark);
+	job->shell = spawn_shell(&jobs->spawner, text, ends[1], job->mark);
 	error = errno;
 	free(text);
 	close(ends[1]);
 	io_nonblock(ends[0]);
 	job->command = str_dup(utf8_head(command, COMMAND_KEPT));
-	job->output = (struct watch){ .fd = ends[0], .events = POLLIN,
-		.ready = job_ready, .context = job };
+	job->output = (struct watch){ .fd = ends[0],
+		.events = POLLIN,
+		.ready = job_ready,
+		.context = job };
 	loop_watch(jobs->loop, &job->output);
 	TAILQ_INSERT_TAIL(&jobs->all, job, entry);
 	if (job->shell != -1)
@@ -295,8 +306,9 @@ jobs_start(struct jobs *jobs, struct str command, bool background)
 {
 	struct reply reply = { 0 };
 
-	if (jobs->launcher.shell == NULL)
-		reply_fail(&reply, "the sandbox's image has neither bash nor sh");
+	if (jobs->spawner.shell == NULL)
+		reply_fail(
+		    &reply, "the sandbox's image has neither bash nor sh");
 	else if (!jobs_make_room(jobs, background))
 		reply_fail(&reply,
 		    "%d background jobs are running, which is the limit; see "
@@ -314,7 +326,8 @@ jobs_start(struct jobs *jobs, struct str command, bool background)
 		jobs->awaited->number = ++jobs->last_number;
 		jobs->timer.deadline = io_now_ms() + EARLY_OUTPUT_MS;
 	}
-	if (jobs->patrol.deadline == 0 && quota_is_watched(&jobs->launcher.quota))
+	if (jobs->patrol.deadline == 0 &&
+	    quota_is_watched(&jobs->spawner.quota))
 		jobs->patrol.deadline = io_now_ms() + QUOTA_PERIOD_MS;
 }
 
@@ -322,8 +335,10 @@ void
 jobs_init(struct jobs *jobs)
 {
 	TAILQ_INIT(&jobs->all);
-	jobs->timer = (struct watch){ .fd = -1, .ready = jobs_tick, .context = jobs };
-	jobs->patrol = (struct watch){ .fd = -1, .ready = jobs_patrol, .context = jobs };
+	jobs->timer =
+	    (struct watch){ .fd = -1, .ready = jobs_tick, .context = jobs };
+	jobs->patrol =
+	    (struct watch){ .fd = -1, .ready = jobs_patrol, .context = jobs };
 	loop_watch(jobs->loop, &jobs->timer);
 	loop_watch(jobs->loop, &jobs->patrol);
 }

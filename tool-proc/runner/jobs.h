@@ -5,14 +5,15 @@
 #include <sys/queue.h>
 
 #include "tool-proc/runner/capture.h"
-#include "tool-proc/runner/launch.h"
 #include "tool-proc/runner/loop.h"
+#include "tool-proc/runner/spawn.h"
 
 #define JOBS_RUNNING_MAX 16 /* in the background */
-#define JOBS_KEPT_MAX 32    /* past this, the oldest that has ended is forgotten */
+#define JOBS_KEPT_MAX 32 /* past this, the oldest that has ended is forgotten \
+	                  */
 
-struct job {
-	TAILQ_ENTRY(job) entry;
+struct task {
+	TAILQ_ENTRY(task) entry;
 	struct jobs *jobs;
 	uint64_t number; /* 0 in the foreground */
 	char *command;   /* its start, for the list */
@@ -29,10 +30,11 @@ struct jobs {
 	struct loop *loop;
 	reply_handler *answer;
 	void *context;
-	struct launcher launcher;
-	/* Oldest first.  A foreground one stays while its children hold the pipe. */
-	TAILQ_HEAD(, job) all;
-	struct job *awaited; /* the one that the call is waiting for */
+	struct spawner spawner;
+	/* Oldest first.  A foreground one stays while its children hold the
+	 * pipe. */
+	TAILQ_HEAD(, task) all;
+	struct task *awaited; /* the one that the call is waiting for */
 	uint64_t last_number;
 	struct watch timer;  /* awaited's next show_tail, or its early answer */
 	struct watch patrol; /* the next quota_check() */
@@ -46,8 +48,8 @@ void jobs_reaped(struct jobs *, pid_t, int wait_status);
 void jobs_idle(struct jobs *);
 
 /* Kill all that a background job started, even after its shell has ended. */
-void jobs_stop(struct job *);
+void jobs_stop(struct task *);
 /* Append its output so far. */
-void jobs_output(const struct job *, struct reply *);
+void jobs_output(const struct task *, struct reply *);
 
 #endif

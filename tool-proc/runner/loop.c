@@ -15,7 +15,8 @@ struct loop {
 	struct buf received, queued;
 	void (*handle)(void *context, const struct imsg *);
 	void *context;
-	/* The two run in parallel.  An unwatched slot is NULL until the next poll. */
+	/* The two run in parallel.  An unwatched slot is NULL until the next
+	 * poll. */
 	struct watch **watches;
 	struct pollfd *polled;
 	size_t count, room;
@@ -26,10 +27,10 @@ loop_watch(struct loop *loop, struct watch *watch)
 {
 	if (loop->count == loop->room) {
 		loop->room = loop->room * 2 + 16;
-		loop->watches = xreallocarray(loop->watches, loop->room,
-		    sizeof(struct watch *));
-		loop->polled = xreallocarray(loop->polled, loop->room,
-		    sizeof(*loop->polled));
+		loop->watches = xreallocarray(
+		    loop->watches, loop->room, sizeof(struct watch *));
+		loop->polled = xreallocarray(
+		    loop->polled, loop->room, sizeof(*loop->polled));
 	}
 	loop->polled[loop->count] = (struct pollfd){ .fd = -1 };
 	loop->watches[loop->count++] = watch;
@@ -97,7 +98,7 @@ loop_read(void *context, short revents UNUSED)
 	buf_commit(received, (size_t)n);
 	rest = buf_str(received);
 	while ((result = imsg_decode(&rest, PROC_TOOL, PROC_RUNNER, &message,
-	            &error)) == IMSG_COMPLETE)
+		    &error)) == IMSG_COMPLETE)
 		loop->handle(loop->context, &message);
 	if (result == IMSG_BAD)
 		fatal("bad frame from agentd-tool: %s", error);
@@ -152,7 +153,8 @@ loop_prepare(struct loop *loop)
 		events = watch->events;
 		if (watch->feeds_stream && loop_congested(loop))
 			events &= ~POLLIN;
-		if (watch->deadline != 0 && (first == 0 || watch->deadline < first))
+		if (watch->deadline != 0 &&
+		    (first == 0 || watch->deadline < first))
 			first = watch->deadline;
 		loop->polled[kept] =
 		    (struct pollfd){ events != 0 ? watch->fd : -1, events, 0 };
@@ -190,7 +192,7 @@ loop_run(struct loop *loop)
 		int timeout = deadline > now ? (int)(deadline - now) : 0;
 
 		if (poll(loop->polled, loop->count,
-		        deadline != 0 ? timeout : -1) == -1 &&
+			deadline != 0 ? timeout : -1) == -1 &&
 		    errno != EINTR)
 			fatal("poll: %m");
 		loop_dispatch(loop);

@@ -19,7 +19,8 @@ struct loop;
 struct watch {
 	int fd;
 	short events;      /* POLLIN, POLLOUT, both or 0 */
-	bool feeds_stream; /* POLLIN is held back while the stream is congested */
+	bool feeds_stream; /* POLLIN is held back while the stream is congested
+	                    */
 	uint64_t deadline; /* by io_now_ms(), or 0; cleared when it comes */
 	/* revents is 0 at the deadline.  It may unwatch and free any watch. */
 	void (*ready)(void *context, short revents);
@@ -34,8 +35,8 @@ void loop_send(struct loop *, const struct imsg *);
 bool loop_congested(const struct loop *);
 
 /* Move the stream off standard input and output, which become /dev/null. */
-struct loop *loop_open(void (*handle)(void *context, const struct imsg *),
-    void *context);
+struct loop *loop_open(
+    void (*handle)(void *context, const struct imsg *), void *context);
 /* Run until the stream closes, then exit. */
 _Noreturn void loop_run(struct loop *);
 

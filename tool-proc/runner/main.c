@@ -1,7 +1,7 @@
 /*
- * agentd-runner: PID 1 of the sandbox.  It runs the file tools and commands that
- * come over its standard input, and exits when that closes.  Under the name
- * agentd-job it is the command that controls background jobs.
+ * agentd-runner: PID 1 of the sandbox.  It runs the file tools and commands
+ * that come over its standard input, and exits when that closes.  Under the
+ * name agentd-job it is the command that controls background jobs.
  */
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -52,8 +52,10 @@ runner_watch_children(struct runner *runner)
 	sigaddset(&signals, SIGCHLD);
 	if ((fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK)) == -1)
 		fatal("signalfd: %m");
-	runner->children = (struct watch){ .fd = fd, .events = POLLIN,
-		.ready = runner_reap, .context = runner };
+	runner->children = (struct watch){ .fd = fd,
+		.events = POLLIN,
+		.ready = runner_reap,
+		.context = runner };
 	loop_watch(runner->loop, &runner->children);
 }
 
@@ -68,9 +70,9 @@ runner_environment(struct runner *runner, const struct imsg *setup)
 	buf_add_str(&environment, setup->runner_setup.environment);
 	jobctl_listen(&runner->jobs, &environment);
 	if (setup->runner_setup.proxy.len > 0)
-		runner->proxy = proxy_start(runner->loop, setup->runner_setup.proxy,
-		    &environment);
-	launch_environment(&runner->jobs.launcher, buf_str(&environment),
+		runner->proxy = proxy_start(
+		    runner->loop, setup->runner_setup.proxy, &environment);
+	spawn_environment(&runner->jobs.spawner, buf_str(&environment),
 	    (struct str){ runner->program, (size_t)(slash - runner->program) });
 	buf_free(&environment);
 }
@@ -78,13 +80,14 @@ runner_environment(struct runner *runner, const struct imsg *setup)
 static void
 runner_setup(struct runner *runner, const struct imsg *setup)
 {
-	struct launcher *launcher = &runner->jobs.launcher;
+	struct spawner *spawner = &runner->jobs.spawner;
 	const char *project = setup->runner_setup.project.ptr;
 
 	if (setup->runner_setup.version != RUNNER_VERSION)
-		fatal("not of the same version as agentd-tool; install agentd again");
-	launch_init(launcher, setup->runner_setup.memory,
-	    setup->runner_setup.processes);
+		fatal(
+		    "not of the same version as agentd-tool; install agentd again");
+	spawn_init(
+	    spawner, setup->runner_setup.memory, setup->runner_setup.processes);
 	command_confine();
 	runner->project = open(project, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (runner->project == -1 || fchdir(runner->project) == -1)
@@ -92,10 +95,10 @@ runner_setup(struct runner *runner, const struct imsg *setup)
 	runner_environment(runner, setup);
 	loop_send(runner->loop,
 	    IMSG(runner_hello, .version = RUNNER_VERSION, .uid = getuid(),
-	        .gid = getgid(), .memory_by = launcher->quota.memory_by,
-	        .processes_by = launcher->quota.processes_by,
-	        .cpus_by = launcher->quota.cpus_by,
-	        .shell = str_from(launcher->shell)));
+		.gid = getgid(), .memory_by = spawner->quota.memory_by,
+		.processes_by = spawner->quota.processes_by,
+		.cpus_by = spawner->quota.cpus_by,
+		.shell = str_from(spawner->shell)));
 }
 
 static void
@@ -110,8 +113,10 @@ runner_handle(void *context, const struct imsg *message)
 		call_start(runner, message);
 	else if (message->type == MSG_cancel)
 		call_cancel(runner);
-	else if (runner->proxy == NULL || !proxy_message(runner->proxy, message))
-		fatal("%s from agentd-tool is out of order", imsg_name(message->type));
+	else if (runner->proxy == NULL ||
+	    !proxy_message(runner->proxy, message))
+		fatal("%s from agentd-tool is out of order",
+		    imsg_name(message->type));
 }
 
 int
@@ -121,15 +126,18 @@ main(int argc, char **argv)
 
 	if (strcmp(program_invocation_short_name, "agentd-job") == 0)
 		return jobctl_main(argc, argv);
-	/* It kills by what it sees in /proc, which must be the sandbox alone. */
+	/* It kills by what it sees in /proc, which must be the sandbox alone.
+	 */
 	if (getpid() != 1)
 		fatal("runs only as PID 1 of agentd's sandbox");
 	closefrom(STDERR_FILENO + 1);
 	runner.loop = loop_open(runner_handle, &runner);
-	runner.jobs = (struct jobs){ .loop = runner.loop, .answer = call_answer,
-		.context = &runner };
-	runner.worker = (struct worker){ .loop = runner.loop,
-		.answer = call_answer, .context = &runner };
+	runner.jobs = (struct jobs){
+		.loop = runner.loop, .answer = call_answer, .context = &runner
+	};
+	runner.worker = (struct worker){
+		.loop = runner.loop, .answer = call_answer, .context = &runner
+	};
 	jobs_init(&runner.jobs);
 	runner_watch_children(&runner);
 	loop_run(runner.loop);

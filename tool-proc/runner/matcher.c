@@ -1,6 +1,7 @@
 /*
- * Finding the lines that match.  A line matches if the pattern matches it alone;
- * finders, which run over the whole text, only say which lines are worth trying.
+ * Finding the lines that match.  A line matches if the pattern matches it
+ * alone; finders, which run over the whole text, only say which lines are worth
+ * trying.
  */
 #define PCRE2_CODE_UNIT_WIDTH 8
 
@@ -79,7 +80,8 @@ matcher_compile(struct str pattern, struct buf *error)
 	for (size_t i = 0; i < needles.count; i++)
 		matcher->finders[matcher->count++] =
 		    matcher_code(buf_str(&needles.texts[i]),
-		        PCRE2_LITERAL | (needles.caseless ? PCRE2_CASELESS : 0), NULL);
+			PCRE2_LITERAL | (needles.caseless ? PCRE2_CASELESS : 0),
+			NULL);
 	if (needles.count == 0 && needles.context_free)
 		matcher->finders[matcher->count++] =
 		    matcher_code(pattern, AS_TEXT | PCRE2_MULTILINE, NULL);
@@ -141,7 +143,8 @@ matching_try(struct matching *matching, const pcre2_code *code, struct str text,
 	    matching->data, matching->context);
 
 	if (result < 0)
-		return result == PCRE2_ERROR_NOMATCH ? MATCHING_END : MATCHING_TOO_SLOW;
+		return result == PCRE2_ERROR_NOMATCH ? MATCHING_END :
+						       MATCHING_TOO_SLOW;
 	*start = pcre2_get_ovector_pointer(matching->data)[0];
 	return MATCHING_LINE;
 }
@@ -150,14 +153,18 @@ matching_try(struct matching *matching, const pcre2_code *code, struct str text,
 static size_t
 matching_candidate(struct matching *matching)
 {
-	struct str rest = str_slice(matching->text, matching->at, matching->text.len);
+	struct str rest =
+	    str_slice(matching->text, matching->at, matching->text.len);
 	size_t first = matching->text.len, start;
 
-	for (size_t i = 0; i < matching->matcher->count && !matching->unguided; i++) {
+	for (size_t i = 0; i < matching->matcher->count && !matching->unguided;
+	     i++) {
 		if (matching->finds[i] <= matching->at) {
 			start = rest.len;
-			matching->unguided = matching_try(matching,
-			    matching->matcher->finders[i], rest, &start) == MATCHING_TOO_SLOW;
+			matching->unguided =
+			    matching_try(matching,
+				matching->matcher->finders[i], rest,
+				&start) == MATCHING_TOO_SLOW;
 			matching->finds[i] = matching->at + start + 1;
 		}
 		if (matching->finds[i] - 1 < first)
@@ -178,15 +185,19 @@ matching_next(struct matching *matching, struct str *line, size_t *column)
 		place = matching_candidate(matching);
 		if (place == text.len && text.ptr[place - 1] == '\n')
 			break;
-		before = memrchr(text.ptr + matching->at, '\n', place - matching->at);
+		before = memrchr(
+		    text.ptr + matching->at, '\n', place - matching->at);
 		after = memchr(text.ptr + place, '\n', text.len - place);
 		end = after != NULL ? (size_t)(after - text.ptr) : text.len;
 		*line = str_slice(text,
-		    before != NULL ? (size_t)(before - text.ptr) + 1 : matching->at, end);
+		    before != NULL ? (size_t)(before - text.ptr) + 1 :
+				     matching->at,
+		    end);
 		if (after != NULL && str_ends(*line, "\r"))
 			line->len--;
 		matching->at = end + 1;
-		result = matching_try(matching, matching->matcher->pattern, *line, column);
+		result = matching_try(
+		    matching, matching->matcher->pattern, *line, column);
 	}
 	return result;
 }

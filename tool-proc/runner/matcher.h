@@ -25,7 +25,7 @@ enum matching_result {
 /* text is whole lines, and lasts until the next start. */
 void matching_start(struct matching *, struct str text);
 /* *line has no LF or CRLF, and *column is where in it the match starts. */
-enum matching_result matching_next(struct matching *, struct str *line,
-    size_t *column);
+enum matching_result matching_next(
+    struct matching *, struct str *line, size_t *column);
 
 #endif

@@ -55,7 +55,8 @@ scan_end_branch(struct scan *scan)
 	if (scan->best.len < NEEDLE_MIN || needles->count == NEEDLES_MAX)
 		scan->lacks_needle = true;
 	else
-		buf_set(&needles->texts[needles->count++], buf_str(&scan->best));
+		buf_set(
+		    &needles->texts[needles->count++], buf_str(&scan->best));
 	buf_truncate(&scan->best, 0);
 }
 
@@ -94,7 +95,11 @@ scan_set(struct scan *scan)
 	scan_skip(scan, "]");
 	while ((byte = scan_take(scan)) != ']') {
 		if (scan->cursor.failed ||
-		    (byte == '[' && is_among(scan->cursor.rest.len > 0 ? scan->cursor.rest.ptr[0] : 0, ":.=")) ||
+		    (byte == '[' &&
+			is_among(scan->cursor.rest.len > 0 ?
+				scan->cursor.rest.ptr[0] :
+				0,
+			    ":.=")) ||
 		    (byte == '\\' && is_among(scan_take(scan), "QEc")))
 			return false;
 	}
@@ -133,7 +138,8 @@ scan_group(struct scan *scan)
 		scan->needles->context_free = false;
 		return true;
 	}
-	return scan_skip(scan, "?:") || !(scan_skip(scan, "?") || scan_skip(scan, "*"));
+	return scan_skip(scan, "?:") ||
+	    !(scan_skip(scan, "?") || scan_skip(scan, "*"));
 }
 
 /* False at syntax that is not understood. */

@@ -83,7 +83,8 @@ quota_rlimit_binds(void)
 	buf_free(&text);
 	if (users == 0 || users == UINT32_MAX ||
 	    getrlimit(RLIMIT_NPROC, &saved) == -1 ||
-	    setrlimit(RLIMIT_NPROC, &(struct rlimit){ 1, saved.rlim_max }) == -1)
+	    setrlimit(RLIMIT_NPROC, &(struct rlimit){ 1, saved.rlim_max }) ==
+		-1)
 		return false;
 	if ((pid = fork()) == 0)
 		_exit(0);
@@ -100,17 +101,18 @@ quota_init(struct quota *quota, uint64_t memory, uint64_t processes)
 {
 	*quota = (struct quota){ .memory = memory, .processes = processes };
 	if (quota_in_cgroup(CGROUP "memory.max",
-	        CGROUP "memory/memory.limit_in_bytes", memory))
+		CGROUP "memory/memory.limit_in_bytes", memory))
 		quota->memory_by = ENFORCER_CGROUP;
 	else if (memory > 0)
 		quota->memory_by = ENFORCER_RUNNER;
-	if (quota_in_cgroup(CGROUP "pids.max", CGROUP "pids/pids.max", processes))
+	if (quota_in_cgroup(
+		CGROUP "pids.max", CGROUP "pids/pids.max", processes))
 		quota->processes_by = ENFORCER_CGROUP;
 	else if (processes > 0)
 		quota->processes_by =
 		    quota_rlimit_binds() ? ENFORCER_RLIMIT : ENFORCER_RUNNER;
-	if (quota_in_cgroup(CGROUP "cpu.max", CGROUP "cpu/cpu.cfs_quota_us",
-	        UINT64_MAX))
+	if (quota_in_cgroup(
+		CGROUP "cpu.max", CGROUP "cpu/cpu.cfs_quota_us", UINT64_MAX))
 		quota->cpus_by = ENFORCER_CGROUP;
 }
 
@@ -138,7 +140,8 @@ census_share(struct census *census, pid_t pid, uint64_t resident)
 	bool known = false;
 
 	while (str_split(&rest, '\n', &line)) {
-		if (str_starts(line, "Pss_Anon:") || str_starts(line, "Pss_Shmem:")) {
+		if (str_starts(line, "Pss_Anon:") ||
+		    str_starts(line, "Pss_Shmem:")) {
 			share += quota_word(line, 1) * KIB;
 			known = true;
 		}
@@ -193,7 +196,8 @@ quota_check(const struct quota *quota, pid_t *culprit)
 		*culprit = census.newest;
 		return QUOTA_PROCESSES;
 	}
-	if (quota->memory_by != ENFORCER_RUNNER || census.memory <= quota->memory)
+	if (quota->memory_by != ENFORCER_RUNNER ||
+	    census.memory <= quota->memory)
 		return QUOTA_KEPT;
 	census = census_take(true);
 	*culprit = census.largest;

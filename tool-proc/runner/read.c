@@ -13,8 +13,8 @@
 #include "tool-proc/runner/files.h"
 
 #define CHUNK (64 * KIB)
-#define SNIFFED (8 * KIB)   /* a NUL this early means a binary file */
-#define SMALL_FILE MIB      /* read to its end, to count its lines */
+#define SNIFFED (8 * KIB) /* a NUL this early means a binary file */
+#define SMALL_FILE MIB    /* read to its end, to count its lines */
 #define SCAN_MAX (1024 * MIB)
 #define SHOWN_LINE_MAX (8 * KIB)
 
@@ -47,7 +47,8 @@ reader_show(struct reader *reader, bool ended)
 	if (line.len > SHOWN_LINE_MAX) {
 		line = utf8_head(line, SHOWN_LINE_MAX);
 		capture_add(&reader->capture, line);
-		snprintf(text, sizeof(text), " [%" PRIu64 " more bytes in this line]",
+		snprintf(text, sizeof(text),
+		    " [%" PRIu64 " more bytes in this line]",
 		    reader->length - line.len);
 		line = str_from(text);
 	} else if (ended && str_ends(line, "\r")) {
@@ -74,7 +75,8 @@ reader_feed(struct reader *reader, struct str bytes)
 {
 	while (bytes.len > 0) {
 		const char *end = memchr(bytes.ptr, '\n', bytes.len);
-		size_t length = end != NULL ? (size_t)(end - bytes.ptr) : bytes.len;
+		size_t length =
+		    end != NULL ? (size_t)(end - bytes.ptr) : bytes.len;
 
 		if (reader_wants(reader) && reader->line.len <= SHOWN_LINE_MAX)
 			buf_add(&reader->line, bytes.ptr, length);
@@ -87,8 +89,8 @@ reader_feed(struct reader *reader, struct str bytes)
 
 /* Judge the file by its first bytes, and step over a byte order mark. */
 static bool
-reader_begin(struct str *bytes, struct str path, off_t size,
-    struct reply *reply)
+reader_begin(
+    struct str *bytes, struct str path, off_t size, struct reply *reply)
 {
 	if (edit_is_utf16(*bytes))
 		reply_fail_at(reply, path, EDIT_UTF16_ADVICE);
@@ -142,7 +144,8 @@ reader_reply(const struct reader *reader, bool whole, struct reply *reply)
 		    "only the first %zu MiB are read; use run_bash for the rest",
 		    SCAN_MAX / MIB);
 	else if (!whole)
-		reply_remark(reply, "more lines follow; continue with offset=%" PRIu64,
+		reply_remark(reply,
+		    "more lines follow; continue with offset=%" PRIu64,
 		    reader->end);
 	else if (lines >= reader->end)
 		reply_remark(reply,
@@ -152,7 +155,8 @@ reader_reply(const struct reader *reader, bool whole, struct reply *reply)
 		reply_remark(reply, "the file is empty");
 	else if (lines < reader->first)
 		reply_fail(reply,
-		    "offset %" PRIu64 " is past the last line, which is %" PRIu64,
+		    "offset %" PRIu64
+		    " is past the last line, which is %" PRIu64,
 		    reader->first, lines);
 	if (reader->saw_crlf)
 		reply_remark(reply, "lines end in CRLF, which edit_file keeps");
@@ -169,10 +173,11 @@ files_read(struct reply *reply, const struct request *request)
 	fd = beneath_open_file(request->project, request->path, &status, reply);
 	if (fd == -1)
 		return;
-	reader.first = (uint64_t)fields_integer(request->arguments, "offset", 1);
+	reader.first =
+	    (uint64_t)fields_integer(request->arguments, "offset", 1);
 	reader.end = reader.first +
-	    (uint64_t)fields_integer(request->arguments, "limit",
-	        TOOL_LINES_DEFAULT);
+	    (uint64_t)fields_integer(
+		request->arguments, "limit", TOOL_LINES_DEFAULT);
 	whole = reader_scan(&reader, fd, request->path, status.st_size, reply);
 	if (reply->outcome == OUTCOME_DONE)
 		reader_reply(&reader, whole, reply);

@@ -31,11 +31,13 @@ static const struct {
 	const char *why;
 	bool always; /* else it is mentioned only if nothing was found */
 } skips[SKIP_COUNT] = {
-	[SKIP_IGNORED] = { "git ignores them; to look in one, give it as path", false },
+	[SKIP_IGNORED] = { "git ignores them; to look in one, give it as path",
+	    false },
 	[SKIP_BINARY] = { "they are binary or UTF-16", false },
 	[SKIP_BY_RULE] = { "the read rules do not permit them", false },
 	[SKIP_UNREADABLE] = { "they cannot be read, or are too deep", true },
-	[SKIP_TOO_SLOW] = { "the pattern is too slow on them; simplify it", true },
+	[SKIP_TOO_SLOW] = { "the pattern is too slow on them; simplify it",
+	    true },
 };
 
 struct findings {
@@ -82,13 +84,15 @@ search_file(const struct search *search, struct grep *grep,
 		return;
 	if (ignore_entry(folder->ignore, path, false)) {
 		findings->skipped[SKIP_IGNORED]++;
-	} else if (pathfilter_decide(search->filter, path, false) != VERDICT_PERMIT) {
+	} else if (pathfilter_decide(search->filter, path, false) !=
+	    VERDICT_PERMIT) {
 		findings->skipped[SKIP_BY_RULE]++;
 	} else if (search->matcher == NULL) {
 		buf_add_str(&findings->lines, path);
 		buf_add_byte(&findings->lines, '\n');
 	} else if (entry->type == DT_REG) {
-		result = grep_file(grep, folder->fd, entry->name, path, &findings->lines);
+		result = grep_file(
+		    grep, folder->fd, entry->name, path, &findings->lines);
 		findings->skipped[SKIP_BINARY] += result == GREP_BINARY;
 		findings->skipped[SKIP_UNREADABLE] += result == GREP_UNREADABLE;
 		findings->skipped[SKIP_TOO_SLOW] += result == GREP_TOO_SLOW;
@@ -106,8 +110,8 @@ search_batch(const struct search *search, struct grep *grep,
 	for (size_t i = batch->first; i < batch->end; i++) {
 		buf_truncate(&path, folder->path.len);
 		buf_add_text(&path, folder->entries[i].name);
-		search_file(search, grep, folder, &folder->entries[i], buf_str(&path),
-		    findings);
+		search_file(search, grep, folder, &folder->entries[i],
+		    buf_str(&path), findings);
 	}
 	buf_free(&path);
 }
@@ -233,7 +237,8 @@ search_project(struct reply *reply, const struct request *request,
 	} else if (names.len > 0 &&
 	    (search->names = wild_compile(names, &error)) == NULL) {
 		reply_fail(reply, "bad file pattern: %s", error);
-	} else if (walk_open(&search->walk, request->project, request->path, reply)) {
+	} else if (walk_open(
+		       &search->walk, request->project, request->path, reply)) {
 		search->base = search->walk.base;
 		search_run(search);
 		search_reply(search, reply);
@@ -248,8 +253,8 @@ search_project(struct reply *reply, const struct request *request,
 void
 files_glob(struct reply *reply, const struct request *request)
 {
-	search_project(reply, request, fields_string(request->arguments, "pattern"),
-	    NULL);
+	search_project(
+	    reply, request, fields_string(request->arguments, "pattern"), NULL);
 }
 
 void

@@ -49,14 +49,16 @@ folder_read_ignore_file(struct walk_folder *folder, const char *name)
 	struct reply unused = { 0 };
 	struct buf text = { 0 };
 	struct stat status;
-	int fd = beneath_open_file(folder->fd, str_from(name), &status, &unused);
+	int fd =
+	    beneath_open_file(folder->fd, str_from(name), &status, &unused);
 
 	if (fd != -1) {
 		/* Of a file that is too long, the start counts. */
 		(void)io_read_all(fd, &text, IGNORE_FILE_MAX);
 		close(fd);
 		folder->ignore = ignore_push(outer,
-		    str_slice(path, 0, path.len - (path.len > 0)), buf_str(&text));
+		    str_slice(path, 0, path.len - (path.len > 0)),
+		    buf_str(&text));
 		ignore_release(outer);
 	}
 	buf_free(&unused.content);
@@ -107,7 +109,8 @@ folder_sort(struct walk_folder *folder)
 
 	folder->entries = xcalloc(folder->count + 1, sizeof(*folder->entries));
 	for (size_t i = 0; i < folder->count; i++) {
-		folder->entries[i] = (struct walk_entry){ at + 1, (unsigned char)*at };
+		folder->entries[i] =
+		    (struct walk_entry){ at + 1, (unsigned char)*at };
 		at += strlen(at + 1) + 2;
 	}
 	qsort(folder->entries, folder->count, sizeof(*folder->entries),
@@ -132,7 +135,8 @@ folder_list(struct walk_folder *folder)
 				has_git = true;
 			else if (strcmp(entry->d_name, ".") != 0 &&
 			    strcmp(entry->d_name, "..") != 0)
-				folder_add(folder, entry->d_name, entry->d_type);
+				folder_add(
+				    folder, entry->d_name, entry->d_type);
 		}
 	}
 	folder_sort(folder);
@@ -148,7 +152,8 @@ walk_push(struct walk *walk, struct walk_folder *folder)
 }
 
 static void
-walk_enter(struct walk *walk, const struct walk_folder *parent, const char *name)
+walk_enter(
+    struct walk *walk, const struct walk_folder *parent, const char *name)
 {
 	struct walk_folder *folder;
 	struct buf path = { 0 };
@@ -173,11 +178,13 @@ bool
 walk_next(struct walk *walk, struct walk_batch *batch)
 {
 	while (walk->depth > 0) {
-		struct walk_folder *folder = walk->stack[walk->depth - 1].folder;
+		struct walk_folder *folder =
+		    walk->stack[walk->depth - 1].folder;
 		size_t *next = &walk->stack[walk->depth - 1].next;
 
 		if (*next < folder->files) {
-			*batch = (struct walk_batch){ folder, *next, *next + BATCH_FILES };
+			*batch = (struct walk_batch){ folder, *next,
+				*next + BATCH_FILES };
 			if (batch->end > folder->files)
 				batch->end = folder->files;
 			*next = batch->end;
@@ -185,7 +192,8 @@ walk_next(struct walk *walk, struct walk_batch *batch)
 			return true;
 		}
 		if (*next < folder->count)
-			walk_enter(walk, folder, folder->entries[(*next)++].name);
+			walk_enter(
+			    walk, folder, folder->entries[(*next)++].name);
 		else
 			walk_release(walk->stack[--walk->depth].folder);
 	}
@@ -204,7 +212,8 @@ walk_parent(int project, struct str path, struct reply *reply)
 			continue;
 		outer = folder;
 		folder = NULL;
-		fd = beneath_open(project, str_slice(path, 0, end), FOLDER_FLAGS, reply);
+		fd = beneath_open(
+		    project, str_slice(path, 0, end), FOLDER_FLAGS, reply);
 		if (fd != -1)
 			folder = folder_new(fd, str_slice(path, 0, end),
 			    outer != NULL ? outer->ignore : NULL);
@@ -212,7 +221,8 @@ walk_parent(int project, struct str path, struct reply *reply)
 			walk_release(outer);
 		if (folder == NULL)
 			break;
-		folder_read_ignores(folder, faccessat(fd, ".git", F_OK, 0) == 0, true);
+		folder_read_ignores(
+		    folder, faccessat(fd, ".git", F_OK, 0) == 0, true);
 	}
 	return folder;
 }
@@ -232,13 +242,15 @@ walk_open(struct walk *walk, int project, struct str path, struct reply *reply)
 	if (fstat(fd, &status) == -1)
 		beneath_explain(reply, path);
 	if (reply->outcome == OUTCOME_DONE && S_ISDIR(status.st_mode)) {
-		start = folder_new(fd, path, parent != NULL ? parent->ignore : NULL);
+		start = folder_new(
+		    fd, path, parent != NULL ? parent->ignore : NULL);
 		walk->unreadable += !folder_list(start);
 		walk_push(walk, start);
 	} else {
 		close(fd);
 	}
-	if (reply->outcome == OUTCOME_DONE && walk->depth == 0 && parent != NULL) {
+	if (reply->outcome == OUTCOME_DONE && walk->depth == 0 &&
+	    parent != NULL) {
 		name = str_dup(str_slice(path, parent->path.len, path.len));
 		folder_add(parent, name, IFTODT(status.st_mode));
 		free(name);

@@ -1,7 +1,7 @@
 /*
- * Going through the project's files, for grep and glob_files: in each folder its
- * files by name, then its folders by name.  No link is followed, and .git and
- * what git ignores are left out.
+ * Going through the project's files, for grep and glob_files: in each folder
+ * its files by name, then its folders by name.  No link is followed, and .git
+ * and what git ignores are left out.
  */
 #ifndef RUNNER_WALK_H
 #define RUNNER_WALK_H
@@ -22,7 +22,8 @@ struct walk_entry {
 struct walk_folder {
 	atomic_size_t holds;
 	int fd;
-	struct buf path; /* from the project, with a slash at its end; or empty */
+	struct buf
+	    path; /* from the project, with a slash at its end; or empty */
 	struct ignore *ignore;
 	struct buf names;
 	struct walk_entry *entries; /* files first */
@@ -41,7 +42,8 @@ struct walk {
 		size_t next;
 	} stack[WALK_DEPTH_MAX];
 	size_t depth;
-	size_t base; /* how much of every path is the folder that it starts from */
+	size_t
+	    base; /* how much of every path is the folder that it starts from */
 	size_t ignored, unreadable; /* folders passed over */
 };
 

@@ -25,10 +25,11 @@ worker_main(file_tool *tool, struct request request, int output)
 	tool(&reply, &request);
 	imsg_encode(&frame, PROC_RUNNER, PROC_TOOL,
 	    IMSG(run_result, .outcome = reply.outcome,
-	        .content = buf_str(&reply.content), .full_size = reply.full_size,
-	        .full_hash = str_from(reply.full_hash)));
+		.content = buf_str(&reply.content),
+		.full_size = reply.full_size,
+		.full_hash = str_from(reply.full_hash)));
 	_exit(io_write_all(STDOUT_FILENO, buf_str(&frame)) ? STATUS_OK :
-	                                                     STATUS_FAILED);
+							     STATUS_FAILED);
 }
 
 static void
@@ -47,8 +48,8 @@ worker_finish(struct worker *worker, struct reply *reply)
 static bool
 worker_receive(struct worker *worker, struct reply *reply)
 {
-	ssize_t n = read(worker->pipe.fd, buf_reserve(&worker->frame, FRAME_MAX),
-	    FRAME_MAX);
+	ssize_t n = read(
+	    worker->pipe.fd, buf_reserve(&worker->frame, FRAME_MAX), FRAME_MAX);
 	enum imsg_result result = IMSG_BAD;
 	struct imsg message;
 	const char *error;
@@ -59,7 +60,8 @@ worker_receive(struct worker *worker, struct reply *reply)
 	if (n > 0) {
 		buf_commit(&worker->frame, (size_t)n);
 		input = buf_str(&worker->frame);
-		result = imsg_decode(&input, PROC_RUNNER, PROC_TOOL, &message, &error);
+		result = imsg_decode(
+		    &input, PROC_RUNNER, PROC_TOOL, &message, &error);
 	}
 	if (result == IMSG_PARTIAL)
 		return false;
@@ -92,8 +94,8 @@ worker_ready(void *context, short revents)
 }
 
 void
-worker_start(struct worker *worker, file_tool *tool,
-    const struct request *request)
+worker_start(
+    struct worker *worker, file_tool *tool, const struct request *request)
 {
 	struct reply reply = { 0 };
 	int ends[2];
@@ -103,9 +105,11 @@ worker_start(struct worker *worker, file_tool *tool,
 		worker->answer(worker->context, &reply);
 		return;
 	}
-	worker->pipe = (struct watch){ .fd = ends[0], .events = POLLIN,
+	worker->pipe = (struct watch){ .fd = ends[0],
+		.events = POLLIN,
 		.deadline = io_now_ms() + WORKER_SECONDS_MAX * UINT64_C(1000),
-		.ready = worker_ready, .context = worker };
+		.ready = worker_ready,
+		.context = worker };
 	loop_watch(worker->loop, &worker->pipe);
 	worker->running = true;
 	if ((worker->pid = fork()) == 0)
@@ -124,7 +128,8 @@ void
 worker_cancel(struct worker *worker)
 {
 	if (worker->running)
-		worker_finish(worker, &(struct reply){ .outcome = OUTCOME_CANCELLED });
+		worker_finish(
+		    worker, &(struct reply){ .outcome = OUTCOME_CANCELLED });
 }
 
 void

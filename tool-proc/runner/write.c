@@ -1,7 +1,7 @@
 /*
  * write_file and edit_file.  The new bytes go to a temporary file that is then
- * renamed, so a failure leaves the old file whole.  Nothing is written in place:
- * another hard link to the file may be outside the project.
+ * renamed, so a failure leaves the old file whole.  Nothing is written in
+ * place: another hard link to the file may be outside the project.
  */
 #include <sys/random.h>
 #include <sys/xattr.h>
@@ -37,7 +37,8 @@ struct target {
 static bool
 target_load(struct target *target, int project, struct reply *reply)
 {
-	target->fd = beneath_open_file(project, target->path, &target->status, reply);
+	target->fd =
+	    beneath_open_file(project, target->path, &target->status, reply);
 	if (target->fd == -1 && errno == ENOENT) {
 		buf_free(&reply->content);
 		reply->outcome = OUTCOME_DONE;
@@ -62,10 +63,12 @@ target_compute(const struct target *target, const struct request *request,
 	struct buf state = { 0 };
 
 	edit_expect(&state, old);
-	if (request->expect.len > 0 && !str_equal(request->expect, buf_str(&state)))
+	if (request->expect.len > 0 &&
+	    !str_equal(request->expect, buf_str(&state)))
 		reply_fail_at(reply, target->path, CHANGED);
 	else if (!apply(edit, old, request->arguments))
-		reply_fail_at(reply, target->path, "%s", buf_text(&edit->error));
+		reply_fail_at(
+		    reply, target->path, "%s", buf_text(&edit->error));
 	buf_free(&state);
 	return reply->outcome == OUTCOME_DONE;
 }
@@ -78,7 +81,8 @@ target_locate(struct target *target, int project, struct reply *reply)
 	size_t start = slash != NULL ? (size_t)(slash - path.ptr) + 1 : 0;
 
 	target->name = str_dup(str_slice(path, start, path.len));
-	target->folder = beneath_make_folder(project, str_slice(path, 0, start), reply);
+	target->folder =
+	    beneath_make_folder(project, str_slice(path, 0, start), reply);
 	if (target->folder == -1)
 		return false;
 	/* Renaming would get around the file's own permissions. */
@@ -131,7 +135,8 @@ target_is_unchanged(const struct target *target)
 	const struct stat *old = &target->status;
 	struct stat now;
 
-	if (fstatat(target->folder, target->name, &now, AT_SYMLINK_NOFOLLOW) == -1)
+	if (fstatat(target->folder, target->name, &now, AT_SYMLINK_NOFOLLOW) ==
+	    -1)
 		return target->fd == -1;
 	return target->fd != -1 && now.st_ino == old->st_ino &&
 	    now.st_size == old->st_size &&
@@ -147,7 +152,8 @@ target_replace(struct target *target, struct str content, struct reply *reply)
 	int fd = -1;
 
 	if (getrandom(&random, sizeof(random), 0) == sizeof(random)) {
-		snprintf(temporary, sizeof(temporary), ".agentd-tmp-%" PRIx64, random);
+		snprintf(temporary, sizeof(temporary), ".agentd-tmp-%" PRIx64,
+		    random);
 		fd = openat(target->folder, temporary,
 		    O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
 		    target->fd != -1 ? 0600 : 0666);
@@ -164,7 +170,7 @@ target_replace(struct target *target, struct str content, struct reply *reply)
 		if (!target_is_unchanged(target))
 			reply_fail_at(reply, target->path, CHANGED);
 		else if (renameat(target->folder, temporary, target->folder,
-		             target->name) == 0)
+			     target->name) == 0)
 			return true;
 		else
 			beneath_explain(reply, target->path);
@@ -174,14 +180,15 @@ target_replace(struct target *target, struct str content, struct reply *reply)
 }
 
 static void
-target_report(const struct target *target, const struct edit *edit,
-    struct reply *reply)
+target_report(
+    const struct target *target, const struct edit *edit, struct reply *reply)
 {
 	if (edit->replaced == 1)
 		buf_printf(&reply->content, "Edited %.*s at line %zu.",
 		    STR_ARG(target->path), edit->line);
 	else if (edit->replaced > 1)
-		buf_printf(&reply->content, "Edited %.*s in %zu places, from line %zu.",
+		buf_printf(&reply->content,
+		    "Edited %.*s in %zu places, from line %zu.",
 		    STR_ARG(target->path), edit->replaced, edit->line);
 	else
 		buf_printf(&reply->content, "%s %.*s (%zu bytes).",

@@ -10,21 +10,21 @@
 #include <unistd.h>
 
 #include "lib/io.h"
-#include "tool-proc/runner/launch.h"
+#include "tool-proc/runner/spawn.h"
 
 #define DEFAULT_PATH "PATH=/usr/local/bin:/usr/bin:/bin"
 #define CHILD_STACK (32 * KIB)
 #define STATUS_CANNOT_RUN 126
 
-struct launch {
-	const struct launcher *launcher;
+struct spawn {
+	const struct spawner *spawner;
 	const char *command;
 	int output;
 	uint64_t mark;
 };
 
 static const char *
-launch_find_shell(void)
+spawn_find_shell(void)
 {
 	static const char *const shells[] = { "/bin/bash", "/usr/bin/bash",
 		"/usr/local/bin/bash", "/bin/sh", "/usr/bin/sh" };
@@ -37,38 +37,41 @@ launch_find_shell(void)
 }
 
 void
-launch_init(struct launcher *launcher, uint64_t memory, uint64_t processes)
+spawn_init(struct spawner *spawner, uint64_t memory, uint64_t processes)
 {
-	struct rlimit *files = &launcher->files;
+	struct rlimit *files = &spawner->files;
 
-	launcher->shell = launch_find_shell();
+	spawner->shell = spawn_find_shell();
 	if (getrlimit(RLIMIT_NOFILE, files) == -1)
 		fatal("getrlimit: %m");
-	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files->rlim_max, files->rlim_max });
-	/* Unlike 0, a limit of 1 also keeps a core from the host's crash handler. */
+	setrlimit(RLIMIT_NOFILE,
+	    &(struct rlimit){ files->rlim_max, files->rlim_max });
+	/* Unlike 0, a limit of 1 also keeps a core from the host's crash
+	 * handler. */
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 1, 1 });
-	family_init(&launcher->families);
-	quota_init(&launcher->quota, memory, processes);
-	launcher->oom_fd = open("/proc/self/oom_score_adj", O_RDWR | O_CLOEXEC);
-	if (launcher->oom_fd != -1 &&
-	    !io_read_all(launcher->oom_fd, &launcher->oom_score, KIB))
+	family_init(&spawner->families);
+	quota_init(&spawner->quota, memory, processes);
+	spawner->oom_fd = open("/proc/self/oom_score_adj", O_RDWR | O_CLOEXEC);
+	if (spawner->oom_fd != -1 &&
+	    !io_read_all(spawner->oom_fd, &spawner->oom_score, KIB))
 		fatal("cannot read oom_score_adj: %m");
 }
 
 /* The variable of entry's name, or the NULL at the end. */
 static char **
-launch_variable(char **environment, struct str entry)
+spawn_variable(char **environment, struct str entry)
 {
 	size_t prefix = str_find(entry, STR("=")) + 1;
 
-	while (*environment != NULL && strncmp(*environment, entry.ptr, prefix) != 0)
+	while (*environment != NULL &&
+	    strncmp(*environment, entry.ptr, prefix) != 0)
 		environment++;
 	return environment;
 }
 
 void
-launch_environment(struct launcher *launcher, struct str entries,
-    struct str folder)
+spawn_environment(
+    struct spawner *spawner, struct str entries, struct str folder)
 {
 	struct buf all = { 0 };
 	struct str rest, entry;
@@ -77,19 +80,19 @@ launch_environment(struct launcher *launcher, struct str entries,
 
 	/* Without SHELL, bash looks the user up each time it starts. */
 	buf_printf(&all, "%s%cSHELL=%s%c", DEFAULT_PATH, '\0',
-	    launcher->shell != NULL ? launcher->shell : "", '\0');
+	    spawner->shell != NULL ? spawner->shell : "", '\0');
 	buf_add_str(&all, entries);
 	for (rest = buf_str(&all); str_split(&rest, '\0', &entry);)
 		count++;
-	launcher->environment = xcalloc(count, sizeof(char *));
+	spawner->environment = xcalloc(count, sizeof(char *));
 	for (rest = buf_str(&all); str_split(&rest, '\0', &entry);) {
 		if (!str_has_byte(entry, '='))
 			fatal("a variable for the sandbox has no value");
-		slot = launch_variable(launcher->environment, entry);
+		slot = spawn_variable(spawner->environment, entry);
 		free(*slot);
 		*slot = str_dup(entry);
 	}
-	slot = launch_variable(launcher->environment, STR("PATH="));
+	slot = spawn_variable(spawner->environment, STR("PATH="));
 	path = xasprintf("%s:%.*s", *slot, STR_ARG(folder));
 	free(*slot);
 	*slot = path;
@@ -97,9 +100,9 @@ launch_environment(struct launcher *launcher, struct str entries,
 }
 
 static bool
-launch_limit(const struct launcher *launcher)
+spawn_limit(const struct spawner *spawner)
 {
-	const struct quota *quota = &launcher->quota;
+	const struct quota *quota = &spawner->quota;
 	struct rlimit tasks;
 
 	if (quota->processes_by == ENFORCER_RLIMIT &&
@@ -110,34 +113,34 @@ launch_limit(const struct launcher *launcher)
 		if (setrlimit(RLIMIT_NPROC, &tasks) == -1)
 			return false;
 	}
-	return setrlimit(RLIMIT_NOFILE, &launcher->files) == 0;
+	return setrlimit(RLIMIT_NOFILE, &spawner->files) == 0;
 }
 
 /* This may share the runner's memory, so it makes system calls and no more. */
 static int
-launch_child(void *context)
+spawn_child(void *context)
 {
-	const struct launch *launch = context;
-	const struct launcher *launcher = launch->launcher;
-	const char *argv[] = { strrchr(launcher->shell, '/') + 1, "-c", "--",
-		launch->command, NULL };
+	const struct spawn *spawn = context;
+	const struct spawner *spawner = spawn->spawner;
+	const char *argv[] = { strrchr(spawner->shell, '/') + 1, "-c", "--",
+		spawn->command, NULL };
 	sigset_t none;
 
 	sigemptyset(&none);
-	if (family_join(&launcher->families, launch->mark) && setsid() != -1 &&
-	    dup2(launch->output, STDOUT_FILENO) != -1 &&
-	    dup2(launch->output, STDERR_FILENO) != -1 && launch_limit(launcher) &&
+	if (family_join(&spawner->families, spawn->mark) && setsid() != -1 &&
+	    dup2(spawn->output, STDOUT_FILENO) != -1 &&
+	    dup2(spawn->output, STDERR_FILENO) != -1 && spawn_limit(spawner) &&
 	    sigprocmask(SIG_SETMASK, &none, NULL) == 0)
-		execve(launcher->shell, (char **)argv, launcher->environment);
-	io_write_all(launch->output, STR("cannot start the shell\n"));
+		execve(spawner->shell, (char **)argv, spawner->environment);
+	io_write_all(spawn->output, STR("cannot start the shell\n"));
 	_exit(STATUS_CANNOT_RUN);
 }
 
 static void
-launch_oom_score(const struct launcher *launcher, struct str score)
+spawn_oom_score(const struct spawner *spawner, struct str score)
 {
-	if (launcher->oom_fd != -1 && lseek(launcher->oom_fd, 0, SEEK_SET) == 0)
-		io_write_all(launcher->oom_fd, score);
+	if (spawner->oom_fd != -1 && lseek(spawner->oom_fd, 0, SEEK_SET) == 0)
+		io_write_all(spawner->oom_fd, score);
 }
 
 /*
@@ -145,30 +148,32 @@ launch_oom_score(const struct launcher *launcher, struct str score)
  * exec.  That is safe only while there is no other process that could stop it.
  */
 static int
-launch_flags(void)
+spawn_flags(void)
 {
 	siginfo_t child;
 
-	if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT | __WALL) == -1 &&
+	if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT | __WALL) ==
+		-1 &&
 	    errno == ECHILD)
 		return CLONE_VM | CLONE_VFORK | SIGCHLD;
 	return SIGCHLD;
 }
 
 pid_t
-launch_shell(struct launcher *launcher, const char *command, int output,
-    uint64_t mark)
+spawn_shell(
+    struct spawner *spawner, const char *command, int output, uint64_t mark)
 {
-	struct launch launch = { launcher, command, output, mark };
+	struct spawn spawn = { spawner, command, output, mark };
 	_Alignas(16) char stack[CHILD_STACK];
 	int error;
 	pid_t pid;
 
-	/* Inherited: when memory runs out, a command dies and not the runner. */
-	launch_oom_score(launcher, STR("1000"));
-	pid = clone(launch_child, stack + sizeof(stack), launch_flags(), &launch);
+	/* Inherited: when memory runs out, a command dies and not the runner.
+	 */
+	spawn_oom_score(spawner, STR("1000"));
+	pid = clone(spawn_child, stack + sizeof(stack), spawn_flags(), &spawn);
 	error = errno;
-	launch_oom_score(launcher, buf_str(&launcher->oom_score));
+	spawn_oom_score(spawner, buf_str(&spawner->oom_score));
 	errno = error;
 	return pid;
 }

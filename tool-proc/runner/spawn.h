@@ -1,13 +1,13 @@
 /* Starting a shell. */
-#ifndef RUNNER_LAUNCH_H
-#define RUNNER_LAUNCH_H
+#ifndef RUNNER_SPAWN_H
+#define RUNNER_SPAWN_H
 
 #include <sys/resource.h>
 
 #include "tool-proc/runner/family.h"
 #include "tool-proc/runner/quota.h"
 
-struct launcher {
+struct spawner {
 	const char *shell; /* or NULL */
 	char **environment;
 	struct rlimit files; /* as it was before the runner raised its own */
@@ -17,16 +17,18 @@ struct launcher {
 	struct buf oom_score;
 };
 
-/* Before confinement, which puts the runner's own oom_score_adj out of reach. */
-void launch_init(struct launcher *, uint64_t memory, uint64_t processes);
+/* Before confinement, which puts the runner's own oom_score_adj out of reach.
+ */
+void spawn_init(struct spawner *, uint64_t memory, uint64_t processes);
 /*
  * Each NAME=VALUE ends in NUL, and the last of a name wins.  folder is added to
  * the end of PATH.
  */
-void launch_environment(struct launcher *, struct str, struct str folder);
+void spawn_environment(struct spawner *, struct str, struct str folder);
 
-/* Run command, with output as its standard output and error.  Or -1 and errno. */
-pid_t launch_shell(struct launcher *, const char *command, int output,
-    uint64_t mark);
+/* Run command, with output as its standard output and error.  Or -1 and errno.
+ */
+pid_t spawn_shell(
+    struct spawner *, const char *command, int output, uint64_t mark);
 
 #endif

@@ -1,0 +1,140 @@
+"""Drives agentd-runner alone, in bubblewrap, by the frames that agentd-tool would send."""
+import os
+import re
+import select
+import struct
+import subprocess
+from pathlib import Path
+from types import SimpleNamespace
+
+SOURCE = Path(__file__).resolve().parents[3]
+BUILD = Path(os.environ.get("AGENTD_BUILD", SOURCE / "build"))
+TOOLS = ["read_file", "glob_files", "grep", "write_file", "edit_file", "run_bash"]
+DONE, FAILED, CANCELLED = range(3)
+PATIENCE = 60
+NOBODY = 65534
+
+
+def read_table(path):
+    text = re.sub(r"/\*.*?\*/", "", (SOURCE / path).read_text(), flags=re.S)
+    text = re.sub(r'#include "(.*)"', lambda match: read_table(match[1]), text)
+    return text
+
+
+MESSAGES = [(row.split(",")[0], re.findall(r"(NUM|BYTES)\((\w+)\)", row))
+            for row in read_table("imsg/messages.def").split("MSG(")[1:]]
+
+
+def counted(value):
+    value = value.encode() if isinstance(value, str) else value
+    return struct.pack("<I", len(value)) + value + b"\0"
+
+
+def fields(arguments):
+    """A list of lib/fields.h."""
+    out = b""
+    for name, value in arguments.items():
+        if isinstance(value, int):
+            kind = b"\1" if isinstance(value, bool) else b"\2"
+            out += kind + counted(name) + struct.pack("<q", value)
+        else:
+            out += b"\4" + counted(name) + counted(value)
+    return out
+
+
+class Runner:
+    def __init__(self, project, mounts=(), memory=0, processes=0, user=None):
+        self.project = Path(project)
+        self.tails = []
+        self.calls = 0
+        program = os.open(BUILD / "libexec/agentd/agentd-runner", os.O_RDONLY)
+        self.process = subprocess.Popen(
+            ["bwrap", "--unshare-all", "--unshare-user", "--as-pid-1", "--new-session",
+             "--ro-bind", "/usr", "/usr", "--ro-bind", "/etc", "/etc",
+             *(word for name in ("bin", "sbin", "lib", "lib64")
+               for word in ("--symlink", f"usr/{name}", f"/{name}")),
+             "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp",
+             "--bind", str(project), "/project", *mounts,
+             "--perms", "0555", "--ro-bind-data", str(program), "/run/agentd/agentd-runner",
+             "--symlink", "agentd-runner", "/run/agentd/agentd-job", "/run/agentd/agentd-runner"],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, pass_fds=[program],
+            user=user, group=user, cwd="/")
+        os.close(program)
+        self.send("runner_setup", version=1, memory=memory, processes=processes,
+                  project="/project", environment="PATH=/usr/bin\0HOME=/tmp\0")
+        self.hello = self.receive()
+
+    def send(self, name, **values):
+        number = [row[0] for row in MESSAGES].index(name)
+        body = b"".join(struct.pack("<Q", values.get(field, 0)) if kind == "NUM"
+                        else counted(values.get(field, b""))
+                        for kind, field in MESSAGES[number][1])
+        frame = struct.pack("<II", len(body), number) + body
+        while frame:
+            frame = frame[self.process.stdin.write(frame):]
+
+    def read(self, count):
+        data = b""
+        while len(data) < count:
+            assert select.select([self.process.stdout], [], [], PATIENCE)[0], "no answer"
+            piece = self.process.stdout.read(count - len(data))
+            assert piece, "the runner has exited"
+            data += piece
+        return data
+
+    def receive(self):
+        length, number = struct.unpack("<II", self.read(8))
+        body, message = self.read(length), SimpleNamespace(type=MESSAGES[number][0])
+        for kind, field in MESSAGES[number][1]:
+            if kind == "NUM":
+                value, body = struct.unpack_from("<Q", body)[0], body[8:]
+            else:
+                end = 4 + struct.unpack_from("<I", body)[0]
+                value, body = body[4:end], body[end + 1:]
+            setattr(message, field, value)
+        return message
+
+    def start(self, tool, expect=b"", **arguments):
+        self.calls += 1
+        permit_all = b"\0"
+        self.send("run", id=self.calls, tool=TOOLS.index(tool), arguments=fields(arguments),
+                  read_filter=permit_all, expect=expect)
+
+    def result(self):
+        while (message := self.receive()).type == "show_tail":
+            self.tails.append(message.line)
+        assert (message.type, message.id) == ("run_result", self.calls)
+        assert len(message.content) <= 31 * 1024
+        message.text = message.content.decode(errors="replace")
+        return message
+
+    def call(self, tool, **arguments):
+        self.start(tool, **arguments)
+        return self.result()
+
+    def ok(self, tool, **arguments):
+        result = self.call(tool, **arguments)
+        assert result.outcome == DONE, result.text
+        return result.text
+
+    def error(self, tool, **arguments):
+        result = self.call(tool, **arguments)
+        assert result.outcome == FAILED, result.text
+        return result.text
+
+    def sh(self, command, **arguments):
+        return self.ok("run_bash", command=command, **arguments)
+
+    def cancel_after(self, line, command):
+        """Run a command until it has printed a line, then cancel it."""
+        self.start("run_bash", command=command)
+        while (message := self.receive()).type != "show_tail" or message.line != line.encode():
+            assert message.type == "show_tail", message
+        self.send("cancel")
+        return self.result()
+
+    def close(self):
+        self.process.stdin.close()
+        status = self.process.wait(PATIENCE)
+        self.process.stdout.close()
+        return status
