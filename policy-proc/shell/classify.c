@@ -93,7 +93,7 @@ static bool
 is_fork_bomb(const struct shell_node *node)
 {
 	const struct shell_command *command = &node->command;
-	bool alongside = node->scope->piped;
+	bool piped = node->scope->piped, background = false;
 
 	for (size_t i = 1; i < command->word_count; i++)
 		if (!command->words[i].literal &&
@@ -103,11 +103,10 @@ is_fork_bomb(const struct shell_node *node)
 	     scope = scope->parent) {
 		if (scope->function.len > 0 &&
 		    str_equal(scope->function, command->words[0].text))
-			return alongside;
-		alongside |= scope->background;
+			return piped || background;
+		background |= scope->background;
 	}
-	return str_is(command->program, "$0") && node->scope->piped &&
-	    node->scope->parent->background;
+	return str_is(command->program, "$0") && piped && background;
 }
 
 void

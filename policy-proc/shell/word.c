@@ -68,7 +68,7 @@ decode_escape(struct buf *out, struct str text, size_t at)
 	int64_t code = -1;
 
 	if (known != NULL)
-		code = bytes[known - letters];
+		code = (unsigned char)bytes[known - letters];
 	else if (letter == 'c' && end < text.len)
 		code = text.ptr[end++] & 0x1f;
 	else if (letter == 'x')

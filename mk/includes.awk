@@ -1,0 +1,45 @@
+# A process's source may include lib/, imsg/, sandbox/ and its own folder, but
+# never another process's.
+
+BEGIN {
+	# The folders that each program is made of, besides the common three.
+	split("agentd agentd/term agentd/front," \
+	    "agentd/ctl agentd/front," \
+	    "audit-proc,llm-proc,policy-proc policy-proc/shell," \
+	    "tool-proc,tool-proc/reaper,tool-proc/runner,tool-proc/tree," \
+	    "net-proc/dial,net-proc/web net-proc/web/tables net-proc," \
+	    "net-proc/broker net-proc", programs, ",")
+}
+
+function folder(path) {
+	return sub(/\/[^\/]*$/, "", path) ? path : ""
+}
+
+function holds(program, name) {
+	return index(" " program " ", " " name " ") > 0
+}
+
+# Every program that has the first folder must have the second too.
+function may_include(from, to,    i, known) {
+	if (to == "" || to == from || holds("lib imsg sandbox", to))
+		return 1
+	for (i in programs) {
+		if (holds(programs[i], from) && !holds(programs[i], to))
+			return 0
+		known += holds(programs[i], from)
+	}
+	return known > 0
+}
+
+/^#[ \t]*include[ \t]*"/ {
+	split($0, quoted, "\"")
+	if (!may_include(folder(FILENAME), folder(quoted[2]))) {
+		printf "%s:%d: %s belongs to another process; " \
+		    "move what is shared to lib/ or imsg/\n", FILENAME, FNR, quoted[2]
+		failed = 1
+	}
+}
+
+END {
+	exit failed
+}
