@@ -1,0 +1,108 @@
+/* The pure parts of agentd-tool's start: paths, mounts and git's settings. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+#include "tool-proc/engine.h"
+#include "tool-proc/gitdir.h"
+#include "tool-proc/path.h"
+
+static void
+test_only_plain_paths_are_protected(UNUSED void **state)
+{
+	const struct str bad[] = { STR(""), STR("/a"), STR("a/"), STR("a//b"),
+		STR("."), STR(".."), STR("a/../b"), STR("a/./b"), STR("a/.."),
+		STR("a\0b") };
+
+	for (size_t i = 0; i < NITEMS(bad); i++)
+		assert_false(path_is_plain(bad[i]));
+	assert_true(path_is_plain(STR("..a/.git/... \n")));
+}
+
+static void
+test_within_compares_whole_names(UNUSED void **state)
+{
+	assert_true(path_within("/a", "/a"));
+	assert_true(path_within("/a/b", "/a"));
+	assert_true(path_within("/a", "/"));
+	assert_false(path_within("/ab", "/a"));
+	assert_false(path_within("/a", "/a/b"));
+}
+
+static void
+test_the_stricter_mount_wins_and_nothing_pierces_a_mask(UNUSED void **state)
+{
+	struct mounts mounts = { 0 };
+	struct buf order = { 0 };
+
+	mounts_add(&mounts, MOUNT_READ_ONLY, "x", "/p/vault/.git");
+	mounts_add(&mounts, MOUNT_READ_ONLY, "x", "/p/vault-2");
+	mounts_add(&mounts, MOUNT_MASK_FILE, "x", "/p/.env");
+	mounts_add(&mounts, MOUNT_WRITABLE, "x", "/p/.env");
+	mounts_add(&mounts, MOUNT_MASK_FOLDER, NULL, "/p/vault");
+	mounts_add(&mounts, MOUNT_WRITABLE, "x", "/p");
+	mounts_add(&mounts, MOUNT_PRIVATE, NULL, "/p");
+	assert_int_equal(
+	    mounts_covering(&mounts, "/p/.env")->kind, MOUNT_MASK_FILE);
+	assert_int_equal(
+	    mounts_covering(&mounts, "/p/a")->kind, MOUNT_WRITABLE);
+	assert_null(mounts_covering(&mounts, "/pp"));
+	mounts_settle(&mounts);
+	for (size_t i = 0; i < mounts.count; i++)
+		buf_printf(&order, "%s=%d ", mounts.list[i].target,
+		    (int)mounts.list[i].kind);
+	assert_string_equal(
+	    buf_text(&order), "/p=1 /p/.env=3 /p/vault=4 /p/vault-2=2 ");
+	buf_free(&order);
+	mounts_free(&mounts);
+}
+
+static void
+test_a_path_cannot_add_a_mount_option(UNUSED void **state)
+{
+	struct buf word = { 0 };
+
+	container_quote(&word, "dst", "/a\",src=/,\"b");
+	assert_string_equal(buf_text(&word), ",\"dst=/a\"\",src=/,\"\"b\"");
+	buf_free(&word);
+}
+
+static void
+test_core_worktree(UNUSED void **state)
+{
+	static const char *const cases[][2] = {
+		{ "[core]\n\tworktree = ../a b\n", "../a b" },
+		{ "[Core]\r\nWorkTree=a # why\r\n", "a" },
+		{ "[core]\nworktree = \"a #\\\"\\\\\\n \"", "a #\"\\\n " },
+		{ "[core]\nworktree = a\nworktree = b\n", "b" },
+		{ "[core]\nbare = false\n[other]\nworktree = a\n", NULL },
+		{ "[core]\n# worktree = a\nworktrees = a\n", NULL },
+	};
+	struct buf value = { 0 };
+
+	for (size_t i = 0; i < NITEMS(cases); i++) {
+		assert_int_equal(
+		    gitdir_core_worktree(str_from(cases[i][0]), &value),
+		    cases[i][1] != NULL);
+		if (cases[i][1] != NULL)
+			assert_string_equal(buf_text(&value), cases[i][1]);
+	}
+	buf_free(&value);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_only_plain_paths_are_protected),
+		cmocka_unit_test(test_within_compares_whole_names),
+		cmocka_unit_test(
+		    test_the_stricter_mount_wins_and_nothing_pierces_a_mask),
+		cmocka_unit_test(test_a_path_cannot_add_a_mount_option),
+		cmocka_unit_test(test_core_worktree),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
