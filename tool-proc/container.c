@@ -165,8 +165,7 @@ add_mount(struct attempt *attempt, const struct mount *mount)
 			buf_add_text(&word, ",notmpcopyup");
 	}
 	container_quote(&word, "dst", mount->target);
-	words_printf(
-	    argv, "%s%s", buf_text(&word), writable ? "" : ",readonly");
+	words_printf(argv, "%s%s", buf_text(&word), writable ? "" : ",ro");
 	buf_free(&word);
 	return true;
 }

@@ -96,6 +96,9 @@ docker_prepare(struct attempt *attempt)
 	container_begin(attempt);
 	/* Under userns-remap, new files would belong to a stranger. */
 	words_add(argv, "--userns=host", NULL);
+	if (attempt->layout->conf->network != NETWORK_BRIDGE)
+		words_add(
+		    argv, "--add-host=" LAYOUT_HOSTNAME ":127.0.0.1", NULL);
 	if (runtime != NULL)
 		words_printf(argv, "--runtime=%s", runtime);
 	for (size_t i = 0; i < NITEMS(proxy_variables); i++)
