@@ -9,7 +9,8 @@
 #include "tool-proc/engine.h"
 #include "tool-proc/path.h"
 
-#define ULIMIT_MAX 1048576
+#define FILES_MAX 1048576
+#define PID_MAX_DEFAULT 32768
 
 static const struct {
 	enum conf_limit limit;
@@ -69,15 +70,28 @@ add_limits(struct attempt *attempt)
 
 /* Podman's defaults fail where they are above the caller's hard limits. */
 static void
-add_ulimit(struct words *argv, const char *name, int resource)
+add_ulimit(struct words *argv, const char *name, int resource, uint64_t value)
 {
 	struct rlimit limit;
-	uint64_t value = ULIMIT_MAX;
 
 	if (getrlimit(resource, &limit) == 0 && limit.rlim_max < value)
 		value = limit.rlim_max;
 	words_printf(
 	    argv, "--ulimit=%s=%" PRIu64 ":%" PRIu64, name, value, value);
+}
+
+/* Podman lowers its own hard limit on processes to this. */
+static uint64_t
+pid_max(void)
+{
+	struct buf text = { 0 };
+	uint64_t value;
+
+	if (!path_read("/proc/sys/kernel", "pid_max", KIB, &text) ||
+	    !str_number(str_trim(buf_str(&text)), &value))
+		value = PID_MAX_DEFAULT;
+	buf_free(&text);
+	return value;
 }
 
 bool
@@ -106,8 +120,8 @@ podman_prepare(struct attempt *attempt)
 		words_add(argv, "--network=private", NULL);
 	else if (layout->conf->image == NULL)
 		words_add(argv, "--no-hosts", NULL);
-	add_ulimit(argv, "nofile", RLIMIT_NOFILE);
-	add_ulimit(argv, "nproc", RLIMIT_NPROC);
+	add_ulimit(argv, "nofile", RLIMIT_NOFILE, FILES_MAX);
+	add_ulimit(argv, "nproc", RLIMIT_NPROC, pid_max());
 	add_limits(attempt);
 	return container_finish(attempt);
 }
