@@ -128,14 +128,11 @@ static void
 on_log_line(void *context, const struct imsg *message)
 {
 	struct session *session = context;
-	struct str line = message->log_line.bytes;
 
 	if (!session->options.stream)
 		channel_violation(message, "not asked for");
 	screen_status(&session->screen, STR(""));
-	if ((!io_write_all(STDOUT_FILENO, line) ||
-		(!str_ends(line, "\n") &&
-		    !io_write_all(STDOUT_FILENO, STR("\n")))) &&
+	if (!io_write_all(STDOUT_FILENO, message->log_line.bytes) &&
 	    session->signal == 0)
 		session->signal = SIGPIPE;
 }

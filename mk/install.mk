@@ -17,14 +17,15 @@ demo: all
 # agentd finds its helpers at ../libexec/agentd, so the layout is fixed.
 install: all
 	install -D -t "$(BINDIR)" $(filter $(BUILD)/bin/%,$(PROGRAMS))
-	install -D -t "$(LIBEXECDIR)" $(filter $(LIBEXEC)/%,$(PROGRAMS))
+	install -D -t "$(LIBEXECDIR)" $(filter $(LIBEXEC)/agentd-%,$(PROGRAMS))
+	install -m 644 $(LIBEXEC)/empty "$(LIBEXECDIR)"
 	$(foreach page,$(MANUALS),install -D -m 644 man/$(page) $(call manual_path,$(page)) &&) true
 	install -D -m 644 -t "$(DOCDIR)/examples" examples/*
 	install -D -m 644 completions/agentd.bash "$(BASHDIR)/agentd"
 	ln -sf agentd "$(BASHDIR)/agentctl"
 	install -D -m 644 completions/agentd.zsh "$(ZSHDIR)/_agentd"
 ifneq ($(STRIP),)
-	$(STRIP) "$(BINDIR)/agentd" "$(BINDIR)/agentctl" "$(LIBEXECDIR)"/*
+	$(STRIP) "$(BINDIR)/agentd" "$(BINDIR)/agentctl" "$(LIBEXECDIR)"/agentd-*
 endif
 
 uninstall:

@@ -7,7 +7,7 @@
 
 /* Each process's groups of system calls; see sandbox/groups.h. */
 #define CONFINE_AGENTD "stdio tty children"
-#define CONFINE_AGENTCTL "stdio children records"
+#define CONFINE_AGENTCTL "stdio children"
 #define CONFINE_AUDIT "stdio append"
 #define CONFINE_POLICY "stdio"
 #define CONFINE_LLM "stdio sockio curl"

@@ -45,7 +45,6 @@ static const struct {
 	{ "tty", group_tty },
 	{ "children", group_children },
 	{ "append", group_append },
-	{ "records", group_records },
 	{ "curl", group_curl },
 	{ "files", group_files },
 	{ "dial", group_dial },

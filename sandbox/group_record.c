@@ -11,7 +11,3 @@ const struct syscall_rule group_append[] = {
 	ALLOW(fdatasync),
 	END,
 };
-
-const struct syscall_rule group_records[] = {
-	END,
-};

@@ -42,7 +42,6 @@ extern const struct syscall_rule group_sockio[];
 extern const struct syscall_rule group_tty[];
 extern const struct syscall_rule group_children[];
 extern const struct syscall_rule group_append[];
-extern const struct syscall_rule group_records[];
 extern const struct syscall_rule group_curl[];
 extern const struct syscall_rule group_files[];
 extern const struct syscall_rule group_dial[];

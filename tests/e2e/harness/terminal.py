@@ -82,6 +82,10 @@ class Terminal:
         self._seen = match.end()
         return match
 
+    def rewind(self):
+        """Let the next expectation match anywhere, since the screen was redrawn."""
+        self._seen = 0
+
     def prompt(self):
         """Wait for an empty prompt on the last line."""
         self.until(lambda: self.lines[-1] == ">" and len(self.text) > self._seen, "prompt")
