@@ -4,12 +4,12 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "imsg/reaper.h"
 #include "imsg/runner.h"
 #include "lib/io.h"
 #include "tool-proc/engine.h"
 #include "tool-proc/image.h"
 #include "tool-proc/path.h"
-#include "tool-proc/reaper/reaper.h"
 
 static void
 add_file(struct invocation *invocation, const struct image_entry *entry)

@@ -6,12 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "imsg/reaper.h"
 #include "imsg/runner.h"
 #include "lib/utf8.h"
 #include "tool-proc/engine.h"
 #include "tool-proc/image.h"
 #include "tool-proc/path.h"
-#include "tool-proc/reaper/reaper.h"
 
 #define IMPORT_SECONDS 60
 #define PULL_SECONDS 3600

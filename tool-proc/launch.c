@@ -13,10 +13,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "imsg/reaper.h"
 #include "lib/io.h"
 #include "tool-proc/launch.h"
 #include "tool-proc/path.h"
-#include "tool-proc/reaper/reaper.h"
 
 #define COMPLAINT_MAX (4 * KIB)
 #define FRONT_END_FD (CHILD_FD_BASE + PROC_AGENTD)

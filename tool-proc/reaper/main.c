@@ -21,8 +21,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "imsg/reaper.h"
 #include "lib/io.h"
-#include "tool-proc/reaper/reaper.h"
 
 #define GRACE_MS 700     /* for the client to end by itself */
 #define ENGINE_MS 10000  /* for one command of the engine's */

@@ -8,8 +8,8 @@
  * its command line are those that reach the engine, and come before "rm".
  * With -a the reaper adopts the client's descendants, and waits for them all.
  */
-#ifndef TOOL_PROC_REAPER_REAPER_H
-#define TOOL_PROC_REAPER_REAPER_H
+#ifndef IMSG_REAPER_H
+#define IMSG_REAPER_H
 
 #define REAPER_LIFELINE_FD 3 /* never read: only its end of file counts */
 #define REAPER_ERRORS_FD 4   /* the client's standard error */
