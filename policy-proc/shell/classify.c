@@ -131,8 +131,11 @@ shell_classify(struct shell_analysis *analysis, struct shell_node *node)
 		shell_add_class(command, NAMED_SYSTEM);
 	if (is_fork_bomb(node))
 		shell_add_class(command, NAMED_FORK_BOMB);
-	if (shell_listed(command->program, downloaders))
-		for (struct shell_scope *scope = node->scope; scope != NULL;
-		     scope = scope->parent)
-			scope->downloads = true;
+	if (!shell_listed(command->program, downloaders))
+		return;
+	for (struct shell_scope *scope = node->scope; scope != NULL;
+	     scope = scope->parent)
+		scope->downloads = true;
+	if (node->scope->feeds_script)
+		shell_add_class(command, NAMED_PIPE_TO_SHELL);
 }

@@ -23,6 +23,7 @@ struct shell_scope {
 	bool piped;
 	bool background;
 	bool reads_parent; /* >(...) */
+	bool feeds_script; /* it writes to a >(sh) */
 	bool downloads;    /* some command within it does */
 };
 

@@ -129,7 +129,7 @@ static bool
 run_input(
     struct shell_analysis *analysis, struct shell_node *node, bool is_shell)
 {
-	const struct shell_scope *scope = node->scope;
+	struct shell_scope *scope = node->scope;
 	const struct shell_redirect *input;
 
 	while ((input = input_redirect(scope->node)) == NULL &&
@@ -137,9 +137,11 @@ run_input(
 		if ((scope = scope->parent) == NULL)
 			return false;
 	if (input == NULL) {
-		if (scope->reads_parent)
+		/* The command that writes to >(...) is examined after it. */
+		if (scope->reads_parent) {
 			scope = scope->parent;
-		check_download(node, scope);
+			scope->feeds_script = true;
+		}
 		for (const struct shell_scope *source = scope->upstream;
 		     source != NULL && shell_spend(analysis, 1);
 		     source = source->upstream)
