@@ -139,6 +139,23 @@ distance(const char *word, const char *name)
 	return row[length];
 }
 
+/* What people bring from other programs, spelled as we would. */
+static const char *
+translate(const char *word)
+{
+	static const char *const words[][2] = { { "allow", "permit" },
+		{ "block", "deny" }, { "provider", "api" },
+		{ "openai", "chat" }, { "bubblewrap", "bwrap" },
+		{ "bash", "run_bash" }, { "exec", "run" }, { "edit", "write" },
+		{ "true", "yes" }, { "false", "no" } };
+
+	for (size_t i = 0; i < NITEMS(words); i++) {
+		if (strcmp(word, words[i][0]) == 0)
+			return words[i][1];
+	}
+	return word;
+}
+
 static const char *
 nearest(const char *word, const char *const *names)
 {
@@ -173,7 +190,7 @@ conf_choose(struct conf_line *line, const char *what, const char *word,
 			return true;
 		}
 	}
-	suggestion = nearest(word, names);
+	suggestion = nearest(translate(word), names);
 	if (suggestion != NULL) {
 		buf_printf(&hint, "did you mean \"%s\"?", suggestion);
 	} else if (count > LISTED_MAX) {

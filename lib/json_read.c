@@ -13,6 +13,10 @@
 #include "lib/utf8.h"
 
 #define EXACT_MAX 9007199254740992.0 /* 2^53 */
+#define HIGH_HALF 0xd800
+#define LOW_HALF 0xdc00
+#define HALF_SIZE 0x400
+#define PAIR_SIZE 12 /* two escapes */
 
 struct reader {
 	struct str text;
@@ -22,6 +26,8 @@ struct reader {
 	bool nul;           /* in the last string */
 	struct buf numbers; /* their spellings, in order */
 	struct cursor next_number;
+	struct buf copy; /* the first copied bytes, with their pairs decoded */
+	size_t copied;
 };
 
 static void add_members(struct reader *, struct buf *, struct json_object *);
@@ -50,6 +56,22 @@ take_unit(struct reader *reader)
 	return strtol(digits, NULL, 16);
 }
 
+/* json-c 0.16 turns some pairs into U+FFFD, so it is given UTF-8 instead. */
+static const char *
+scan_pair(struct reader *reader, long high)
+{
+	long low = take_unit(reader) - LOW_HALF;
+
+	if (high >= HALF_SIZE || low < 0 || low >= HALF_SIZE)
+		return "half of a surrogate pair";
+	buf_add_str(&reader->copy,
+	    str_slice(reader->text, reader->copied, reader->at - PAIR_SIZE));
+	utf8_encode(
+	    &reader->copy, (uint32_t)(0x10000 + high * HALF_SIZE + low));
+	reader->copied = reader->at;
+	return NULL;
+}
+
 static const char *
 scan_escape(struct reader *reader)
 {
@@ -63,9 +85,8 @@ scan_escape(struct reader *reader)
 		reader->at++;
 	} else if (unit == 0) {
 		reader->nul = true;
-	} else if (unit >> 11 == 0xd800 >> 11 &&
-	    (unit >= 0xdc00 || take_unit(reader) / 0x400 != 0xdc00 / 0x400)) {
-		return "half of a surrogate pair";
+	} else if (unit >= HIGH_HALF && unit < LOW_HALF + HALF_SIZE) {
+		return scan_pair(reader, unit - HIGH_HALF);
 	}
 	return NULL;
 }
@@ -228,6 +249,11 @@ parse(struct reader *reader, struct buf *list)
 
 	if (tokener == NULL)
 		fatal("out of memory");
+	if (reader->copied > 0) {
+		buf_add_str(&reader->copy,
+		    str_slice(reader->text, reader->copied, SIZE_MAX));
+		reader->text = buf_str(&reader->copy);
+	}
 	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
 	object = json_tokener_parse_ex(
 	    tokener, reader->text.ptr, (int)reader->text.len);
@@ -267,6 +293,7 @@ json_to_fields(struct buf *list, struct str text, struct buf *error)
 		why = "the JSON is nested too deeply";
 	}
 	buf_free(&reader.numbers);
+	buf_free(&reader.copy);
 	if (why == NULL)
 		return true;
 	buf_truncate(list, start);

@@ -1,0 +1,321 @@
+/* The grammar of agentd.conf. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "lib/conf.h"
+#include "lib/procs.h"
+#include "lib/tools.h"
+
+static struct conf conf;
+static struct buf error;
+
+static int
+set_up(void **state UNUSED)
+{
+	conf_init(&conf, "/home/u");
+	return 0;
+}
+
+static int
+tear_down(void **state UNUSED)
+{
+	conf_free(&conf);
+	buf_free(&error);
+	return 0;
+}
+
+static void
+accept_text(enum conf_layer layer, const char *text)
+{
+	if (!conf_parse(&conf, layer, "f", str_from(text), &error))
+		fail_msg("%s", buf_text(&error));
+}
+
+static void
+assert_error_has(const char *expected)
+{
+	if (strstr(buf_text(&error), expected) == NULL)
+		fail_msg("wanted \"%s\" in \"%s\"", expected, buf_text(&error));
+	buf_free(&error);
+}
+
+/* A refused statement changes nothing. */
+static void
+refuse(enum conf_layer layer, const char *text, const char *expected)
+{
+	struct buf before = { 0 }, after = { 0 };
+	size_t count = conf.statement_count;
+
+	conf_print(&conf, &before);
+	if (conf_apply(&conf, layer, "f", 7, str_from(text), &error))
+		fail_msg("accepted: %s", text);
+	assert_true(str_starts(buf_str(&error), "f:7: "));
+	assert_error_has(expected);
+	conf_print(&conf, &after);
+	assert_string_equal(before.ptr, after.ptr);
+	assert_int_equal(conf.statement_count, count);
+	buf_free(&before);
+	buf_free(&after);
+}
+
+static void
+test_defaults_are_the_documented_ones(void **state UNUSED)
+{
+	assert_string_equal(conf.url, "http://localhost:11434/v1");
+	assert_string_equal(conf.key_env, "AGENTD_API_KEY");
+	assert_int_equal(conf.tools, TOOLS_ALL);
+	assert_int_equal(conf_limit(&conf, LIMIT_TURNS), 40);
+	assert_int_equal(conf_limit(&conf, LIMIT_TOOL_CALLS), 200);
+	assert_int_equal(conf_limit(&conf, LIMIT_COST), 5000000);
+	assert_int_equal(conf_limit(&conf, LIMIT_CONTEXT), 24000);
+	assert_false(conf_limit_is_set(&conf, LIMIT_MEMORY));
+	assert_int_equal(conf.statement_count, 0);
+	accept_text(LAYER_USER, "url https://localhost.example.test/v1/");
+	assert_string_equal(conf.url, "https://localhost.example.test/v1");
+	assert_int_equal(conf_limit(&conf, LIMIT_CONTEXT), 128000);
+}
+
+static void
+test_every_named_class_has_a_built_in_rule(void **state UNUSED)
+{
+	unsigned seen = NAMED_BIT(NAMED_NONE);
+
+	for (size_t i = 0; i < conf.rule_count; i++) {
+		assert_int_not_equal(conf.rules[i].verdict, VERDICT_PERMIT);
+		seen |= NAMED_BIT(conf.rules[i].named);
+	}
+	assert_int_equal(seen, NAMED_BIT(NAMED_COUNT) - 1);
+}
+
+static void
+test_line_ends_marks_tabs_comments_and_quotes(void **state UNUSED)
+{
+	accept_text(LAYER_USER,
+	    "\xef\xbb\xbfmodel\t\"a \\\"b\\\" \\\\ #c\"  # why\r\n"
+	    "\r\n  # only a comment, with a \" in it\n"
+	    "env A=\"x y\"#z\n"
+	    "deny read \"@types\"");
+	assert_string_equal(conf.model, "a \"b\" \\ #c");
+	assert_string_equal(conf.env[0].value, "x y#z");
+	assert_int_equal(conf.rules[conf.rule_count - 1].named, NAMED_NONE);
+	assert_int_equal(conf.rules[conf.rule_count - 1].line, 5);
+}
+
+static void
+test_values_have_their_units(void **state UNUSED)
+{
+	accept_text(LAYER_USER,
+	    "limit memory 1.5G\nlimit store 64m\nlimit cost 0.000001\n"
+	    "limit cpus 2.5\nlimit turns none\nprice output 15 input 0.3\n"
+	    "mount ~//a/./b/\nmount /c\nmount ~/a/b writable\n"
+	    "tools grep,read_file run_bash\n"
+	    "credential hub url https://API.example.test:443/v3/ env T file ~/t header \"Authorization: Bearer\"\n"
+	    "ask use \"hub POST /a/*\" when tainted\n");
+	assert_int_equal(conf.limits[LIMIT_MEMORY], 1536 * MIB);
+	assert_int_equal(conf.limits[LIMIT_STORE], 64 * MIB);
+	assert_int_equal(conf.limits[LIMIT_COST], 1);
+	assert_int_equal(conf.limits[LIMIT_CPUS], 2500);
+	assert_true(conf.limits[LIMIT_TURNS] == CONF_UNLIMITED);
+	assert_int_equal(conf.price.cached, 300000);
+	assert_int_equal(conf.mount_count, 2);
+	assert_string_equal(conf.mounts[0].path, "/home/u/a/b");
+	assert_true(conf.mounts[0].writable);
+	assert_int_equal(conf.tools,
+	    TOOL_BIT(TOOL_GREP) | TOOL_BIT(TOOL_READ_FILE) |
+		TOOL_BIT(TOOL_RUN_BASH));
+	assert_string_equal(conf_credential(&conf, STR("hub"))->url,
+	    "https://api.example.test/v3");
+	assert_string_equal(conf.credentials[0].prefix, "Bearer ");
+	assert_string_equal(conf.rules[conf.rule_count - 1].path, "/a/*");
+	assert_true(conf.rules[conf.rule_count - 1].when_tainted);
+}
+
+static void
+test_errors_name_the_cause_and_the_fix(void **state UNUSED)
+{
+	static const char *const cases[][2] = {
+		{ "limit turn 3",
+		    "unknown limit \"turn\"; did you mean \"turns\"?" },
+		{ "modle x", "did you mean \"mode" },
+		{ "allow run ls", "did you mean \"permit\"?" },
+		{ "mode acceptedits", "did you mean \"acceptEdits\"?" },
+		{ "engine lxc", "use auto, podman, docker or bwrap" },
+		{ "mode", "use: mode default | acceptEdits" },
+		{ "model = x", "use: model NAME" },
+		{ "model \"x", "not closed" },
+		{ "model \"\\n\"", "unknown escape" },
+		{ "model a\033[2J", "U+001B" },
+		{ "deny run a\xe2\x80\x8b", "U+200B" },
+		{ "# x\rdeny run ls", "line break" },
+		{ "model a\nmode contained", "line break" },
+		{ "limit turns -1", "from 1 to" },
+		{ "limit turns 1.5", "whole number" },
+		{ "limit turns 99999999999999999999", "from 1 to" },
+		{ "limit memory 512", "from 16M" },
+		{ "limit memory 17179869184G", "from 16M" },
+		{ "limit cost 1.", "dollars" },
+		{ "price input 1", "use: price input" },
+		{ "price input 1 input 2", "use: price input" },
+		{ "price input $1 output 2", "such as 2.5" },
+		{ "url localhost:11434", "bad URL" },
+		{ "proxy https://p.test", "http://HOST:PORT" },
+		{ "mount src", "start it with / or ~/" },
+		{ "mount /a/../b", "\"..\"" },
+		{ "mount /a rw", "[writable]" },
+		{ "image --privileged", "bad image" },
+		{ "runtime -x", "bad runtime" },
+		{ "env 1A=b", "variable's name" },
+		{ "tools bash", "run_bash" },
+		{ "deny run git push", "in quotes" },
+		{ "deny run /bin/rm", "program's folder" },
+		{ "deny read ./secret", "matches nothing" },
+		{ "deny read !a", "later rule" },
+		{ "deny read \"\"", "empty" },
+		{ "deny run @privileges", "did you mean \"@privilege\"?" },
+		{ "deny read @privilege", "use @secret-files or @host-run" },
+		{ "permit fetch https://a.test/", "bad host pattern" },
+		{ "permit use \"hub GET\"", "NAME METHOD PATH" },
+		{ "permit use \"hub get /\"", "capitals" },
+		{ "credential a url http://a.test header A: file /f env T",
+		    "only over TLS" },
+		{ "credential a url https://a.test header A file /f env T",
+		    "no colon" },
+		{ "lock mode", "only for the system's file" },
+	};
+
+	for (size_t i = 0; i < NITEMS(cases); i++)
+		refuse(LAYER_USER, cases[i][0], cases[i][1]);
+}
+
+static void
+test_secrets_pasted_by_mistake_are_not_echoed(void **state UNUSED)
+{
+	static const char *const lines[] = { "key sk-hunter2",
+		"key env sk-hunter2", "url https://u:hunter2@a.test",
+		"proxy http://u:hunter2@a.test", "env hunter2" };
+
+	for (size_t i = 0; i < NITEMS(lines); i++) {
+		assert_false(conf_apply(
+		    &conf, LAYER_USER, "f", 1, str_from(lines[i]), &error));
+		assert_null(strstr(error.ptr, "hunter2"));
+	}
+}
+
+static void
+test_locks_bind_every_later_layer(void **state UNUSED)
+{
+	accept_text(LAYER_SYSTEM,
+	    "lock mode\nmode acceptEdits\nlock permit\nlock limit cost\n");
+	for (enum conf_layer layer = LAYER_USER; layer <= LAYER_PROMPT;
+	     layer++) {
+		refuse(layer, "mode contained", "\"mode\" is locked by f:1");
+		refuse(layer, "permit run ls", "\"permit\" is locked by f:3");
+		refuse(layer, "limit cost none", "is locked by f:4");
+		accept_text(layer, "deny run ls\nlimit turns 9");
+	}
+	assert_int_equal(conf.mode, MODE_ACCEPT_EDITS);
+	assert_false(conf_limit_is_locked(&conf, LIMIT_TURNS));
+	accept_text(LAYER_SYSTEM, "lock limit");
+	assert_true(conf_limit_is_locked(&conf, LIMIT_TURNS));
+	refuse(LAYER_USER, "limit turns 1", "locked");
+}
+
+static void
+test_a_project_can_only_tighten(void **state UNUSED)
+{
+	for (enum conf_keyword i = 0; i < CONF_KEYWORD_COUNT; i++) {
+		if (i != CONF_ASK && i != CONF_DENY && i != CONF_LIMIT)
+			refuse(LAYER_PROJECT, conf_keyword_name(i),
+			    "not allowed in a project file");
+	}
+	refuse(LAYER_PROJECT, "limit turns 41", "\"limit turns\" above 40");
+	refuse(LAYER_PROJECT, "limit cost none", "\"limit cost\" above 5");
+	accept_text(LAYER_OPTION, "limit turns 5");
+	accept_text(LAYER_PROJECT,
+	    "limit turns 30\nlimit cost 1\nlimit context 100000\nask run *");
+	assert_int_equal(conf_limit(&conf, LIMIT_TURNS), 5);
+	assert_int_equal(conf_limit(&conf, LIMIT_COST), 1000000);
+	assert_int_equal(conf_limit(&conf, LIMIT_CONTEXT), 24000);
+}
+
+static void
+test_children_hear_only_what_they_need(void **state UNUSED)
+{
+	accept_text(LAYER_SYSTEM,
+	    "env A=b\ndeny run ls\nlock mode\nproxy http://p.test:3128\nlimit store 1G");
+	assert_int_equal(conf.statements[0].needed_by, P(TOOL));
+	assert_int_equal(conf.statements[1].needed_by, P(POLICY));
+	assert_int_equal(conf.statements[2].needed_by, P(POLICY));
+	assert_int_equal(
+	    conf.statements[3].needed_by & (P(DIAL) | P(LLM)), P(DIAL));
+	assert_int_equal(conf.statements[4].needed_by, P(POLICY) | P(TREE));
+}
+
+static void
+test_statements_are_checked_against_each_other(void **state UNUSED)
+{
+	static const char *const cases[][3] = {
+		{ "engine bwrap\nimage debian", "f:2: bubblewrap",
+		    "image host" },
+		{ "runtime runsc", "f:1: bubblewrap", "engine auto" },
+		{ "key file /k\nurl http://a.test",
+		    "f:1: the key is never sent", "url http://127.0.0.1:1" },
+		{ "credential a url https://a.test header A: file /f env T\n"
+		  "credential b url https://a.test header A: file /f env T",
+		    "both use T",
+		    "credential b url https://a.test header A: file /f env U" },
+	};
+
+	for (size_t i = 0; i < NITEMS(cases); i++) {
+		accept_text(LAYER_USER, cases[i][0]);
+		assert_false(conf_finish(&conf, &error));
+		assert_error_has(cases[i][1]);
+		accept_text(LAYER_USER, cases[i][2]);
+		assert_true(conf_finish(&conf, &error));
+	}
+}
+
+static void
+test_sizes_are_bounded(void **state UNUSED)
+{
+	struct buf text = { 0 };
+
+	buf_printf(&text, "env A=%0*d", (int)CONF_LINE_MAX, 0);
+	refuse(LAYER_USER, text.ptr, "longer than");
+	buf_free(&text);
+	for (int i = 0; i < CONF_MOUNTS_MAX; i++)
+		buf_printf(&text, "mount /%d\n", i);
+	for (int i = CONF_MOUNTS_MAX + 1; i < CONF_STATEMENTS_MAX; i++)
+		buf_add_text(&text, "api chat\n");
+	accept_text(LAYER_USER, text.ptr);
+	refuse(LAYER_USER, "mount /more", "more than 64");
+	accept_text(LAYER_USER, "api chat");
+	refuse(LAYER_USER, "api chat", "more than 4096");
+	buf_free(&text);
+}
+
+int
+main(void)
+{
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+	const struct CMUnitTest tests[] = {
+		TEST(test_defaults_are_the_documented_ones),
+		TEST(test_every_named_class_has_a_built_in_rule),
+		TEST(test_line_ends_marks_tabs_comments_and_quotes),
+		TEST(test_values_have_their_units),
+		TEST(test_errors_name_the_cause_and_the_fix),
+		TEST(test_secrets_pasted_by_mistake_are_not_echoed),
+		TEST(test_locks_bind_every_later_layer),
+		TEST(test_a_project_can_only_tighten),
+		TEST(test_children_hear_only_what_they_need),
+		TEST(test_statements_are_checked_against_each_other),
+		TEST(test_sizes_are_bounded),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
