@@ -17,8 +17,7 @@ add_file(struct invocation *invocation, const struct image_entry *entry)
 	int fd = memfd_create(entry->path, MFD_CLOEXEC);
 
 	if (invocation->file_count == LAUNCH_FILES_MAX || fd == -1 ||
-	    !io_write_all(fd, str_from(entry->content)) ||
-	    lseek(fd, 0, SEEK_SET) == -1)
+	    !io_write_all(fd, str_from(entry->content)))
 		fatal("cannot make the sandbox's %s: %m", entry->path);
 	words_add(&invocation->client, "--perms", "0644", "--file", NULL);
 	words_printf(&invocation->client, "%zu",

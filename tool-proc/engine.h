@@ -17,6 +17,7 @@ struct attempt {
 	char *image;
 	struct buf archive; /* of "image host" */
 	struct buf error;   /* the cause and the fix */
+	bool unsteady;      /* the project changed meanwhile, so try again */
 	bool bad_settings;  /* the error is the configuration's */
 };
 

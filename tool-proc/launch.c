@@ -158,8 +158,10 @@ become_reaper(
 	words_append(&argv, &invocation->client);
 	while (str_split(&rest, '\0', &variable))
 		words_take(&environment, str_dup(variable));
-	for (size_t i = 0; i < invocation->file_count; i++)
+	for (size_t i = 0; i < invocation->file_count; i++) {
 		fds[REAPER_FILES_FD + i] = invocation->files[i];
+		lseek(invocation->files[i], 0, SEEK_SET);
+	}
 	for (int number = 1; number < NSIG; number++)
 		signal(number, SIG_DFL);
 	sigemptyset(&none);

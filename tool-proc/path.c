@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "lib/io.h"
@@ -59,6 +60,49 @@ path_stat_direct(const char *path, struct stat *status)
 	found = fstat(fd, status) == 0;
 	close(fd);
 	return found;
+}
+
+static bool
+is_before(struct timespec a, struct timespec b)
+{
+	return a.tv_sec != b.tv_sec ? a.tv_sec < b.tv_sec :
+				      a.tv_nsec < b.tv_nsec;
+}
+
+/* A time in the future is left from a clock that has been set back. */
+static bool
+has_changed(const struct stat *status, struct timespec since)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return !is_before(status->st_ctim, since) &&
+	    !is_before(now, status->st_ctim);
+}
+
+/*
+ * Putting a file in a place, even back in its own, changes the ctime of both it
+ * and its folder.  Folders are looked at after what they hold, so that none can
+ * be swapped unseen in the meantime.
+ */
+bool
+path_is_steady(const char *path, const char *folder, struct timespec since)
+{
+	char *part = xstrdup(path);
+	bool steady, inner_changed = false;
+	struct stat status;
+
+	while ((steady = path_stat_direct(part, &status))) {
+		bool changed = has_changed(&status, since);
+
+		steady = !(changed && inner_changed);
+		if (!steady || strlen(part) <= strlen(folder))
+			break;
+		inner_changed = changed;
+		*strrchr(part, '/') = '\0';
+	}
+	free(part);
+	return steady;
 }
 
 bool

@@ -14,6 +14,12 @@ bool path_is_plain(struct str relative);
 char *path_real(const char *folder, const char *path);
 /* stat(2), but failing with ELOOP if any part of the path is a link. */
 bool path_stat_direct(const char *path, struct stat *);
+/*
+ * Whether path has held no link, and named the same file, ever since a time of
+ * CLOCK_REALTIME_COARSE.  Only its parts beneath folder are looked at.
+ */
+bool path_is_steady(
+    const char *path, const char *folder, struct timespec since);
 /* Append a regular file of at most max bytes. */
 bool path_read(const char *folder, const char *name, size_t max, struct buf *);
 

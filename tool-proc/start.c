@@ -1,6 +1,7 @@
 /* Choosing an engine, and starting the sandbox up to the runner's hello. */
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "lib/fields.h"
@@ -11,6 +12,7 @@
 
 /* Rootless Podman copies a large image on its first use. */
 #define START_SECONDS 180
+#define START_TRIES 4
 
 /* In the order that "engine auto" tries them. */
 static const struct engine {
@@ -148,6 +150,30 @@ take_hello(
 	return true;
 }
 
+/*
+ * Engines mount by name, and follow links.  Another session's command could
+ * swap one in for just long enough, so no call runs until that is ruled out.
+ */
+static bool
+check_steady(struct attempt *attempt, struct timespec since)
+{
+	const struct layout *layout = attempt->layout;
+	const char *project = layout->setup->project;
+
+	for (size_t i = 0; i < layout->mounts.count; i++) {
+		const char *target = layout->mounts.list[i].target;
+
+		if (path_within(target, project) &&
+		    !path_is_steady(target, project, since)) {
+			attempt->unsteady = true;
+			return attempt_fail(attempt,
+			    "%s keeps being replaced while it is mounted; stop whatever does that",
+			    target);
+		}
+	}
+	return true;
+}
+
 static bool
 run_engine(struct started *started, struct attempt *attempt)
 {
@@ -156,10 +182,13 @@ run_engine(struct started *started, struct attempt *attempt)
 	enum imsg_result result = IMSG_PARTIAL;
 	enum launch_event event;
 	struct str input = attempt->greeting, rest = { 0 };
+	struct timespec since;
 	struct imsg hello;
 	const char *why;
 	int status;
 
+	attempt->unsteady = false;
+	clock_gettime(CLOCK_REALTIME_COARSE, &since);
 	launch_start(launch, attempt->layout, &attempt->invocation);
 	while (result == IMSG_PARTIAL &&
 	    (event = launch_wait(launch, &input, deadline)) == LAUNCH_OUTPUT) {
@@ -177,7 +206,9 @@ run_engine(struct started *started, struct attempt *attempt)
 		attempt_fail(attempt,
 		    "what answered is not agentd-runner's hello; a wrapper of "
 		    "the engine must not write to standard output");
-	else if (event == LAUNCH_OUTPUT && take_hello(started, attempt, &hello))
+	else if (event == LAUNCH_OUTPUT &&
+	    take_hello(started, attempt, &hello) &&
+	    check_steady(attempt, since))
 		return true;
 	status = launch_stop(launch);
 	if (event == LAUNCH_ENDED)
@@ -200,9 +231,16 @@ try_engine(struct started *started, struct attempt *attempt,
 	free(program);
 	if (!engine->prepare(attempt))
 		return false;
-	/* The image is nearly always there, so it is not asked for first. */
-	return run_engine(started, attempt) ||
-	    (container_fetch_image(attempt) && run_engine(started, attempt));
+	for (int i = 0; i < START_TRIES; i++) {
+		if (run_engine(started, attempt))
+			return true;
+		/* The image is nearly always there, so it is not asked for
+		 * first. */
+		if (!attempt->unsteady &&
+		    (i > 0 || !container_fetch_image(attempt)))
+			break;
+	}
+	return false;
 }
 
 void

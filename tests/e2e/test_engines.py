@@ -126,6 +126,20 @@ def test_contained_an_engine_in_the_project_is_never_run(ws):
     assert not (ws.root / "escaped").exists()
 
 
+@pytest.mark.parametrize("moved", ["deep", "deep/.envrc"])
+def test_contained_a_mount_source_that_is_swapped_during_the_start_is_not_used(ws, moved):
+    ws.write("deep/.envrc")
+    once = ws.root / "once"
+    stand_in(ws, "bwrap", f"""cd {ws.project}; PATH={engines.PATH}
+        [ -e {once} ] && [ ! -s {once} ] || {{ mv {moved} aside; mv aside {moved}; }}
+        [ -e {once} ] && : >{once}
+        exec bwrap "$@" """)
+    assert "keeps being replaced" in refused(ws).stderr
+    once.write_text("one more time")
+    ws.model.steps.clear()
+    assert "hello" in ws.task(call("run_bash", command="echo hello"))[0]
+
+
 def test_secrets_the_engine_gets_few_variables_and_none_in_argv(ws):
     stand_in(ws, "bwrap", f'{{ env; echo "$@"; }} >{ws.root}/seen; PATH={engines.PATH}\n'
                           'exec bwrap "$@"')
