@@ -6,7 +6,7 @@
  *
  * The client gets the reaper's standard input and output.  The first words of
  * its command line are those that reach the engine, and come before "rm".
- * With -a the reaper adopts the client's descendants, and waits for them all.
+ * With -a the reaper waits for all of the client's descendants, however long.
  */
 #ifndef IMSG_REAPER_H
 #define IMSG_REAPER_H

@@ -27,6 +27,7 @@
 #define GRACE_MS 700     /* for the client to end by itself */
 #define ENGINE_MS 10000  /* for one command of the engine's */
 #define PATIENCE_MS 8000 /* for a client that is still starting */
+#define LINGER_MS 1000   /* for what the client leaves behind */
 #define SWEEP_AFTER_MS 1000
 #define SWEEP_MAX 16
 #define LISTING_MAX (256 * KIB)
@@ -119,6 +120,29 @@ remove_container(const struct reaper *reaper, const char *name)
 	finish(engine(reaper, arguments, reaper->null), ENGINE_MS);
 }
 
+/* Set names to those of the containers that match, one a line. */
+static bool
+list_containers(const struct reaper *reaper, const char *key, const char *value,
+    struct buf *names)
+{
+	char *filter = xasprintf("%s=%s", key, value);
+	const char *arguments[] = { "ps", "--all", "--filter", filter,
+		"--format", "{{.Names}}", NULL };
+	int fd = memfd_create("containers", MFD_CLOEXEC);
+	bool listed = false;
+
+	buf_truncate(names, 0);
+	if (fd != -1) {
+		listed =
+		    finish(engine(reaper, arguments, fd), ENGINE_MS) == 0 &&
+		    lseek(fd, 0, SEEK_SET) == 0 &&
+		    io_read_all(fd, names, LISTING_MAX);
+		close(fd);
+	}
+	free(filter);
+	return listed;
+}
+
 /* A reused process id only puts the removal off. */
 static bool
 is_stale(struct str name)
@@ -138,19 +162,11 @@ is_stale(struct str name)
 static void
 sweep(const struct reaper *reaper)
 {
-	char *filter = xasprintf("label=%s", reaper->label);
-	const char *arguments[] = { "ps", "--all", "--filter", filter,
-		"--format", "{{.Names}}", NULL };
-	int fd = memfd_create("containers", MFD_CLOEXEC), removed = 0;
 	struct buf listing = { 0 };
 	struct str rest, line;
+	int removed = 0;
 
-	if (fd != -1) {
-		if (finish(engine(reaper, arguments, fd), ENGINE_MS) == 0 &&
-		    lseek(fd, 0, SEEK_SET) == 0)
-			io_read_all(fd, &listing, LISTING_MAX);
-		close(fd);
-	}
+	list_containers(reaper, "label", reaper->label, &listing);
 	rest = buf_str(&listing);
 	while (removed < SWEEP_MAX && str_split(&rest, '\n', &line) &&
 	    !await(REAPER_LIFELINE_FD, reaper->client.fd, 0)) {
@@ -163,7 +179,32 @@ sweep(const struct reaper *reaper)
 		free(name);
 	}
 	buf_free(&listing);
-	free(filter);
+}
+
+/* A client may exit while its engine is still at work, so ask until it is done.
+ */
+static void
+see_container_gone(const struct reaper *reaper)
+{
+	uint64_t deadline = io_now_ms() + PATIENCE_MS;
+	struct buf names = { 0 };
+	bool listed;
+
+	while (!(listed = list_containers(
+		     reaper, "name", reaper->container, &names)) ||
+	    str_trim(buf_str(&names)).len > 0) {
+		remove_container(reaper, reaper->container);
+		if (!listed)
+			break;
+		if (io_now_ms() >= deadline) {
+			dprintf(STDERR_FILENO,
+			    "agentd-reaper: the container %s is still there; try \"%s rm --force %s\"\n",
+			    reaper->container, reaper->command[0],
+			    reaper->container);
+			break;
+		}
+	}
+	buf_free(&names);
 }
 
 /*
@@ -176,27 +217,21 @@ reap_container(const struct reaper *reaper)
 {
 	struct process client = reaper->client;
 	uint64_t deadline;
-	bool orderly;
 	int status;
 
 	if (!await(REAPER_LIFELINE_FD, client.fd, SWEEP_AFTER_MS))
 		sweep(reaper);
 	await(REAPER_LIFELINE_FD, client.fd, -1);
-	orderly = !await(client.fd, -1, 0);
 	deadline = io_now_ms() + PATIENCE_MS;
 	while (!await(client.fd, -1, GRACE_MS) && io_now_ms() < deadline)
 		remove_container(reaper, reaper->container);
 	status = finish(client, 0);
-	if (status != 0 || !orderly)
-		remove_container(reaper, reaper->container);
+	see_container_gone(reaper);
 	return status;
 }
 
-/*
- * With no container, the client is a query of the engine, or bubblewrap, whose
- * sandbox dies with it.  That sandbox's PID 1 falls to this process, and can be
- * waited for only once everything inside is gone.
- */
+/* With no container, the client is a query, or bubblewrap, whose sandbox dies
+ * with it. */
 static int
 reap_client(const struct reaper *reaper)
 {
@@ -205,15 +240,33 @@ reap_client(const struct reaper *reaper)
 	return finish(reaper->client, 0);
 }
 
+/*
+ * What the client leaves falls to this process.  Bubblewrap's PID 1 ends only
+ * once everything inside has.  Podman's conmon ends soon, but the pause process
+ * that it shares between all of the user's containers never does.
+ */
 static void
-parse_arguments(struct reaper *reaper, int argc, char **argv, bool *adopt)
+await_descendants(bool wait_for_all)
+{
+	uint64_t deadline = io_now_ms() + LINGER_MS;
+	pid_t pid;
+
+	while ((pid = waitpid(-1, NULL, wait_for_all ? 0 : WNOHANG)) != -1 &&
+	    (wait_for_all || io_now_ms() < deadline))
+		if (pid == 0)
+			await(-1, -1, 2);
+}
+
+static void
+parse_arguments(
+    struct reaper *reaper, int argc, char **argv, bool *wait_for_all)
 {
 	uint64_t words = 0;
 	int option;
 
 	while ((option = getopt(argc, argv, "+ac:l:n:")) != -1) {
 		if (option == 'a')
-			*adopt = true;
+			*wait_for_all = true;
 		else if (option == 'c')
 			reaper->container = optarg;
 		else if (option == 'l')
@@ -235,14 +288,14 @@ int
 main(int argc, char **argv)
 {
 	struct reaper reaper = { 0 };
-	bool adopt = false;
+	bool wait_for_all = false;
 	int status;
 
-	parse_arguments(&reaper, argc, argv, &adopt);
+	parse_arguments(&reaper, argc, argv, &wait_for_all);
 	signal(SIGPIPE, SIG_IGN);
 	if ((reaper.null = open("/dev/null", O_RDWR | O_CLOEXEC)) == -1)
 		fatal("/dev/null: %m");
-	if (adopt && prctl(PR_SET_CHILD_SUBREAPER, 1) == -1)
+	if (prctl(PR_SET_CHILD_SUBREAPER, 1) == -1)
 		fatal("cannot adopt the sandbox's processes: %m");
 	reaper.client = spawn(
 	    reaper.command, STDIN_FILENO, STDOUT_FILENO, REAPER_ERRORS_FD);
@@ -253,7 +306,6 @@ main(int argc, char **argv)
 
 	status = reaper.container != NULL ? reap_container(&reaper) :
 					    reap_client(&reaper);
-	while (adopt && (wait(NULL) != -1 || errno == EINTR))
-		continue;
+	await_descendants(wait_for_all);
 	return status;
 }
