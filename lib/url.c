@@ -1,4 +1,5 @@
 /* Parse, resolve and rebuild URLs, and normalise their paths. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/url.h"
@@ -43,14 +44,14 @@ is_unreserved(int c)
 static int
 escape_at(struct str text, size_t at)
 {
-	static const char digits[] = "0123456789abcdef0123456789ABCDEF";
-	const char *high, *low;
+	char digits[3] = { 0 };
 
-	if (text.len - at < 3 || text.ptr[at] != '%' ||
-	    (high = memchr(digits, text.ptr[at + 1], 32)) == NULL ||
-	    (low = memchr(digits, text.ptr[at + 2], 32)) == NULL)
+	if (text.len - at < 3 || text.ptr[at] != '%')
 		return -1;
-	return (int)((high - digits) % 16 * 16 + (low - digits) % 16);
+	memcpy(digits, text.ptr + at + 1, 2);
+	if (strspn(digits, "0123456789abcdefABCDEF") != 2)
+		return -1;
+	return (int)strtol(digits, NULL, 16);
 }
 
 /* Append a path or query with the escapes that it needs, and no others. */

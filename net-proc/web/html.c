@@ -2,15 +2,15 @@
  * Keep what a reader of the page would see: headings, links, code, lists and
  * tables.  Scripts, and what is hidden by its own attributes, are dropped.
  */
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "net-proc/web/dom.h"
+#include "net-proc/web/element.h"
 #include "net-proc/web/html.h"
 #include "net-proc/web/writer.h"
 
 #define LANGUAGE_MAX 20
+#define PREAMBLE_MAX KIB
 
 struct render {
 	struct writer writer;
@@ -21,102 +21,13 @@ struct render {
 	unsigned *counter; /* of the numbered list that we are in */
 	bool in_code;
 	bool in_item;
+	size_t title_end; /* offsets in the text */
+	size_t main_start;
 };
 
 typedef void renderer(struct render *, const GumboNode *);
 
 static renderer render_children;
-
-static const char *const unseen_tags[] = { "script", "style", "noscript",
-	"template", "svg", "iframe", "noembed", "noframes", "object", "canvas",
-	"audio", "video", "select", "datalist", "annotation", "rp" };
-
-static const char *const hiding_styles[] = { "display:none",
-	"visibility:hidden", "visibility:collapse", "content-visibility:hidden",
-	"opacity:0", "font-size:0", "color:transparent" };
-
-static const char *
-attribute(const GumboNode *node, const char *name)
-{
-	const GumboAttribute *found =
-	    gumbo_get_attribute(&node->v.element.attributes, name);
-
-	return found != NULL ? found->value : NULL;
-}
-
-/* gumbo has no number for the tags that are newer than it is. */
-static bool
-has_tag(const GumboNode *node, const char *name)
-{
-	struct str tag = { node->v.element.original_tag.data,
-		node->v.element.original_tag.length };
-	size_t end = 1 + strlen(name);
-
-	if (node->v.element.tag != GUMBO_TAG_UNKNOWN)
-		return strcmp(gumbo_normalized_tagname(node->v.element.tag),
-			   name) == 0;
-	return tag.len > end && str_is_nocase(str_slice(tag, 1, end), name) &&
-	    !isalnum((unsigned char)tag.ptr[end]) && tag.ptr[end] != '-';
-}
-
-/* A zero may have a unit or more zeros after it, but no other digit. */
-static bool
-declaration_hides(struct str declaration)
-{
-	for (size_t i = 0; i < NITEMS(hiding_styles); i++) {
-		size_t at = strlen(hiding_styles[i]);
-
-		if (!str_starts(declaration, hiding_styles[i]))
-			continue;
-		while (at < declaration.len &&
-		    (declaration.ptr[at] < '1' || declaration.ptr[at] > '9'))
-			at++;
-		return at == declaration.len;
-	}
-	return false;
-}
-
-static bool
-style_hides(const char *style)
-{
-	struct buf plain = { 0 };
-	struct str rest, declaration;
-	bool hides = false;
-
-	for (; style != NULL && *style != '\0'; style++)
-		if (!isspace((unsigned char)*style))
-			buf_add_byte(&plain, tolower((unsigned char)*style));
-	rest = buf_str(&plain);
-	while (!hides && str_split(&rest, ';', &declaration))
-		hides = declaration_hides(declaration);
-	buf_free(&plain);
-	return hides;
-}
-
-static bool
-is_hidden(const GumboNode *node)
-{
-	for (size_t i = 0; i < NITEMS(unseen_tags); i++)
-		if (has_tag(node, unseen_tags[i]))
-			return true;
-	return attribute(node, "hidden") != NULL ||
-	    str_is_nocase(str_from(attribute(node, "aria-hidden")), "true") ||
-	    style_hides(attribute(node, "style")) ||
-	    (has_tag(node, "dialog") && attribute(node, "open") == NULL);
-}
-
-static bool
-is_text(const GumboNode *node)
-{
-	return node->type == GUMBO_NODE_TEXT ||
-	    node->type == GUMBO_NODE_WHITESPACE;
-}
-
-static bool
-is_shown_element(const GumboNode *node)
-{
-	return node->type == GUMBO_NODE_ELEMENT && !is_hidden(node);
-}
 
 static void
 render_line(struct render *render, const GumboNode *node)
@@ -152,13 +63,15 @@ render_title(struct render *render, const GumboNode *node)
 
 	render_paragraph(render, node);
 	writer_close(&render->writer, opened, "");
+	if (node->parent->v.element.tag == GUMBO_TAG_HEAD)
+		render->title_end = render->writer.out->len;
 }
 
 static void
 render_base(struct render *render, const GumboNode *node)
 {
 	if (url_resolve(&render->link, render->page,
-		str_from(attribute(node, "href"))) == NULL)
+		str_from(element_attribute(node, "href"))) == NULL)
 		render->base = render->link;
 }
 
@@ -166,7 +79,7 @@ render_base(struct render *render, const GumboNode *node)
 static void
 render_link(struct render *render, const GumboNode *node)
 {
-	struct str href = str_trim(str_from(attribute(node, "href")));
+	struct str href = str_trim(str_from(element_attribute(node, "href")));
 	struct buf mark = { 0 };
 	size_t opened;
 
@@ -189,7 +102,7 @@ render_image(struct render *render, const GumboNode *node)
 {
 	size_t opened = writer_open(&render->writer, "(image: ");
 
-	writer_words(&render->writer, str_from(attribute(node, "alt")));
+	writer_words(&render->writer, str_from(element_attribute(node, "alt")));
 	writer_close(&render->writer, opened, ")");
 }
 
@@ -227,7 +140,7 @@ render_superscript(struct render *render, const GumboNode *node)
 static struct str
 language_of(const GumboNode *node)
 {
-	const char *class = attribute(node, "class");
+	const char *class = element_attribute(node, "class");
 	const char *name = class != NULL ? strstr(class, "language-") : NULL;
 	size_t len;
 
@@ -242,17 +155,17 @@ static void
 gather_code(struct buf *code, struct str *language, const GumboNode *node,
     unsigned depth)
 {
-	if (is_text(node))
+	if (element_is_text(node))
 		buf_add_text(code, node->v.text.text);
-	if (depth >= HTML_DEPTH_MAX || !is_shown_element(node))
+	if (depth >= HTML_DEPTH_MAX || !element_is_shown(node))
 		return;
 	if (language->len == 0)
 		*language = language_of(node);
 	for (unsigned i = 0; i < node->v.element.children.length; i++)
 		gather_code(code, language, node->v.element.children.data[i],
 		    depth + 1);
-	if (has_tag(node, "br") ||
-	    (has_tag(node, "div") && !str_ends(buf_str(code), "\n")))
+	if (element_is(node, "br") ||
+	    (element_is(node, "div") && !str_ends(buf_str(code), "\n")))
 		buf_add_byte(code, '\n');
 }
 
@@ -284,9 +197,9 @@ render_list(struct render *render, const GumboNode *node)
 	unsigned *outer = render->counter, counter = 1;
 	uint64_t start;
 
-	if (str_number(str_from(attribute(node, "start")), &start))
+	if (str_number(str_from(element_attribute(node, "start")), &start))
 		counter = (unsigned)start;
-	render->counter = has_tag(node, "ol") ? &counter : NULL;
+	render->counter = element_is(node, "ol") ? &counter : NULL;
 	if (render->in_item)
 		render_line(render, node);
 	else
@@ -316,10 +229,10 @@ render_item(struct render *render, const GumboNode *node)
 static void
 render_quote(struct render *render, const GumboNode *node)
 {
-	const char *mark = has_tag(node, "dd") ? "  " : "> ";
+	const char *mark = element_is(node, "dd") ? "  " : "> ";
 	size_t indented = writer_indent(&render->writer, mark, mark);
 
-	if (has_tag(node, "dd"))
+	if (element_is(node, "dd"))
 		render_line(render, node);
 	else
 		render_paragraph(render, node);
@@ -409,14 +322,18 @@ render_node(struct render *render, const GumboNode *node)
 {
 	renderer *special;
 
-	if (is_text(node))
+	if (element_is_text(node))
 		writer_words(&render->writer, str_from(node->v.text.text));
-	if (!is_shown_element(node))
+	if (!element_is_shown(node))
 		return;
 	if (render->depth == HTML_DEPTH_MAX) {
 		writer_words(&render->writer, STR(" (nested too deeply) "));
 		return;
 	}
+	if (render->main_start == 0 &&
+	    (element_is(node, "main") ||
+		str_is(str_from(element_attribute(node, "role")), "main")))
+		render->main_start = render->writer.out->len;
 	special = renderers[node->v.element.tag];
 	render->depth++;
 	(special != NULL ? special : render_children)(render, node);
@@ -434,16 +351,38 @@ render_children(struct render *render, const GumboNode *node)
 		render_node(render, children->data[i]);
 }
 
+/* Menus may fill a whole part, so long ones go after the page's main content.
+ */
+static void
+move_preamble(struct buf *out, size_t from, size_t to)
+{
+	struct buf whole = *out;
+	struct str text = buf_str(&whole);
+
+	if (to < from + PREAMBLE_MAX)
+		return;
+	*out = (struct buf){ 0 };
+	buf_add_str(out, str_slice(text, 0, from));
+	buf_add_str(out, str_slice(text, to, text.len));
+	buf_add_text(out, "\n\n[The top of the page:]\n");
+	buf_add_str(out, str_trim(str_slice(text, from, to)));
+	buf_free(&whole);
+}
+
 bool
 html_to_text(
     struct buf *out, struct str html, const struct url *url, unsigned budget_ms)
 {
 	struct dom *dom = dom_parse(html, budget_ms);
-	struct render render = { .writer.out = out, .page = url, .base = *url };
+	struct render render = { .writer.out = out,
+		.page = url,
+		.base = *url,
+		.title_end = out->len };
 	bool parsed = dom_root(dom) != NULL;
 
 	if (parsed)
 		render_children(&render, dom_root(dom));
+	move_preamble(out, render.title_end, render.main_start);
 	if (render.writer.started)
 		buf_add_byte(out, '\n');
 	writer_free(&render.writer);

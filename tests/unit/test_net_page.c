@@ -55,6 +55,21 @@ test_links(void **state UNUSED)
 }
 
 static void
+test_main_content_comes_before_a_long_menu(void **state UNUSED)
+{
+	struct buf html = { 0 }, text = { 0 };
+
+	buf_printf(
+	    &html, "<title>T</title><nav>%02000d</nav><main>M</main>F", 0);
+	buf_printf(&text,
+	    "Title: T\n\nM\n\nF\n\n[The top of the page:]\n%02000d\n", 0);
+	assert_string_equal(text_of(buf_str(&html), "text/html"), text.ptr);
+	assert_string_equal(HTML("<nav>N</nav><main>M</main>"), "N\n\nM\n");
+	buf_free(&html);
+	buf_free(&text);
+}
+
+static void
 test_code_is_kept_exactly(void **state UNUSED)
 {
 	assert_string_equal(
@@ -178,6 +193,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_structure),
 		cmocka_unit_test(test_links),
+		cmocka_unit_test(test_main_content_comes_before_a_long_menu),
 		cmocka_unit_test(test_code_is_kept_exactly),
 		cmocka_unit_test(test_hidden_elements_are_dropped),
 		cmocka_unit_test(test_charsets),

@@ -1,4 +1,4 @@
-/* Run at build time: print charset_tables, as the C library's iconv has them. */
+/* Run at build time: print charset_tables, as iconv(3) has them. */
 #include <err.h>
 #include <iconv.h>
 #include <stdbool.h>
