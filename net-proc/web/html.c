@@ -151,19 +151,32 @@ language_of(const GumboNode *node)
 	return (struct str){ name, len <= LANGUAGE_MAX ? len : 0 };
 }
 
+static bool
+is_code(const GumboNode *node)
+{
+	return element_is_shown(node) && element_is(node, "code");
+}
+
+/* A button in a listing offers to copy it, and is no part of it. */
 static void
 gather_code(struct buf *code, struct str *language, const GumboNode *node,
     unsigned depth)
 {
+	const GumboVector *children = &node->v.element.children;
+
 	if (element_is_text(node))
 		buf_add_text(code, node->v.text.text);
-	if (depth >= HTML_DEPTH_MAX || !element_is_shown(node))
+	if (depth >= HTML_DEPTH_MAX || !element_is_shown(node) ||
+	    element_is(node, "button"))
 		return;
 	if (language->len == 0)
 		*language = language_of(node);
-	for (unsigned i = 0; i < node->v.element.children.length; i++)
-		gather_code(code, language, node->v.element.children.data[i],
-		    depth + 1);
+	for (unsigned i = 0; i < children->length; i++) {
+		if (i > 0 && is_code(children->data[i - 1]) &&
+		    is_code(children->data[i]))
+			buf_add_byte(code, '\n');
+		gather_code(code, language, children->data[i], depth + 1);
+	}
 	if (element_is(node, "br") ||
 	    (element_is(node, "div") && !str_ends(buf_str(code), "\n")))
 		buf_add_byte(code, '\n');

@@ -76,6 +76,9 @@ test_code_is_kept_exactly(void **state UNUSED)
 	    HTML("<pre><code class='x language-c'>if (a &amp;&amp; b)\n\n"
 		 "\t<b>f</b>(  );<i hidden>no</i></code></pre>"),
 	    "```c\nif (a && b)\n\n\tf(  );\n```\n");
+	assert_string_equal(
+	    HTML("<pre><code>a</code><code>b</code><button>copy"),
+	    "```\na\nb\n```\n");
 }
 
 static void
