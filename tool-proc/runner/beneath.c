@@ -13,7 +13,6 @@
 #include "tool-proc/runner/beneath.h"
 
 #define ALWAYS (O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY)
-#define MASKED "masked in the sandbox, because it may hold secrets"
 
 void
 beneath_explain(struct reply *reply, struct str path)
@@ -37,7 +36,6 @@ beneath_diagnose(
 	char target[PATH_MAX];
 	int error = errno;
 	ssize_t length = readlinkat(folder, name, target, sizeof(target));
-	struct stat status;
 
 	if (length >= 0) {
 		reply_fail_at(reply, path,
@@ -45,9 +43,8 @@ beneath_diagnose(
 		    "name the target itself if it is in the project",
 		    (int)length, target);
 		error = ELOOP;
-	} else if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-	    S_ISCHR(status.st_mode)) {
-		reply_fail_at(reply, path, MASKED);
+	} else if (error == ENXIO) {
+		reply_fail_at(reply, path, "a socket, not a regular file");
 	} else {
 		errno = error;
 		beneath_explain(reply, path);
@@ -130,17 +127,12 @@ beneath_open(int project, struct str path, int flags, struct reply *reply)
 	return fd != -1 ? fd : beneath_walk(project, path, flags, reply);
 }
 
-/* A mask is a device, or an empty read-only file from another file system. */
 static bool
-beneath_is_mask(int project, int fd, const struct stat *status)
+beneath_is_mask(int fd, const struct stat *status)
 {
 	struct statvfs mount;
-	struct stat root;
-
-	return S_ISCHR(status->st_mode) ||
-	    (S_ISREG(status->st_mode) && status->st_size == 0 &&
-		fstat(project, &root) == 0 && root.st_dev != status->st_dev &&
-		fstatvfs(fd, &mount) == 0 && (mount.f_flag & ST_RDONLY) != 0);
+	return S_ISREG(status->st_mode) && status->st_size == 0 &&
+	    fstatvfs(fd, &mount) == 0 && (mount.f_flag & ST_RDONLY) != 0;
 }
 
 int
@@ -153,8 +145,10 @@ beneath_open_file(
 		return -1;
 	if (fstat(fd, status) == -1)
 		beneath_explain(reply, path);
-	else if (beneath_is_mask(project, fd, status))
-		reply_fail_at(reply, path, MASKED);
+	else if (beneath_is_mask(fd, status))
+		reply_fail_at(reply, path,
+		    "empty and read-only in the sandbox, which is how a file "
+		    "that may hold secrets is masked");
 	else if (S_ISDIR(status->st_mode))
 		reply_fail_at(reply, path,
 		    "a folder, not a file; glob_files lists what is in it");

@@ -8,8 +8,9 @@
 
 #define HALF (CAPTURE_MAX / 2)
 #define KEPT_MAX (2 * CAPTURE_MAX)
-#define LINE_END_REACH (4 * KIB) /* the most given up to cut at a line's end \
-	                          */
+#define LINE_END_REACH                                        \
+	(4 * KIB) /* the most given up to cut at a line's end \
+	           */
 
 static void
 capture_hash(struct capture *capture, struct str bytes)

@@ -9,8 +9,9 @@
 #include "tool-proc/runner/spawn.h"
 
 #define JOBS_RUNNING_MAX 16 /* in the background */
-#define JOBS_KEPT_MAX 32 /* past this, the oldest that has ended is forgotten \
-	                  */
+#define JOBS_KEPT_MAX                                           \
+	32 /* past this, the oldest that has ended is forgotten \
+	    */
 
 struct task {
 	TAILQ_ENTRY(task) entry;

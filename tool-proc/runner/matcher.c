@@ -12,7 +12,9 @@
 #include "tool-proc/runner/matcher.h"
 #include "tool-proc/runner/needles.h"
 
-#define AS_TEXT (PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_NEVER_BACKSLASH_C)
+#define AS_TEXT                                            \
+	(PCRE2_UTF | PCRE2_UCP | PCRE2_MATCH_INVALID_UTF | \
+	    PCRE2_NEVER_BACKSLASH_C)
 #define STEPS_MAX 2000000
 #define STACK_MAX (4 * MIB)
 
@@ -20,6 +22,9 @@ struct matcher {
 	pcre2_code *pattern;
 	pcre2_code *finders[NEEDLES_MAX];
 	size_t count;
+	/* The finders know nothing of Unicode or CRLF: other lines are all
+	 * tried. */
+	bool plain_only;
 };
 
 struct matching {
@@ -31,8 +36,31 @@ struct matching {
 	size_t at; /* the start of a line */
 	/* Each finder's next find, plus one; stale if it is not past at. */
 	size_t finds[NEEDLES_MAX];
-	bool unguided; /* every line is tried */
+	size_t unplain; /* likewise, for the next byte that is not plain */
+	bool unguided;  /* every line is tried */
 };
+
+/* How many bytes at the start are ASCII, and not CR. */
+static size_t
+matcher_plain_length(struct str text)
+{
+	typedef signed char lanes __attribute__((vector_size(16)));
+	uint64_t halves[2];
+	size_t at = 0;
+	lanes block;
+
+	for (; text.len - at >= sizeof(block); at += sizeof(block)) {
+		memcpy(&block, text.ptr + at, sizeof(block));
+		block = (block < 0) | (block == '\r');
+		memcpy(halves, &block, sizeof(halves));
+		if ((halves[0] | halves[1]) != 0)
+			break;
+	}
+	while (at < text.len && (unsigned char)text.ptr[at] < 0x80 &&
+	    text.ptr[at] != '\r')
+		at++;
+	return at;
+}
 
 /* Where there is no JIT, PCRE2 interprets the pattern. */
 static pcre2_code *
@@ -46,10 +74,7 @@ matcher_code(struct str pattern, uint32_t options, struct buf *error)
 
 	if (context == NULL)
 		fatal("out of memory");
-	if ((options & PCRE2_MULTILINE) != 0)
-		pcre2_set_newline(context, PCRE2_NEWLINE_ANYCRLF);
-	else
-		pcre2_set_newline(context, PCRE2_NEWLINE_LF);
+	pcre2_set_newline(context, PCRE2_NEWLINE_LF);
 	code = pcre2_compile((PCRE2_SPTR)(pattern.len > 0 ? pattern.ptr : ""),
 	    pattern.len, options, &number, &offset, context);
 	pcre2_compile_context_free(context);
@@ -82,9 +107,12 @@ matcher_compile(struct str pattern, struct buf *error)
 		    matcher_code(buf_str(&needles.texts[i]),
 			PCRE2_LITERAL | (needles.caseless ? PCRE2_CASELESS : 0),
 			NULL);
-	if (needles.count == 0 && needles.context_free)
+	matcher->plain_only = needles.count == 0 && needles.context_free &&
+	    matcher_plain_length(pattern) == pattern.len;
+	if (matcher->plain_only)
 		matcher->finders[matcher->count++] =
-		    matcher_code(pattern, AS_TEXT | PCRE2_MULTILINE, NULL);
+		    matcher_code(pattern, PCRE2_MULTILINE, NULL);
+	matcher->plain_only |= needles.caseless;
 	needles_free(&needles);
 	return matcher;
 }
@@ -130,7 +158,7 @@ void
 matching_start(struct matching *matching, struct str text)
 {
 	matching->text = text;
-	matching->at = 0;
+	matching->at = matching->unplain = 0;
 	matching->unguided = matching->matcher->count == 0;
 	memset(matching->finds, 0, sizeof(matching->finds));
 }
@@ -156,6 +184,13 @@ matching_candidate(struct matching *matching)
 	struct str rest =
 	    str_slice(matching->text, matching->at, matching->text.len);
 	size_t first = matching->text.len, start;
+
+	if (matching->matcher->plain_only) {
+		if (matching->unplain <= matching->at)
+			matching->unplain =
+			    matching->at + matcher_plain_length(rest) + 1;
+		first = matching->unplain - 1;
+	}
 
 	for (size_t i = 0; i < matching->matcher->count && !matching->unguided;
 	     i++) {

@@ -12,7 +12,7 @@
 #include "lib/io.h"
 #include "tool-proc/runner/spawn.h"
 
-#define DEFAULT_PATH "PATH=/usr/local/bin:/usr/bin:/bin"
+#define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 #define CHILD_STACK (32 * KIB)
 #define STATUS_CANNOT_RUN 126
 
@@ -73,13 +73,17 @@ void
 spawn_environment(
     struct spawner *spawner, struct str entries, struct str folder)
 {
+	const char *inherited = getenv("PATH");
 	struct buf all = { 0 };
 	struct str rest, entry;
 	char **slot, *path;
 	size_t count = 1;
 
+	/* The image's PATH is all that is inherited. */
+	buf_printf(&all, "PATH=%s%c",
+	    inherited != NULL ? inherited : DEFAULT_PATH, '\0');
 	/* Without SHELL, bash looks the user up each time it starts. */
-	buf_printf(&all, "%s%cSHELL=%s%c", DEFAULT_PATH, '\0',
+	buf_printf(&all, "SHELL=%s%c",
 	    spawner->shell != NULL ? spawner->shell : "", '\0');
 	buf_add_str(&all, entries);
 	for (rest = buf_str(&all); str_split(&rest, '\0', &entry);)

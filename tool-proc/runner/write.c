@@ -198,6 +198,10 @@ target_report(
 		reply_remark(reply,
 		    "the file had %ju hard links; its other names keep the old content",
 		    (uintmax_t)target->status.st_nlink);
+	if (edit->replaced == 0 && str_ends(buf_str(&target->old), "\r\n") &&
+	    !str_has_byte(buf_str(&edit->content), '\r'))
+		reply_remark(reply,
+		    "its lines ended in CRLF and now end in LF; edit_file keeps CRLF");
 	if (target->lost_owner)
 		reply_remark(reply, "its owner or group could not be kept");
 }

@@ -1,0 +1,201 @@
+"""The file tools, with the runner driven directly."""
+import hashlib
+import os
+import re
+import subprocess
+
+import pytest
+
+from harness import call, engines
+from harness.runner import CANCELLED, Runner
+
+
+@pytest.fixture
+def start(ws):
+    runners = []
+    yield lambda **options: runners.append(Runner(ws.project, **options)) or runners[-1]
+    assert all(runner.close() == 0 for runner in runners)
+
+
+@pytest.fixture
+def runner(start):
+    return start()
+
+
+def state(content):
+    return hashlib.blake2b(content, digest_size=32).hexdigest()
+
+
+def test_read_numbers_lines_and_says_how_to_go_on(ws, runner):
+    ws.write("a", "".join(f"line {n}\n" for n in range(1, 301)))
+    assert runner.ok("read_file", path="a").endswith(
+        "\n200\tline 200\n[300 lines in all; continue with offset=201]\n")
+    assert runner.ok("read_file", path="a", offset=299) == "299\tline 299\n300\tline 300\n"
+    assert "past the last line, which is 300" in runner.error("read_file", path="a", offset=301)
+
+
+@pytest.mark.parametrize("content, expected", [
+    (b"", "[the file is empty]\n"),
+    (b"a\n\nb", "1\ta\n2\t\n3\tb\n"),
+    (b"\xef\xbb\xbfa\r\n", "1\ta\n[lines end in CRLF, which edit_file keeps]\n"),
+    ("a".encode("utf-16"), "f: UTF-16 text; convert it with iconv -f UTF-16 -t UTF-8 in run_bash"),
+    (b"\x7fELF\0", "f: a binary file of 5 bytes; examine it with run_bash")])
+def test_read_of_each_kind_of_file(ws, runner, content, expected):
+    ws.write("f", content)
+    assert runner.call("read_file", path="f").text == expected
+
+
+def test_a_cut_read_names_the_offset_of_the_rest(ws, runner):
+    ws.write("a", ("x" * 99 + "\n") * 2000)
+    result = runner.call("read_file", path="a", limit=2000)
+    last, offset = re.search(r"(\d+)\tx+\n\[.* cut here; .* offset=(\d+)\]", result.text).groups()
+    assert int(offset) == int(last) + 1 and result.text.endswith("\n2000\t" + "x" * 99 + "\n")
+    whole = "".join(f"{n}\t{'x' * 99}\n" for n in range(1, 2001)).encode()
+    assert result.full_size == len(whole)
+    assert result.full_hash.decode() == hashlib.sha256(whole).hexdigest()
+
+
+def test_huge_lines_files_and_fifos_neither_hang_nor_bloat(ws, runner):
+    ws.write("line", "x" * 24_000_000 + "needle\nnext needle\n")
+    os.truncate(ws.write("sparse", "text\n" * 2000), 1 << 40)
+    os.mkfifo(ws.project / "fifo")
+    assert runner.ok("read_file", path="line").endswith("bytes in this line]\n2\tnext needle\n")
+    assert "more lines follow" in runner.ok("read_file", path="sparse")
+    assert runner.ok("grep", pattern="needle") == (
+        f"line:1: [...] {'x' * 100}needle\nline:2: next needle\n")
+    assert "16 MiB" in runner.error("edit_file", path="line", old_string="n", new_string="m")
+    assert "a FIFO" in runner.error("read_file", path="fifo")
+    assert "a FIFO" in runner.error("write_file", path="fifo", content="x")
+    assert runner.ok("grep", pattern="x", path="fifo") == "No matches."
+    os.truncate(ws.project / "sparse", 0)
+
+
+@pytest.mark.parametrize("tool, arguments", [
+    ("read_file", {}), ("write_file", {"content": "x"}), ("grep", {"pattern": "."}),
+    ("edit_file", {"old_string": "kept", "new_string": "x"}), ("glob_files", {"pattern": "*"})])
+def test_contained_file_tools_follow_no_link(ws, runner, tool, arguments):
+    ws.write("real/f", "kept")
+    runner.sh("echo kept >/tmp/f; ln -s /tmp out; ln -s real/f near; ln -s /tmp/new dangling")
+    for path, words in [("out/f", "out: a symbolic link to /tmp;"), ("near", "link to real/f;"),
+                        ("dangling", "link to /tmp/new;"), ("../tmp/f", "within the project"),
+                        ("/tmp/f", "within the project"), ("real/f\0x", "within the project")]:
+        assert words in runner.error(tool, path=path, **arguments)
+    assert runner.sh("ls /tmp; cat /tmp/f real/f") == "f\nkept\nkept"
+    assert runner.ok("grep", pattern="kept") == "real/f:1: kept\n"
+
+
+def test_writes_make_folders_and_keep_mode_and_bytes(ws, runner):
+    assert runner.ok("write_file", path="a/b/c", content=b"\0\xff") == "Created a/b/c (2 bytes)."
+    assert (ws.project / "a/b/c").read_bytes() == b"\0\xff"
+    file = ws.write("run", b"\xef\xbb\xbf\xe9\r\none\r\ntwo", mode=0o751)
+    assert runner.ok("edit_file", path="run", old_string="one\ntwo", new_string="1\n2") == (
+        "Edited run at line 2.")
+    assert file.read_bytes() == b"\xef\xbb\xbf\xe9\r\n1\r\n2"
+    runner.ok("write_file", path="run", content="")
+    assert file.stat().st_mode & 0o7777 == 0o751
+    runner.error("edit_file", path="new/f", old_string="a", new_string="b")
+    assert sorted(os.listdir(ws.project)) == ["a", "run"]
+
+
+def test_contained_write_spares_a_hard_link_outside(ws, runner):
+    os.link(ws.write("f", "old"), ws.home / "outside")
+    assert "2 hard links" in runner.ok("edit_file", path="f", old_string="old", new_string="new")
+    assert (ws.read("f"), (ws.home / "outside").read_text()) == ("new", "old")
+
+
+def test_mediated_write_fails_if_the_file_changed_after_its_preview(ws, runner):
+    ws.write("f", "now")
+    for path, expect in [("f", state(b"was")), ("f", "absent"), ("gone", state(b""))]:
+        assert "changed since" in runner.error("write_file", path=path, content="x", expect=expect)
+    assert os.listdir(ws.project) == ["f"] and ws.read("f") == "now"
+    runner.ok("write_file", path="f", content="x", expect=state(b"now"))
+
+
+def test_a_failed_write_says_why_and_loses_nothing(ws, start):
+    fixed, empty = ws.write("fixed", "a"), ws.write("empty")
+    ws.write("locked", "a", mode=0o444)
+    runner = start(mounts=["--ro-bind", fixed, "/project/fixed", "--ro-bind", empty, "/project/key",
+                           "--size", "65536", "--tmpfs", "/project/small"])
+    assert "read-only in the sandbox" in runner.error("write_file", path="fixed", content="b")
+    assert "is masked" in runner.error("read_file", path="key")
+    assert "Permission denied" in runner.error("write_file", path="locked", content="b")
+    runner.ok("write_file", path="small/f", content="old")
+    assert "No space" in runner.error("write_file", path="small/f", content="x" * 100_000)
+    assert runner.sh("ls -A small; cat small/f fixed locked") == "f\noldaa"
+
+
+def test_searches_see_what_git_sees(ws, runner):
+    for path in ("a.c", "a.o", "keep.o", ".hidden", "build/x.c", "src/build", "src/gen.c",
+                 "src/deep/gen.c", "src/deep/b.o", "local.txt", "sp ace/\u00e9.c"):
+        ws.write(path, "word\n")
+    subprocess.run(["git", "init", "-q", "--template=", ws.project], check=True, env=ws.env)
+    ws.write(".gitignore", "*.o\r\n!keep.o\r\nbuild/\r\n")
+    ws.write("src/.gitignore", "/gen.c\n")
+    ws.write(".git/info/exclude", "local.txt\n")
+    seen = subprocess.check_output(["git", "ls-files", "-zo", "--exclude-standard"],
+                                   cwd=ws.project, env=ws.env).decode().split("\0")[:-1]
+    assert sorted(runner.ok("glob_files", pattern="*").splitlines()) == sorted(seen)
+    assert runner.ok("glob_files", pattern="*.{c,o}", path="src") == "src/deep/gen.c\n"
+    assert runner.ok("grep", pattern="word", include="*.o") == "keep.o:1: word\n"
+    assert "git ignores them" in runner.ok("glob_files", pattern="x.c")
+    assert runner.ok("grep", pattern="word", path="build") == "build/x.c:1: word\n"
+    assert runner.ok("grep", pattern="word", path="a.o") == "a.o:1: word\n"
+
+
+@pytest.mark.parametrize("pattern, lines", [
+    ("^one$", [1]), (r"two\s+three", []), ("o$", [2]), ("(?i)\u00c9T", [4]), (r"^\w{3}$", [1, 2, 4]),
+    ("t(?!w)", [3, 4, 6]), ("one|last", [1, 6]), ("^$", []), ("x", [5]), (r"\Alast\z", [6])])
+def test_grep_matches_line_by_line(ws, runner, pattern, lines):
+    ws.write("f", b"\xef\xbb\xbfone\ntwo\r\nthree\n\xc3\xa9t\xc3\xa9\n\xffx\nlast")
+    ws.write("binary", b"one two x\0")
+    assert re.findall(r"(?m)^(\w+:\d+): ", runner.ok("grep", pattern=pattern)) == [
+        f"f:{line}" for line in lines]
+
+
+def test_grep_has_one_order_and_true_line_numbers(ws, runner):
+    whole = ""
+    for name in sorted(f"d{n % 7}/f{n}" for n in range(600)):
+        blank = 300_000 if name.endswith("f77") else 3
+        ws.write(name, "\n" * blank + "hit " + "x" * 60)
+        whole += f"{name}:{blank + 1}: hit {'x' * 60}\n"
+    result = runner.call("grep", pattern="hit")
+    assert result.full_hash.decode() == hashlib.sha256(whole.encode()).hexdigest()
+    ws.write("many", "hit\n" * 1_000_000)
+    assert "stopped early" in runner.ok("grep", pattern="hit")
+
+
+def test_bad_and_slow_patterns_end_and_cancel_is_heard(ws, runner):
+    ws.write("f", "a" * 60 + "!b\n")
+    assert "missing closing parenthesis" in runner.error("grep", pattern="f(")
+    assert "too slow" in runner.error("grep", pattern="(a|aa)+b")
+    ws.write("f", ("a" * 22 + "!b\n") * 400_000)
+    runner.start("grep", pattern="(a|aa)+b")
+    runner.send("cancel")
+    assert runner.result().outcome == CANCELLED
+    assert runner.sh("while [ $(pgrep -c agentd-runner) != 1 ]; do :; done") == "(no output)"
+
+
+def test_searches_skip_what_the_read_rules_do_not_permit(ws):
+    ws.configure('ask read "private/"')
+    for path in ("open.txt", "private/a.txt"):
+        ws.write(path, "word\n")
+    found, listed = ws.task(call("grep", pattern="word"), call("glob_files", pattern="*.txt"))
+    assert (found.strip(), listed.strip()) == ("open.txt:1: word", "open.txt")
+
+
+@pytest.mark.parametrize("engine", engines.ENGINES)
+def test_every_tool_works_on_each_engine(ws, engine):
+    (ws.project / "link").symlink_to("/etc")
+    results = ws.task(
+        call("write_file", path="src/a.c", content="one\ntwo\n"),
+        call("edit_file", path="src/a.c", old_string="two", new_string="three"),
+        call("read_file", path="src/a.c"), call("grep", pattern="thr"),
+        call("glob_files", pattern="*.c"), call("read_file", path="link/passwd"),
+        call("run_bash", command="sleep 701", background=True),
+        call("run_bash", command="(setsid sleep 702 &); sleep 703", timeout=1),
+        call("run_bash", command="kill -9 1; pgrep -a sleep; agentd-job stop 1"))
+    assert [result.strip() for result in results[2:5]] == [
+        "1\tone\n2\tthree", "src/a.c:2: three", "src/a.c"]
+    assert "symbolic link to /etc" in results[5]
+    assert re.findall(r"(?m)^\d+ sleep (\d+)", results[8]) == ["701"]
+    assert "job 1  stopped" in results[8]

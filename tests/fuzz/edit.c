@@ -1,0 +1,82 @@
+/* old_string, new_string and the file, with \1 between them. */
+#include <stdlib.h>
+
+#include "lib/edit.h"
+#include "lib/fields.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *, size_t);
+
+static void
+add_without_cr(struct buf *out, struct str text)
+{
+	for (size_t i = 0; i < text.len; i++) {
+		if (text.ptr[i] != '\r')
+			buf_add_byte(out, text.ptr[i]);
+	}
+}
+
+/* The plainest way to do it, with CRLF read as LF unless old has a CR. */
+static size_t
+replace_slowly(struct buf *out, struct str file, struct str old, struct str new)
+{
+	bool exact = str_has_byte(old, '\r');
+	size_t count = 0, at, i;
+
+	while (file.len > 0) {
+		for (at = i = 0; i < old.len && at < file.len; at++, i++) {
+			at += !exact &&
+			    str_starts(str_slice(file, at, file.len), "\r\n");
+			if (file.ptr[at] != old.ptr[i])
+				break;
+		}
+		count += i == old.len;
+		buf_add_str(out, i == old.len ? new : str_slice(file, 0, 1));
+		file = str_slice(file, i == old.len ? at : 1, file.len);
+	}
+	return count;
+}
+
+static void
+check(const struct edit *edit, struct str file, struct str old, struct str new)
+{
+	struct buf expected = { 0 }, ours = { 0 }, theirs = { 0 };
+
+	if (replace_slowly(&expected, file, old, new) != edit->replaced)
+		abort();
+	/* Only the line ends within new_string may differ. */
+	if ((!str_has_byte(new, '\n') || !str_has_byte(file, '\r')) &&
+	    !str_equal(buf_str(&expected), buf_str(&edit->content)))
+		abort();
+	add_without_cr(&ours, buf_str(&edit->content));
+	add_without_cr(&theirs, buf_str(&expected));
+	if (!str_equal(buf_str(&ours), buf_str(&theirs)))
+		abort();
+	buf_free(&expected);
+	buf_free(&ours);
+	buf_free(&theirs);
+}
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct str file = { (const char *)data, size }, old = { 0 },
+		   new = { 0 };
+
+	str_split(&file, '\1', &old);
+	str_split(&file, '\1', &new);
+	for (int all = 0; all <= 1; all++) {
+		struct buf arguments = { 0 };
+		struct edit edit = { 0 };
+
+		fields_add_string(&arguments, "old_string", old);
+		fields_add_string(&arguments, "new_string", new);
+		fields_add_bool(&arguments, "replace_all", all);
+		if (edit_replace(&edit, &file, buf_str(&arguments)))
+			check(&edit, file, old, new);
+		else if (edit.error.len == 0 || edit.error.len > 8 * KIB)
+			abort();
+		edit_free(&edit);
+		buf_free(&arguments);
+	}
+	return 0;
+}
