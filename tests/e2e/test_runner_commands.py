@@ -1,6 +1,7 @@
 """Commands and background jobs, with the runner driven directly."""
 import hashlib
 import os
+import pathlib
 import platform
 import re
 import subprocess
@@ -8,12 +9,19 @@ import subprocess
 import pytest
 
 from harness import wait_until
-from harness.runner import BUILD, CANCELLED, NOBODY
-from test_runner_files import runner, start  # noqa: F401
-
-# flake8: noqa: F811
+from harness.runner import BUILD, CANCELLED, NOBODY, starter
 
 RLIMIT, WATCHED = 2, 3
+
+
+@pytest.fixture
+def start(ws):
+    yield from starter(ws.project)
+
+
+@pytest.fixture
+def runner(start):
+    return start()
 
 
 def sleepers(runner):
@@ -35,7 +43,8 @@ def test_each_command_has_a_fresh_shell_and_no_input(runner):
 
 
 def test_a_command_is_over_when_its_shell_exits(runner):
-    assert runner.sh("(until [ -e go ]; do sleep .01; done; seq 99999 && touch lived) & echo a") == "a\n"
+    child = "until [ -e go ]; do sleep .01; done; seq 99999 && touch lived"
+    assert runner.sh(f"({child}) & echo a") == "a\n"
     assert runner.sh("touch go; until [ -e lived ]; do sleep .01; done") == "(no output)"
     assert runner.call("run_bash", command="timeout 1 yes & sleep .05; exit 7").exit_status == 7
 
@@ -93,7 +102,8 @@ def test_limits_hold_without_a_cgroup(start):
     runner = start(memory=64 << 20, processes=30)
     assert runner.hello.memory_by == WATCHED
     runner.sh("sleep 601", background=True)
-    hog = runner.call("run_bash", command="python3 -c 'x = b\"x\" * 10**8; __import__(\"time\").sleep(50)'")
+    hog = runner.call("run_bash", command="""
+        python3 -c 'import time; x = b"x" * 10**8; time.sleep(50)'""")
     assert hog.exit_status == 137 and "limit memory" in hog.text
     if runner.hello.processes_by == WATCHED:
         assert "limit processes" in runner.sh("for n in {1..50}; do sleep 50 & done; wait")
@@ -102,7 +112,8 @@ def test_limits_hold_without_a_cgroup(start):
 
 def test_background_jobs(runner):
     assert runner.sh("agentd-job list") == "no background jobs\n"
-    assert "running as job 1;" in runner.sh("echo up; (setsid sleep 601 &); sleep 602", background=True)
+    assert "running as job 1;" in runner.sh("echo up; (setsid sleep 601 &); sleep 602",
+                                            background=True)
     assert "job 2" in runner.sh("seq 99999\nexit 4", background=True)
     wait_until(lambda: "job 2  exit 4  seq 99999\\nexit 4\n" in runner.sh("agentd-job list"))
     wait_until(lambda: "\n99999\n" in runner.sh("agentd-job output 2 | tail"))
@@ -110,7 +121,8 @@ def test_background_jobs(runner):
     assert runner.sh("agentd-job output 1").startswith("up\n[job 1  running")
     assert "job 1  stopped" in runner.sh("agentd-job stop 1")
     await_sleepers(runner)
-    assert runner.sh("agentd-job stop 9").endswith("no job 9; see agentd-job list\n[exit status 1]\n")
+    assert runner.sh("agentd-job stop 9") == (
+        "agentd-job: no job 9; see agentd-job list\n[exit status 1]\n")
     assert runner.call("run_bash", command="agentd-job stop 0").exit_status == 2
 
 
@@ -132,7 +144,7 @@ def test_contained_commands_have_no_privilege_and_die_first(runner):
     status = runner.sh("cat /proc/self/status")
     for line in ("CapEff:\t0+", "CapPrm:\t0+", "NoNewPrivs:\t1", "SigIgn:\t0+", "SigBlk:\t0+"):
         assert re.search(f"(?m)^{line}$", status)
-    own = open("/proc/self/oom_score_adj").read()
+    own = pathlib.Path("/proc/self/oom_score_adj").read_text()
     assert runner.sh("cat /proc/self/oom_score_adj") == "1000\n"
     wait_until(lambda: runner.sh("cat /proc/1/oom_score_adj") == own)
     runner.sh("sleep 601 & kill -9 -1")

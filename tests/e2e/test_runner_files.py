@@ -7,14 +7,12 @@ import subprocess
 import pytest
 
 from harness import call, engines
-from harness.runner import CANCELLED, Runner
+from harness.runner import CANCELLED, starter
 
 
 @pytest.fixture
 def start(ws):
-    runners = []
-    yield lambda **options: runners.append(Runner(ws.project, **options)) or runners[-1]
-    assert all(runner.close() == 0 for runner in runners)
+    yield from starter(ws.project)
 
 
 @pytest.fixture
@@ -143,8 +141,9 @@ def test_searches_see_what_git_sees(ws, runner):
 
 
 @pytest.mark.parametrize("pattern, lines", [
-    ("^one$", [1]), (r"two\s+three", []), ("o$", [2]), ("(?i)\u00c9T", [4]), (r"^\w{3}$", [1, 2, 4]),
-    ("t(?!w)", [3, 4, 6]), ("one|last", [1, 6]), ("^$", []), ("x", [5]), (r"\Alast\z", [6])])
+    ("^one$", [1]), (r"two\s+three", []), ("o$", [2]), ("(?i)\u00c9T", [4]),
+    (r"^\w{3}$", [1, 2, 4]), ("t(?!w)", [3, 4, 6]), ("one|last", [1, 6]), ("^$", []), ("x", [5]),
+    (r"\Alast\z", [6])])
 def test_grep_matches_line_by_line(ws, runner, pattern, lines):
     ws.write("f", b"\xef\xbb\xbfone\ntwo\r\nthree\n\xc3\xa9t\xc3\xa9\n\xffx\nlast")
     ws.write("binary", b"one two x\0")

@@ -138,3 +138,14 @@ class Runner:
         status = self.process.wait(PATIENCE)
         self.process.stdout.close()
         return status
+
+
+def starter(project):
+    """For a fixture: yields a function that starts runners, and then ends them."""
+    runners = []
+
+    def start(**options):
+        runners.append(Runner(project, **options))
+        return runners[-1]
+    yield start
+    assert [runner.close() for runner in runners] == [0] * len(runners)
