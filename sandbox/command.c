@@ -112,7 +112,7 @@ command_refuse_families(scmp_filter_ctx filter)
 				socket, 0, family, EAFNOSUPPORT));
 	}
 	command_check(seccomp_rule_add(filter, action, SCMP_SYS(socket), 1,
-			  SCMP_A0(SCMP_CMP_GT, AF_NETLINK)),
+			  SCMP_A0(SCMP_CMP_GT, AF_NETLINK, 0)),
 	    "socket");
 }
 

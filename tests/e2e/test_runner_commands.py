@@ -49,6 +49,15 @@ def test_a_command_is_over_when_its_shell_exits(runner):
     assert runner.call("run_bash", command="timeout 1 yes & sleep .05; exit 7").exit_status == 7
 
 
+def test_results_say_whether_a_process_lingers(runner):
+    assert not runner.call("run_bash", command="true").lingering
+    assert not runner.call("grep", pattern="x").lingering
+    assert runner.call("run_bash", command="sleep 601 &").lingering
+    assert runner.call("grep", pattern="x").lingering
+    runner.sh("kill -9 -1")
+    wait_until(lambda: not runner.call("read_file", path="absent").lingering)
+
+
 def test_long_output_keeps_head_tail_size_and_hash(runner):
     result = runner.call("run_bash", command="seq 2000000")
     whole = "".join(f"{n}\n" for n in range(1, 2_000_001)).encode()

@@ -23,6 +23,7 @@ call_answer(void *context, struct reply *reply)
 	    IMSG(run_result, .id = runner->call_id, .outcome = reply->outcome,
 		.exit_status = (uint64_t)reply->exit_status,
 		.content = buf_str(&reply->content),
+		.lingering = runner->jobs.lingering,
 		.full_size = reply->full_size,
 		.full_hash = str_from(reply->full_hash)));
 	buf_free(&reply->content);

@@ -1,7 +1,9 @@
 /* Marking the processes of a command, and killing them all. */
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include <dirent.h>
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,6 +57,17 @@ family_mark(const struct families *families, pid_t pid)
 	if (prlimit(pid, (unsigned)families->resource, NULL, &limit) == -1)
 		return 0;
 	return limit.rlim_max > 0 ? limit.rlim_max : 1;
+}
+
+/* Every process descends from PID 1, or has been adopted by it. */
+bool
+family_is_empty(void)
+{
+	siginfo_t child;
+
+	return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT | __WALL) ==
+	    -1 &&
+	    errno == ECHILD;
 }
 
 void

@@ -26,6 +26,8 @@ bool family_join(const struct families *, uint64_t mark);
 /* 0 if the process is gone. */
 uint64_t family_mark(const struct families *, pid_t);
 
+/* Is the runner the only process in the sandbox, dead ones counted? */
+bool family_is_empty(void);
 /* Call visit for every process in the sandbox but the runner. */
 void family_each(void (*visit)(void *context, pid_t), void *context);
 /* Kill each process for which doomed is true, and all that they fork meanwhile.

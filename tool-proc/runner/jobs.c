@@ -122,6 +122,7 @@ jobs_answer(struct jobs *jobs, enum outcome outcome)
 		reply_remark(&reply, "exit status %d", job->status);
 	else if (reply.content.len == 0)
 		buf_add_text(&reply.content, "(no output)");
+	jobs->lingering = !family_is_empty();
 	jobs->awaited = NULL;
 	jobs->timer.deadline = 0;
 	jobs->answer(jobs->context, &reply);
@@ -226,6 +227,7 @@ jobs_patrol(void *context, short revents UNUSED)
 void
 jobs_idle(struct jobs *jobs)
 {
+	jobs->lingering = false;
 	jobs->patrol.deadline = 0;
 }
 

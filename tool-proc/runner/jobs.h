@@ -37,6 +37,7 @@ struct jobs {
 	TAILQ_HEAD(, task) all;
 	struct task *awaited; /* the one that the call is waiting for */
 	uint64_t last_number;
+	bool lingering;      /* a process of some command may be alive */
 	struct watch timer;  /* awaited's next show_tail, or its early answer */
 	struct watch patrol; /* the next quota_check() */
 };

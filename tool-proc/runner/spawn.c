@@ -1,6 +1,4 @@
 /* Starting a shell: its environment, its limits and its session. */
-#include <sys/wait.h>
-
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -154,13 +152,7 @@ spawn_oom_score(const struct spawner *spawner, struct str score)
 static int
 spawn_flags(void)
 {
-	siginfo_t child;
-
-	if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT | __WALL) ==
-		-1 &&
-	    errno == ECHILD)
-		return CLONE_VM | CLONE_VFORK | SIGCHLD;
-	return SIGCHLD;
+	return family_is_empty() ? CLONE_VM | CLONE_VFORK | SIGCHLD : SIGCHLD;
 }
 
 pid_t
