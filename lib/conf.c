@@ -115,7 +115,8 @@ conf_usage(struct conf_line *line)
 	    line, "bad \"%s\" statement; use: %s ", syntax->name, syntax->name);
 	if (syntax->choices == NULL)
 		buf_add_text(line->error, syntax->usage);
-	for (size_t i = 0; conf_choice_name(line->keyword, i) != NULL; i++)
+	for (size_t i = 0;
+	     syntax->choices != NULL && syntax->choices[i] != NULL; i++)
 		buf_printf(line->error, "%s%s", i > 0 ? " | " : "",
 		    syntax->choices[i]);
 	return false;

@@ -1,4 +1,5 @@
 /* The limit statement: each limit's unit, range and default. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -40,7 +41,7 @@ static const struct limit {
 	    "a number" },
 };
 
-static const char suffixes[] = "KMG";
+static const char suffixes[] = { 'K', 'M', 'G' };
 
 const char *
 conf_limit_name(enum conf_limit limit)
@@ -87,7 +88,9 @@ conf_limit_format(struct buf *out, enum conf_limit limit, uint64_t value)
 	} else if (limits[limit].scale != IN_BYTES) {
 		conf_decimal_format(out, value, limits[limit].scale);
 	} else {
-		for (; power < 3 && value > 0 && value % KIB == 0; power++)
+		for (;
+		     power < sizeof(suffixes) && value > 0 && value % KIB == 0;
+		     power++)
 			value /= KIB;
 		buf_printf(out, "%" PRIu64, value);
 		if (power > 0)
@@ -117,7 +120,9 @@ parse_size(struct str text, uint64_t *value)
 	uint64_t unit;
 
 	if (text.len > 0)
-		suffix = memchr(suffixes, text.ptr[text.len - 1] & ~0x20, 3);
+		suffix = memchr(suffixes,
+		    toupper((unsigned char)text.ptr[text.len - 1]),
+		    sizeof(suffixes));
 	if (suffix == NULL)
 		return str_number(text, value);
 	unit = (uint64_t)KIB << (10 * (suffix - suffixes));
