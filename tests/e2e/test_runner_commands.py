@@ -88,22 +88,28 @@ def test_cancel_kills_all_that_the_command_started_and_no_more(runner):
     wait_until(lambda: runner.sh("pgrep -c bash; true") == "1\n", "the shells to die")
 
 
-def test_cancel_works_at_the_limit_of_processes(ws, start):
+@pytest.mark.parametrize("cancelled", [True, False])
+def test_the_sandbox_recovers_from_the_limit_of_processes(ws, start, cancelled):
     ws.root.chmod(0o755)
     runner = start(processes=40, user=NOBODY if os.getuid() == 0 else None)
     assert runner.hello.processes_by == RLIMIT
     runner.sh("sleep 601", background=True)
-    result = runner.cancel_after("full", """exec python3 -uc '
-import os, time
-for attempt in range(200):
-    try:
-        if os.fork() == 0:
-            os.setsid()
-            os.execlp("sleep", "sleep", "611")
-    except BlockingIOError:
-        print("full")
-        time.sleep(600)'""")
-    assert result.outcome == CANCELLED
+    fill = f"""exec python3 -uc 'if True:
+        import os, time
+        for attempt in range(200):
+            try:
+                if os.fork() == 0:
+                    os.setsid()
+                    os.execlp("sleep", "sleep", "611")
+            except BlockingIOError:
+                print("full")
+                time.sleep({600 if cancelled else 0})
+                break'"""
+    if cancelled:
+        assert runner.cancel_after("full", fill).outcome == CANCELLED
+    else:
+        assert runner.sh(fill) == "full\n"
+        assert "limit processes" in runner.error("run_bash", command="true")
     await_sleepers(runner, "601")
 
 

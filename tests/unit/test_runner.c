@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,6 +12,7 @@
 #include <string.h>
 
 #include "sandbox/command.h"
+#include "sandbox/confine.h"
 #include "tests/unit/unit.h"
 #include "tool-proc/runner/beneath.h"
 #include "tool-proc/runner/needles.h"
@@ -164,6 +166,41 @@ contained_by_the_filter(void **state UNUSED)
 	assert_exits(try_refused_calls, 0, "all refused");
 }
 
+static int
+connect_to(const struct sockaddr_un *address)
+{
+	return connect(socket(AF_UNIX, SOCK_STREAM, 0),
+	    (const struct sockaddr *)address, sizeof(*address));
+}
+
+static void
+try_a_socket_from_outside(void)
+{
+	const struct sockaddr_un address = { AF_UNIX, "\0outside" };
+	int fd;
+
+	if (unshare(CLONE_NEWUSER | CLONE_NEWNET) == -1)
+		fatal("unshare: %m");
+	fd = socket(AF_UNIX, SOCK_STREAM, 0);
+	if (bind(fd, (const struct sockaddr *)&address, sizeof(address)) ==
+		-1 ||
+	    listen(fd, 4) == -1 || connect_to(&address) == -1)
+		fatal("control: %m");
+	command_confine();
+	if (connect_to(&address) == -1 && errno == EPERM)
+		fputs("hidden", stderr);
+}
+
+static void
+contained_from_abstract_sockets(void **state UNUSED)
+{
+	if (confine_landlock_abi() < 6) {
+		print_message("Landlock cannot scope sockets on this kernel\n");
+		skip();
+	}
+	assert_exits(try_a_socket_from_outside, 0, "hidden");
+}
+
 int
 main(void)
 {
@@ -172,6 +209,7 @@ main(void)
 		cmocka_unit_test(needles_are_what_every_match_holds),
 		cmocka_unit_test(contained_without_openat2),
 		cmocka_unit_test(contained_by_the_filter),
+		cmocka_unit_test(contained_from_abstract_sockets),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

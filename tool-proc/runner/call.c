@@ -59,19 +59,24 @@ call_start(struct runner *runner, const struct imsg *message)
 {
 	struct str arguments = message->run.arguments;
 	uint64_t tool = message->run.tool;
+	struct reply reply = { 0 };
 
 	if (runner->busy)
 		fatal("a call came before the last one was answered");
 	runner->busy = true;
 	runner->call_id = message->run.id;
-	if (tool == TOOL_RUN_BASH)
-		jobs_start(&runner->jobs, fields_string(arguments, "command"),
-		    fields_bool(arguments, "background"));
-	else if (tool < TOOL_COUNT && file_tools[tool].run != NULL)
-		call_file_tool(runner, message);
-	else
+	if (tool >= TOOL_COUNT ||
+	    (tool != TOOL_RUN_BASH && file_tools[tool].run == NULL))
 		fatal(
 		    "a call came for a tool that does not run in the sandbox");
+	if ((tool == TOOL_RUN_BASH || file_tools[tool].slow) &&
+	    jobs_relieve(&runner->jobs, &reply))
+		call_answer(runner, &reply);
+	else if (tool == TOOL_RUN_BASH)
+		jobs_start(&runner->jobs, fields_string(arguments, "command"),
+		    fields_bool(arguments, "background"));
+	else
+		call_file_tool(runner, message);
 }
 
 void

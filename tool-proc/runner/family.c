@@ -4,20 +4,23 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/buf.h"
+#include "lib/io.h"
 #include "tool-proc/runner/family.h"
 
 #define FIRST_MARK (UINT64_C(1) << 50)
 #define PID_LIMIT (4 * MIB) /* the kernel's */
 #define GENTLE_PASSES 4
+#define BURIAL_MS 500
 
 struct hunt {
 	bool (*doomed)(void *context, pid_t);
 	void *context;
+	pid_t shell;
 	unsigned char *killed; /* a bit for each pid */
 	bool found;
 };
@@ -100,15 +103,31 @@ family_strike(void *context, pid_t pid)
 	hunt->killed[pid / 8] |= bit;
 }
 
+static void
+family_bury(void *context, pid_t pid)
+{
+	struct hunt *hunt = context;
+	int keep = pid == hunt->shell ? WNOWAIT : 0;
+	siginfo_t child = { 0 };
+
+	if ((hunt->killed[pid / 8] & 1U << pid % 8) == 0 ||
+	    !hunt->doomed(hunt->context, pid))
+		return;
+	waitid(P_PID, (id_t)pid, &child, WEXITED | WNOHANG | __WALL | keep);
+	hunt->found |= child.si_pid == 0;
+}
+
 /*
  * A killed process cannot fork, and one that left a child and exited stays in
  * sight, since the runner reaps nothing meanwhile.  So a pass that finds nobody
  * new is the last.  If they outrun us, the whole sandbox stands still.
  */
 void
-family_kill(bool (*doomed)(void *context, pid_t), void *context)
+family_kill(bool (*doomed)(void *context, pid_t), void *context, pid_t shell)
 {
-	struct hunt hunt = { doomed, context, xcalloc(PID_LIMIT / 8, 1), true };
+	struct hunt hunt = { doomed, context, shell, xcalloc(PID_LIMIT / 8, 1),
+		true };
+	uint64_t deadline;
 	unsigned passes;
 
 	for (passes = 0; hunt.found; passes++) {
@@ -119,5 +138,10 @@ family_kill(bool (*doomed)(void *context, pid_t), void *context)
 	}
 	if (passes > GENTLE_PASSES)
 		kill(-1, SIGCONT);
+	deadline = io_now_ms() + BURIAL_MS;
+	do {
+		hunt.found = false;
+		family_each(family_bury, &hunt);
+	} while (hunt.found && io_now_ms() < deadline && poll(NULL, 0, 1) == 0);
 	free(hunt.killed);
 }

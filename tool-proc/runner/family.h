@@ -30,8 +30,11 @@ uint64_t family_mark(const struct families *, pid_t);
 bool family_is_empty(void);
 /* Call visit for every process in the sandbox but the runner. */
 void family_each(void (*visit)(void *context, pid_t), void *context);
-/* Kill each process for which doomed is true, and all that they fork meanwhile.
+/*
+ * Kill each process for which doomed is true, and all that they fork meanwhile.
+ * Wait a moment for them to die, and reap all but the shell.
  */
-void family_kill(bool (*doomed)(void *context, pid_t), void *context);
+void family_kill(
+    bool (*doomed)(void *context, pid_t), void *context, pid_t shell);
 
 #endif

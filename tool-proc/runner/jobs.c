@@ -179,7 +179,7 @@ void
 jobs_stop(struct task *job)
 {
 	job->stopped |= job->shell != 0;
-	family_kill(job_owns, job);
+	family_kill(job_owns, job, job->shell);
 }
 
 void
@@ -191,17 +191,13 @@ jobs_cancel(struct jobs *jobs)
 	jobs_answer(jobs, OUTCOME_CANCELLED);
 }
 
-/* Kill the largest process, or the whole family of the newest, and say why. */
+/* Kill the culprit, or for too many processes its family, and tell its job. */
 static void
-jobs_patrol(void *context, short revents UNUSED)
+jobs_enforce(struct jobs *jobs, enum quota_state state, pid_t culprit)
 {
-	struct jobs *jobs = context;
 	struct task forgotten = { .jobs = jobs }, *owner = &forgotten, *job;
-	pid_t culprit = 0;
-	enum quota_state state = quota_check(&jobs->spawner.quota, &culprit);
 
-	jobs->patrol.deadline = io_now_ms() + QUOTA_PERIOD_MS;
-	if (state == QUOTA_KEPT ||
+	if (culprit == 0 ||
 	    (forgotten.mark = family_mark(&jobs->spawner.families, culprit)) ==
 		0)
 		return;
@@ -220,8 +216,38 @@ jobs_patrol(void *context, short revents UNUSED)
 		kill(culprit, SIGKILL);
 	else
 		jobs_stop(owner);
-	/* There may be more to kill, once this one's memory is free. */
-	jobs->patrol.deadline = io_now_ms() + QUOTA_PERIOD_MS / 5;
+}
+
+static void
+jobs_patrol(void *context, short revents UNUSED)
+{
+	struct jobs *jobs = context;
+	pid_t culprit;
+	enum quota_state state = quota_check(
+	    &jobs->spawner.quota, &jobs->spawner.families, &culprit);
+	uint64_t pause = QUOTA_PERIOD_MS;
+
+	if (state != QUOTA_KEPT) {
+		jobs_enforce(jobs, state, culprit);
+		pause /= 5; /* there may be more to kill */
+	}
+	jobs->patrol.deadline = io_now_ms() + pause;
+}
+
+bool
+jobs_relieve(struct jobs *jobs, struct reply *reply)
+{
+	pid_t culprit;
+
+	if (!jobs->lingering ||
+	    !quota_is_crowded(
+		&jobs->spawner.quota, &jobs->spawner.families, &culprit))
+		return false;
+	jobs_enforce(jobs, QUOTA_PROCESSES, culprit);
+	reply_fail(reply,
+	    "not run: earlier commands had filled \"limit processes\". The one "
+	    "with the most processes has been killed; try again");
+	return true;
 }
 
 void

@@ -46,6 +46,11 @@ void jobs_init(struct jobs *);
 void jobs_start(struct jobs *, struct str command, bool background);
 void jobs_cancel(struct jobs *); /* does nothing if no call is waiting */
 void jobs_reaped(struct jobs *, pid_t, int wait_status);
+/*
+ * If what earlier commands left running leaves no room for a new process, not
+ * even agentd-job, kill the worst of it and fail the reply.
+ */
+bool jobs_relieve(struct jobs *, struct reply *);
 /* No process is left in the sandbox. */
 void jobs_idle(struct jobs *);
 

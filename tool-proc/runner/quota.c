@@ -8,21 +8,26 @@
 #include <unistd.h>
 
 #include "lib/io.h"
-#include "tool-proc/runner/family.h"
 #include "tool-proc/runner/quota.h"
 
 #define CGROUP "/sys/fs/cgroup/"
 
 /* Fields of /proc/PID/stat, counted from the one after the name. */
 #define STAT_THREADS 17
-#define STAT_STARTED 19
 #define STAT_RESIDENT 21
 
+#define FAMILIES_COUNTED 256
+#define CROWDED_MARGIN 3 /* the runner, a shell and its child */
+
 struct census {
+	const struct families *families;
 	bool exact; /* count a shared page once, and files not at all: slower */
 	uint64_t tasks, memory;
-	uint64_t largest_size, newest_start;
-	pid_t largest, newest;
+	uint64_t largest_size, most_tasks;
+	pid_t largest, most_numerous;
+	struct {
+		uint64_t mark, tasks;
+	} by_family[FAMILIES_COUNTED]; /* any more share the last */
 	struct buf text;
 };
 
@@ -150,18 +155,37 @@ census_share(struct census *census, pid_t pid, uint64_t resident)
 }
 
 static void
+census_add_tasks(struct census *census, pid_t pid, uint64_t tasks)
+{
+	uint64_t mark = family_mark(census->families, pid);
+	size_t i = 0;
+
+	if (mark == 0)
+		return;
+	while (i < FAMILIES_COUNTED - 1 && census->by_family[i].mark != 0 &&
+	    census->by_family[i].mark != mark)
+		i++;
+	census->by_family[i].mark = mark;
+	census->by_family[i].tasks += tasks;
+	census->tasks += tasks;
+	if (census->by_family[i].tasks > census->most_tasks) {
+		census->most_tasks = census->by_family[i].tasks;
+		census->most_numerous = pid;
+	}
+}
+
+static void
 census_count(void *context, pid_t pid)
 {
 	struct census *census = context;
 	struct str stat = census_read(census, pid, "stat");
 	size_t name_end = stat.len;
-	uint64_t size, start;
+	uint64_t size;
 
 	while (name_end > 0 && stat.ptr[name_end - 1] != ')')
 		name_end--;
 	stat = str_slice(stat, name_end, stat.len);
-	census->tasks += quota_word(stat, STAT_THREADS);
-	start = quota_word(stat, STAT_STARTED);
+	census_add_tasks(census, pid, quota_word(stat, STAT_THREADS));
 	size = quota_word(stat, STAT_RESIDENT) * (uint64_t)getpagesize();
 	if (census->exact)
 		size = census_share(census, pid, size);
@@ -170,16 +194,12 @@ census_count(void *context, pid_t pid)
 		census->largest_size = size;
 		census->largest = pid;
 	}
-	if (stat.len > 0 && start >= census->newest_start) {
-		census->newest_start = start;
-		census->newest = pid;
-	}
 }
 
 static struct census
-census_take(bool exact)
+census_take(const struct families *families, bool exact)
 {
-	struct census census = { .exact = exact };
+	struct census census = { .families = families, .exact = exact };
 
 	family_each(census_count, &census);
 	buf_free(&census.text);
@@ -187,19 +207,32 @@ census_take(bool exact)
 }
 
 enum quota_state
-quota_check(const struct quota *quota, pid_t *culprit)
+quota_check(
+    const struct quota *quota, const struct families *families, pid_t *culprit)
 {
-	struct census census = census_take(false);
+	struct census census = census_take(families, false);
 
 	if (quota->processes_by == ENFORCER_RUNNER &&
 	    census.tasks > quota->processes) {
-		*culprit = census.newest;
+		*culprit = census.most_numerous;
 		return QUOTA_PROCESSES;
 	}
 	if (quota->memory_by != ENFORCER_RUNNER ||
 	    census.memory <= quota->memory)
 		return QUOTA_KEPT;
-	census = census_take(true);
+	census = census_take(families, true);
 	*culprit = census.largest;
 	return census.memory > quota->memory ? QUOTA_MEMORY : QUOTA_KEPT;
+}
+
+bool
+quota_is_crowded(
+    const struct quota *quota, const struct families *families, pid_t *culprit)
+{
+	struct census census = census_take(families, false);
+
+	*culprit = census.most_numerous;
+	return quota->processes > 0 && census.tasks > 0 &&
+	    census.tasks + CROWDED_MARGIN + quota->processes / 32 >=
+	    quota->processes;
 }

@@ -6,6 +6,7 @@
 
 #include "imsg/runner.h"
 #include "lib/buf.h"
+#include "tool-proc/runner/family.h"
 
 #define QUOTA_PERIOD_MS 100
 
@@ -22,9 +23,14 @@ bool quota_is_watched(const struct quota *);
 enum quota_state {
 	QUOTA_KEPT,
 	QUOTA_MEMORY,   /* *culprit is the largest process */
-	QUOTA_PROCESSES /* *culprit is the newest */
+	QUOTA_PROCESSES /* *culprit is of the family with the most */
 };
 
-enum quota_state quota_check(const struct quota *, pid_t *culprit);
+/* Is a limit that the runner holds broken? */
+enum quota_state quota_check(
+    const struct quota *, const struct families *, pid_t *culprit);
+/* Whoever holds the limit on processes: is there hardly room for a command? */
+bool quota_is_crowded(
+    const struct quota *, const struct families *, pid_t *culprit);
 
 #endif
