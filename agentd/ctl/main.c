@@ -4,12 +4,13 @@
 #include <unistd.h>
 
 #include "agentd/ctl/ctl.h"
+#include "agentd/ctl/selftest.h"
 
 #define SETTINGS "[-f file] [-m mode] [-o statement]"
 
 static const struct command {
 	const char *name;
-	ctl_command *run; /* NULL: selftest, which reads its own arguments */
+	ctl_command *run;
 	const char *flags;
 	int min_arguments;
 	int max_arguments;
@@ -30,6 +31,8 @@ static const struct command {
 	{ "redo", ctl_redo, ":", 1, 1, "SESSION", "take the last undo back" },
 	{ "check", ctl_check, ":f:m:o:", 0, 0, SETTINGS,
 	    "the verdict on each call on standard input" },
+	{ "selftest", ctl_selftest, ":f:m:o:", 0, 0, SETTINGS,
+	    "try what the processes and the sandbox must not do" },
 };
 
 static void
