@@ -48,21 +48,14 @@ parse_files(struct conf_line *line, struct conf_rule *rule)
 	if (str_starts(rest, "~/"))
 		return conf_fail(line,
 		    "file tools reach only the project; give a pattern relative to it");
+	if (str_starts(rest, "./"))
+		rest = str_slice(rest, 2, rest.len);
 	while (str_split(&rest, '/', &part)) {
 		if (str_is(part, ".") || str_is(part, ".."))
 			return conf_fail(line,
 			    "a pattern with \"%.*s\" in its path matches nothing; start with / for the top of the project",
 			    STR_ARG(part));
 	}
-	return true;
-}
-
-static bool
-parse_command(struct conf_line *line, struct conf_rule *rule)
-{
-	if (memchr(rule->pattern, '/', strcspn(rule->pattern, " *")) != NULL)
-		return conf_fail(line,
-		    "a command is matched without its program's folder; remove that from the pattern");
 	return true;
 }
 
@@ -111,7 +104,7 @@ parse_pattern(struct conf_line *line, struct conf_rule *rule)
 	    struct conf_line *, struct conf_rule *) = {
 		[CLASS_READ] = parse_files,
 		[CLASS_WRITE] = parse_files,
-		[CLASS_RUN] = parse_command,
+		[CLASS_RUN] = NULL, /* any glob will do */
 		[CLASS_FETCH] = parse_host,
 		[CLASS_CONNECT] = parse_host,
 		[CLASS_USE] = parse_use,
@@ -121,7 +114,7 @@ parse_pattern(struct conf_line *line, struct conf_rule *rule)
 		return conf_fail(line, "the pattern is empty; * matches all");
 	if (rule->pattern[0] == '@' && !line->quoted[2])
 		return parse_named(line, rule);
-	return parsers[rule->class](line, rule);
+	return parsers[rule->class] == NULL || parsers[rule->class](line, rule);
 }
 
 static const char *

@@ -113,6 +113,7 @@ test_values_have_their_units(void **state UNUSED)
 	    "limit memory 1.5G\nlimit store 64m\nlimit cost 0.000001\n"
 	    "limit cpus 2.5\nlimit turns none\nprice output 15 input 0.3\n"
 	    "mount ~//a/./b/\nmount /c\nmount ~/a/b writable\n"
+	    "permit run ./configure\ndeny read ./secret\n"
 	    "tools grep,read_file run_bash\n"
 	    "credential hub url https://API.example.test:443/v3/ env T file ~/t header \"Authorization: Bearer\"\n"
 	    "ask use \"hub POST /a/*\" when tainted\n");
@@ -172,8 +173,7 @@ test_errors_name_the_cause_and_the_fix(void **state UNUSED)
 		{ "env 1A=b", "variable's name" },
 		{ "tools bash", "run_bash" },
 		{ "deny run git push", "in quotes" },
-		{ "deny run /bin/rm", "program's folder" },
-		{ "deny read ./secret", "matches nothing" },
+		{ "deny read ../secret", "matches nothing" },
 		{ "deny read !a", "later rule" },
 		{ "deny read \"\"", "empty" },
 		{ "deny run @privileges", "did you mean \"@privilege\"?" },
