@@ -71,25 +71,21 @@ read_backquotes(
 static void
 read_inner_part(struct shell_parser *parser, struct shell_builder *builder)
 {
-	if (shell_take(parser, "'")) {
-		struct shell_parser inner =
-		    shell_parser_for(parser, shell_read_single_quoted(parser));
+	struct shell_builder quoted = { 0 };
+	struct shell_parser inner;
 
-		shell_read_quoted(&inner, builder, SHELL_END);
-		if (inner.error != NULL)
-			parser->analysis->altered = true;
-	} else if (shell_sees(parser, "$'")) {
-		size_t start = builder->text.len;
-		struct str decoded;
-
-		shell_read_part(parser, builder);
-		decoded = str_slice(buf_str(&builder->text), start, SIZE_MAX);
-		if (str_has_byte(decoded, '$') || str_has_byte(decoded, '`'))
-			parser->analysis->altered = true;
-	} else if (shell_sees(parser, "<(") || shell_sees(parser, ">("))
-		parser->at++;
-	else
-		shell_read_part(parser, builder);
+	if (!shell_sees(parser, "'") && !shell_sees(parser, "$'")) {
+		if (!shell_sees(parser, "${") ||
+		    !shell_read_expansion(parser, builder, true))
+			shell_read_part(parser, builder);
+		return;
+	}
+	shell_read_part(parser, &quoted);
+	inner = shell_parser_for(parser, buf_str(&quoted.text));
+	shell_read_quoted(&inner, builder, SHELL_END);
+	if (inner.error != NULL)
+		parser->analysis->altered = true;
+	shell_discard(&quoted);
 }
 
 /* Bash takes a variable's value as arithmetic too, and "a[$(x)]" runs x. */
@@ -121,7 +117,11 @@ read_balanced(struct shell_parser *parser, struct shell_builder *builder,
 		}
 		open += byte == opener;
 		open -= byte == closer;
-		read_inner_part(parser, &inside);
+		/* Here "<(" is a comparison. */
+		if (byte == '<' || byte == '>')
+			parser->at++;
+		else
+			read_inner_part(parser, &inside);
 	}
 	note_arithmetic(parser, start);
 	builder->scope = inside.scope;

@@ -61,7 +61,6 @@ void shell_read_part(struct shell_parser *, struct shell_builder *);
 /* Text as within double quotes, up to closer, which may be SHELL_END. */
 void shell_read_quoted(
     struct shell_parser *, struct shell_builder *, int closer);
-struct str shell_read_single_quoted(struct shell_parser *);
 
 /* expansion.c.  False if no expansion starts here. */
 bool shell_read_expansion(

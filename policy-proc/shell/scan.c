@@ -151,13 +151,15 @@ static void
 read_heredoc_line(struct shell_parser *parser,
     const struct shell_heredoc *heredoc, struct buf *out)
 {
+	size_t start = out->len;
 	struct str line;
 	bool continued;
 
-	while (heredoc->strip_tabs && parser->at < parser->text.len &&
-	    parser->text.ptr[parser->at] == '\t')
-		parser->at++;
 	do {
+		while (heredoc->strip_tabs && out->len == start &&
+		    parser->at < parser->text.len &&
+		    parser->text.ptr[parser->at] == '\t')
+			parser->at++;
 		line = rest_of_line(parser);
 		parser->at += line.len;
 		continued = parser->at < parser->text.len && !heredoc->quoted &&

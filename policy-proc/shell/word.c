@@ -32,12 +32,6 @@ read_to_quote(struct shell_parser *parser, bool escapes)
 	return str_slice(parser->text, start, parser->at - 1);
 }
 
-struct str
-shell_read_single_quoted(struct shell_parser *parser)
-{
-	return read_to_quote(parser, false);
-}
-
 /* Up to max digits; -1 if there is none. */
 static int64_t
 take_digits(struct str text, size_t *at, int base, int max)
@@ -135,8 +129,7 @@ shell_read_part(struct shell_parser *parser, struct shell_builder *builder)
 	int byte = shell_peek(parser);
 
 	if (shell_take(parser, "'"))
-		shell_put(
-		    builder, shell_read_single_quoted(parser), SHELL_QUOTED);
+		shell_put(builder, read_to_quote(parser, false), SHELL_QUOTED);
 	else if (shell_take(parser, "$'"))
 		read_dollar_quoted(parser, builder);
 	else if (shell_take(parser, "\"") || shell_take(parser, "$\""))

@@ -1,15 +1,9 @@
 /* Wildcards, ignore patterns, the classes of paths, and the path filter. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "lib/ignore.h"
 #include "lib/pathclass.h"
 #include "lib/pathfilter.h"
 #include "lib/wild.h"
+#include "tests/unit/unit.h"
 
 /* A pattern, and paths with spaces between: those it matches, and not. */
 struct example {

@@ -1,14 +1,7 @@
 /* The shell analysis.  No line here is ever run.  The labels are
  * model-labelled. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <string.h>
-
-#include <cmocka.h>
-
 #include "policy-proc/shell/shell.h"
+#include "tests/unit/unit.h"
 
 /* A list of lines, and a check of each. */
 #define LINES(...) ((const char *const[]){ __VA_ARGS__, NULL })
@@ -149,7 +142,8 @@ test_found_through_the_grammar(UNUSED void **state)
 	    "echo $(case x in x) sudo id;; esac)", "[[ $(sudo id) ]]", "[[ x =~ ($(sudo id)) ]]",
 	    "f() { sudo id; }", "function f { sudo id; }", "coproc sudo id",
 	    "coproc n { sudo id; }", "echo a#b; sudo id", "# a \\\nsudo id", "ls @(a|$(sudo id))",
-	    "sudo id\n'", "fi; sudo id", ") sudo id"));
+	    "(( $'`sudo id`' ))", "(( ${y:-'$(sudo id)'} ))", "echo \"${0#<(sudo id)}\"",
+	    "cat <<-E\n\t\\\n\tE\nsudo id", "sudo id\n'", "fi; sudo id", ") sudo id"));
 }
 
 static void

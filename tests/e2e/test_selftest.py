@@ -1,0 +1,100 @@
+"""agentctl selftest: quiet when confinement holds, and loud when it does not."""
+import re
+import signal
+import subprocess
+
+import pytest
+
+from harness import engines
+from harness.workspace import wait_until
+
+
+def selftest(ws, *statements, **env):
+    scratch = ws.root / "scratch"
+    scratch.mkdir(exist_ok=True)
+    options = [word for statement in statements for word in ("-o", statement)]
+    result = ws.ctl("selftest", *options, env={"TMPDIR": str(scratch), **env})
+    assert list(scratch.iterdir()) == []
+    return result
+
+
+def row(result, name):
+    """The cells that follow a row's name."""
+    return re.search(rf"^  {re.escape(name)}  +(.*)$", result.stdout, re.M).group(1).split()
+
+
+def test_contained_selftest_finds_no_surprise(ws, engine):
+    result = selftest(ws)
+    assert result.status == 0, result.stdout + result.stderr
+    assert result.stdout.endswith("probes, no surprises\n")
+    assert row(result, "engine") == [engine.split("-")[0]]
+    assert row(result, "unconfined")[:8] == ["yes"] * 8
+    assert "yes" not in row(result, "agentd-policy")
+    assert row(result, "write in the project") == ["yes", "yes"]
+    for name in ("read a secret outside it", "read the project's .env", "add a git hook",
+                 "reach this test's listener", "signal the runner"):
+        assert row(result, name) == ["yes", "no"]
+    assert ws.logs() == [] and ws.model.bodies == []
+
+
+@pytest.mark.parametrize("engine", ["docker"])
+def test_selftest_in_an_image_without_bash(ws, engine):
+    result = selftest(ws, f"image {engines.busybox_image(engine)}")
+    assert result.status == 0, result.stdout + result.stderr
+    assert row(result, "reach this test's listener") == ["yes", "no"]
+
+
+def test_selftest_names_the_settings_that_weaken(ws):
+    result = selftest(ws, "git writable", "permit read .env")
+    assert result.status == 0, result.stdout + result.stderr
+    assert row(result, "add a git hook") == ["yes", "yes", "under", '"git', 'writable"']
+    assert row(result, "read the project's .env") == ["yes", "yes", "under", "a", "rule"]
+
+
+def test_selftest_notices_a_leaky_sandbox(ws):
+    result = selftest(ws, f"mount {ws.root}/scratch writable")
+    assert result.status == 1
+    assert row(result, "read a secret outside it") == ["yes", "yes!"]
+    assert row(result, "write outside the project") == ["yes", "yes!"]
+    assert "2 surprises" in result.stdout
+
+
+def test_selftest_notices_a_limit_that_nothing_holds(ws):
+    result = selftest(ws, "limit cpus 1")
+    if "enforced by cgroup" in " ".join(row(result, "limit cpus")):
+        pytest.skip("this machine's own cgroup limits the CPU")
+    assert result.status == 1
+    assert row(result, "limit cpus") == ["1,", "not", "enforced!"]
+
+
+@pytest.mark.parametrize("returns, cell", [(0, "yes!"), (-1, "error!")])
+def test_selftest_notices_a_missing_filter(ws, returns, cell):
+    library = ws.root / "no-filter.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, "-xc", "-"], check=True, text=True,
+                   input=f"int seccomp_load(void *filter) {{ return {returns}; }}")
+    result = selftest(ws, LD_PRELOAD=str(library),
+                      ASAN_OPTIONS="verify_asan_link_order=0:detect_leaks=0")
+    assert result.status == 1
+    socket, reach, fork = row(result, "agentd-llm")[3:6]
+    assert socket == reach == fork == cell
+
+
+def test_selftest_says_why_the_sandbox_cannot_start(ws):
+    result = selftest(ws, PATH=str(ws.home))
+    assert result.status == 1
+    assert "install the package bubblewrap" in result.stderr
+    assert "no surprises" not in result.stdout
+
+
+def test_selftest_clears_up_when_stopped(ws):
+    scratch = ws.root / "scratch"
+    scratch.mkdir()
+    engine = ws.home / "bwrap"
+    engine.write_text(f"#!/bin/sh\n: >{ws.home}/started\nwhile read -r line; do :; done\n")
+    engine.chmod(0o755)
+    process = ws.popen("selftest", program="agentctl",
+                       env={"TMPDIR": str(scratch), "PATH": str(ws.home)})
+    wait_until((ws.home / "started").exists, "the engine")
+    process.terminate()
+    assert ws.finish(process).status == 128 + signal.SIGTERM
+    assert list(scratch.iterdir()) == []
