@@ -118,6 +118,11 @@ jobs_answer(struct jobs *jobs, enum outcome outcome)
 		reply_remark(&reply,
 		    "job %" PRIu64 " has ended with exit status %d",
 		    job->number, job->status);
+	else if (job->status == 128 + SIGKILL &&
+	    jobs->spawner.quota.memory_by == ENFORCER_CGROUP)
+		reply_remark(&reply,
+		    "exit status %d: killed, perhaps by \"limit memory\"",
+		    job->status);
 	else if (job->status != 0)
 		reply_remark(&reply, "exit status %d", job->status);
 	else if (reply.content.len == 0)
