@@ -8,8 +8,8 @@
 #include "lib/buf.h"
 
 #define WILD_PATTERN_MAX 4096
-#define WILD_CHOICES_MAX 256 /* patterns that the braces of one may stand for \
-	                      */
+/* How many patterns the braces of one may stand for. */
+#define WILD_CHOICES_MAX 256
 
 /* '*', '?', [set] and backslash, over bytes; '/' is like any other. */
 bool wild_match(struct str pattern, struct str text);
