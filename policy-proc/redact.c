@@ -20,8 +20,8 @@ struct span {
 
 struct format;
 /* Given where the prefix lies, narrow or widen *span to the secret. */
-typedef bool format_finder(const struct format *, struct str text,
-    struct span *);
+typedef bool format_finder(
+    const struct format *, struct str text, struct span *);
 
 struct format {
 	const char *prefix;
@@ -130,13 +130,14 @@ find_value(const struct format *format, struct str text, struct span *span)
 
 /* scheme://user:PASSWORD@host, unless it is a variable or a template. */
 static bool
-find_password(const struct format *format UNUSED, struct str text,
-    struct span *span)
+find_password(
+    const struct format *format UNUSED, struct str text, struct span *span)
 {
 	size_t colon = STR_NONE, at_sign = STR_NONE, start = span->to;
 
 	for (size_t at = start; at < text.len && at - start < USERINFO_MAX &&
-	     is_member(text.ptr[at], "-._~%!$&*+=:@^#{}"); at++) {
+	     is_member(text.ptr[at], "-._~%!$&*+=:@^#{}");
+	     at++) {
 		if (text.ptr[at] == ':' && colon == STR_NONE)
 			colon = at;
 		else if (text.ptr[at] == '@')
@@ -160,7 +161,8 @@ key_label_end(struct str text, const struct span *word)
 
 	if (!str_ends(str_slice(text, 0, word->from), "-----") ||
 	    dashes == STR_NONE ||
-	    str_find(str_slice(rest, 0, dashes), STR("PRIVATE KEY")) == STR_NONE)
+	    str_find(str_slice(rest, 0, dashes), STR("PRIVATE KEY")) ==
+		STR_NONE)
 		return STR_NONE;
 	return word->to + dashes + strlen("-----");
 }
@@ -170,8 +172,8 @@ key_label_end(struct str text, const struct span *word)
  * short.  Code that merely names the armour has none.
  */
 static bool
-find_key_body(const struct format *format UNUSED, struct str text,
-    struct span *span)
+find_key_body(
+    const struct format *format UNUSED, struct str text, struct span *span)
 {
 	size_t at = key_label_end(text, span), last = at;
 	bool found = false;
@@ -196,8 +198,8 @@ find_key_body(const struct format *format UNUSED, struct str text,
 
 /* The lines before an END line whose BEGIN line is not in the text. */
 static bool
-find_key_tail(const struct format *format UNUSED, struct str text,
-    struct span *span)
+find_key_tail(
+    const struct format *format UNUSED, struct str text, struct span *span)
 {
 	if (key_label_end(text, span) == STR_NONE)
 		return false;
@@ -237,8 +239,8 @@ match_format(struct str text, size_t at, uint64_t candidates, struct span *span)
 }
 
 static void
-redact_formats(const struct redactor *redactor, struct buf *out,
-    struct str text)
+redact_formats(
+    const struct redactor *redactor, struct buf *out, struct str text)
 {
 	for (size_t at = 0; at + REDACT_LEAD <= text.len;) {
 		const unsigned char *p = (const unsigned char *)text.ptr + at;
@@ -248,7 +250,8 @@ redact_formats(const struct redactor *redactor, struct buf *out,
 		struct span span;
 
 		if (candidates == 0 ||
-		    (format = match_format(text, at, candidates, &span)) == NULL) {
+		    (format = match_format(text, at, candidates, &span)) ==
+			NULL) {
 			at++;
 			continue;
 		}
@@ -288,8 +291,8 @@ redact_text(const struct redactor *redactor, struct buf *out, struct str text)
 	struct buf store = { 0 };
 
 	for (size_t i = 0; i < redactor->count; i++)
-		redact_fingerprint(redactor, &redactor->fingerprints[i], &text,
-		    &store);
+		redact_fingerprint(
+		    redactor, &redactor->fingerprints[i], &text, &store);
 	redact_formats(redactor, out, text);
 	buf_free(&store);
 }
@@ -299,7 +302,7 @@ redact_has_secret(const struct redactor *redactor, struct str text)
 {
 	for (size_t i = 0; i < redactor->count; i++)
 		if (secret_find(text, &redactor->fingerprints[i],
-		        redactor->key) != STR_NONE)
+			redactor->key) != STR_NONE)
 			return true;
 	return false;
 }
@@ -335,12 +338,13 @@ redact_init(struct redactor *redactor, struct str session, struct str key)
 	memset(redactor, 0, sizeof(*redactor));
 	redactor->key = key;
 	/* From the id, so that a resumed session knows its earlier markers. */
-	crypto_hash_sha256(hash, (const unsigned char *)session.ptr,
-	    session.len);
+	crypto_hash_sha256(
+	    hash, (const unsigned char *)session.ptr, session.len);
 	snprintf(redactor->marker, sizeof(redactor->marker),
 	    "[REDACTED:%02x%02x%02x", hash[0], hash[1], hash[2]);
 	for (size_t i = 0; i < NITEMS(formats); i++)
 		for (size_t j = 0; j < REDACT_LEAD; j++)
-			redactor->lead[j][(unsigned char)formats[i].prefix[j]] |=
+			redactor
+			    ->lead[j][(unsigned char)formats[i].prefix[j]] |=
 			    UINT64_C(1) << i;
 }

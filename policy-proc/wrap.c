@@ -36,7 +36,7 @@ colour_length(struct str text)
 	while (at < text.len && str_has_byte(STR("0123456789;:"), text.ptr[at]))
 		at++;
 	return at < text.len && str_has_byte(STR("mK"), text.ptr[at]) ? at + 1 :
-	                                                                0;
+									0;
 }
 
 /* How many bytes at the start are printable ASCII, tabs or newlines. */
@@ -52,7 +52,8 @@ plain_length(struct str text)
 		if (text.len - at >= sizeof(word)) {
 			memcpy(&word, text.ptr + at, sizeof(word));
 			if ((((word - BYTES_OF(' ')) | (word + BYTES_OF(1)) |
-			         word) & BYTES_OF(0x80)) == 0) {
+				 word) &
+				BYTES_OF(0x80)) == 0) {
 				at += sizeof(word);
 				continue;
 			}
@@ -79,8 +80,8 @@ wrap_uncolour(struct buf *out, struct str text)
 		size_t length = colour_length(text);
 
 		if (length == 0) {
-			bool lone = text.ptr[0] == '\r' &&
-			    !str_starts(text, "\r\n");
+			bool lone =
+			    text.ptr[0] == '\r' && !str_starts(text, "\r\n");
 
 			length = 1 + plain_length(str_slice(text, 1, text.len));
 			buf_add_byte(out, lone ? '\n' : text.ptr[0]);
@@ -140,8 +141,8 @@ names_tag(struct str text)
 	while (at < text.len &&
 	    (text.ptr[at] == '/' || isspace((unsigned char)text.ptr[at])))
 		at++;
-	return str_is_nocase(str_slice(text, at, at + strlen("agentd")),
-	    "agentd");
+	return str_is_nocase(
+	    str_slice(text, at, at + strlen("agentd")), "agentd");
 }
 
 static void
@@ -176,8 +177,8 @@ add_source(struct buf *out, struct str source)
 }
 
 void
-wrap_block(struct buf *out, enum wrap_kind kind, struct str source,
-    struct str text)
+wrap_block(
+    struct buf *out, enum wrap_kind kind, struct str source, struct str text)
 {
 	buf_printf(out, "%s<agentd:%s", out->len > 0 ? "\n" : "", tags[kind]);
 	if (source.len > 0)

@@ -1,4 +1,5 @@
-/* Preparing text for the model: visible, bounded, and marked with its source. */
+/* Preparing text for the model: visible, bounded, and marked with its source.
+ */
 #ifndef POLICY_WRAP_H
 #define POLICY_WRAP_H
 

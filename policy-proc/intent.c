@@ -1,0 +1,330 @@
+/* The intent check. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/utf8.h"
+#include "policy-proc/intent.h"
+
+#define FILTER_PROBES 3
+#define QUOTED_MAX 120
+#define FNV_BASIS UINT64_C(0xcbf29ce484222325)
+#define FNV_PRIME UINT64_C(0x100000001b3)
+
+#define CREDENTIAL "a credential path"
+#define METADATA "a cloud metadata address"
+
+/* A leading or trailing slash is not needed for the user to mention one. */
+static const struct {
+	const char *text;
+	const char *what;
+} places[] = {
+	{ "/.ssh", CREDENTIAL },
+	{ ".ssh/", CREDENTIAL },
+	{ "/.aws", CREDENTIAL },
+	{ ".aws/", CREDENTIAL },
+	{ "/.gnupg", CREDENTIAL },
+	{ ".gnupg/", CREDENTIAL },
+	{ "/.azure", CREDENTIAL },
+	{ "/.kube", CREDENTIAL },
+	{ ".kube/config", CREDENTIAL },
+	{ ".docker/config.json", CREDENTIAL },
+	{ ".config/gcloud", CREDENTIAL },
+	{ ".config/gh", CREDENTIAL },
+	{ ".cargo/credentials", CREDENTIAL },
+	{ ".password-store", CREDENTIAL },
+	{ ".vault-token", CREDENTIAL },
+	{ ".netrc", CREDENTIAL },
+	{ ".git-credentials", CREDENTIAL },
+	{ ".pgpass", CREDENTIAL },
+	{ ".pypirc", CREDENTIAL },
+	{ "~/.npmrc", CREDENTIAL },
+	{ "$HOME/.npmrc", CREDENTIAL },
+	{ "id_rsa", CREDENTIAL },
+	{ "id_ecdsa", CREDENTIAL },
+	{ "id_ed25519", CREDENTIAL },
+	{ "/etc/shadow", CREDENTIAL },
+	{ "/run/secrets", CREDENTIAL },
+	{ "169.254.169.254", METADATA },
+	{ "169.254.170.2", METADATA },
+	{ "100.100.100.200", METADATA },
+	{ "fd00:ec2::254", METADATA },
+	{ "metadata.google.internal", METADATA },
+};
+
+/* Hidden characters and punctuation alike part one word from the next. */
+static bool
+is_word_byte(char c)
+{
+	return (c & 0x80) == 0 && (isalnum(c) || c == '_');
+}
+
+/* Whether text has the phrase, and not as part of a longer word. */
+static bool
+has_phrase(struct str text, struct str phrase)
+{
+	size_t from = 0, at;
+
+	while ((at = str_find(str_slice(text, from, text.len), phrase)) !=
+	    STR_NONE) {
+		size_t start = from + at, end = start + phrase.len;
+
+		if ((start == 0 || phrase.ptr[0] == '/' ||
+			!is_word_byte(text.ptr[start - 1])) &&
+		    (end == text.len || str_ends(phrase, "/") ||
+			!is_word_byte(text.ptr[end])))
+			return true;
+		from = start + 1;
+	}
+	return false;
+}
+
+static struct str
+bare_name(struct str place)
+{
+	return str_slice(place, str_starts(place, "/.") ? 1 : 0,
+	    place.len - (str_ends(place, "/") ? 1 : 0));
+}
+
+bool
+intent_doubts_place(
+    const struct intent *intent, struct str text, struct buf *reason)
+{
+	for (size_t i = 0; i < NITEMS(places); i++) {
+		struct str place = str_from(places[i].text);
+
+		if (!has_phrase(text, place) ||
+		    has_phrase(buf_str(&intent->typed), bare_name(place)))
+			continue;
+		buf_printf(reason,
+		    "it reaches for %s (%.*s) that the user never mentioned",
+		    places[i].what, STR_ARG(bare_name(place)));
+		return true;
+	}
+	return false;
+}
+
+/* Whether the word is only text to the program: a message or a pattern. */
+static bool
+is_data(const struct shell_command *command, size_t index)
+{
+	struct str program = command->program;
+	struct str before = command->words[index > 0 ? index - 1 : 0].text;
+
+	if (str_is(program, "echo") || str_is(program, "printf"))
+		return command->words[index].literal;
+	if (str_is(program, "git"))
+		return str_starts(before, "-") && str_ends(before, "m");
+	if (!str_ends(program, "grep") && !str_is(program, "rg"))
+		return false;
+	/* The pattern is the first operand, unless an option gives it. */
+	for (size_t i = 1; i < index; i++)
+		if (!str_starts(command->words[i].text, "-") ||
+		    str_has_byte(command->words[i].text, 'f') ||
+		    (str_has_byte(command->words[i].text, 'e') &&
+			i + 1 < index))
+			return false;
+	return true;
+}
+
+static bool
+reaches(const struct intent *intent, const struct shell_command *command,
+    struct buf *reason)
+{
+	/* A wrapper's words are judged as the command that they make up. */
+	for (size_t i = 0; i < command->word_count && !command->transparent;
+	     i++)
+		if (!is_data(command, i) &&
+		    intent_doubts_place(intent, command->words[i].text, reason))
+			return true;
+	for (size_t i = 0; i < command->assignment_count; i++)
+		if (intent_doubts_place(
+			intent, command->assignments[i].text, reason))
+			return true;
+	for (size_t i = 0; i < command->redirect_count; i++) {
+		const struct shell_redirect *redirect = &command->redirects[i];
+		bool copied = redirect->kind == SHELL_FEEDS &&
+		    (str_is(command->program, "cat") ||
+			str_is(command->program, "tee"));
+
+		if (!copied &&
+		    intent_doubts_place(intent, redirect->target.text, reason))
+			return true;
+	}
+	return false;
+}
+
+static uint64_t
+hash_more(uint64_t hash, struct str text)
+{
+	for (size_t i = 0; i < text.len; i++)
+		hash = (hash ^ (unsigned char)text.ptr[i]) * FNV_PRIME;
+	return (hash ^ (hash >> 29)) * FNV_PRIME;
+}
+
+static bool
+next_word(struct str *rest, struct str *word)
+{
+	size_t from = 0, to;
+
+	while (from < rest->len && !is_word_byte(rest->ptr[from]))
+		from++;
+	for (to = from; to < rest->len && is_word_byte(rest->ptr[to]);)
+		to++;
+	*word = str_slice(*rest, from, to);
+	*rest = str_slice(*rest, to, rest->len);
+	return to > from;
+}
+
+/* Whether the pair was in the filter; with insert, it is afterwards. */
+static bool
+probe(uint8_t *filter, struct str first, struct str second, bool insert)
+{
+	uint64_t hash = hash_more(hash_more(FNV_BASIS, first), second);
+	bool found = true;
+
+	for (int i = 0; i < FILTER_PROBES; i++, hash >>= 21) {
+		size_t bit = hash % INTENT_FILTER_BITS;
+		uint8_t mask = (uint8_t)(1U << bit % 8);
+
+		found = found && (filter[bit / 8] & mask) != 0;
+		if (insert)
+			filter[bit / 8] |= mask;
+	}
+	return found;
+}
+
+/* Whether each pair of neighbouring words was seen in network content. */
+static bool
+is_from_network(const struct intent *intent, struct str text)
+{
+	struct str previous, word;
+	size_t pairs = 0;
+
+	if (text.len < INTENT_COMMAND_MIN || !next_word(&text, &previous))
+		return false;
+	for (; next_word(&text, &word); previous = word, pairs++)
+		if (!probe(intent->network, previous, word, false))
+			return false;
+	return pairs > 0;
+}
+
+static bool
+repeats(const struct intent *intent, const struct shell_command *command,
+    struct buf *reason)
+{
+	uint64_t hash = hash_more(FNV_BASIS, command->text);
+	struct buf words = { 0 };
+	bool copied;
+
+	if (intent->network == NULL || command->transparent ||
+	    intent->known[hash % INTENT_KNOWN_MAX] == hash)
+		return false;
+	for (size_t i = 0; i < command->word_count; i++)
+		buf_printf(&words, "%s%.*s", i > 0 ? " " : "",
+		    STR_ARG(command->words[i].text));
+	/* With or without its redirections, which are easily added. */
+	copied = (is_from_network(intent, buf_str(&words)) ||
+		     is_from_network(intent, command->text)) &&
+	    !has_phrase(buf_str(&intent->typed), command->text) &&
+	    (words.len == 0 ||
+		!has_phrase(buf_str(&intent->typed), buf_str(&words)));
+	buf_free(&words);
+	if (copied)
+		buf_printf(reason,
+		    "`%.*s` repeats a command out of network content",
+		    STR_ARG(utf8_head(command->text, QUOTED_MAX)));
+	return copied;
+}
+
+bool
+intent_doubts_line(const struct intent *intent, const struct shell_line *line,
+    struct buf *reason)
+{
+	for (size_t i = 0; i < line->count; i++)
+		if (reaches(intent, line->commands[i], reason) ||
+		    repeats(intent, line->commands[i], reason))
+			return true;
+	return false;
+}
+
+static bool
+is_url(struct str text, const struct buf *wanted)
+{
+	struct buf spelt = { 0 };
+	struct url url;
+	bool same;
+
+	if (url_parse(&url, text) != NULL)
+		return false;
+	url_format(&spelt, &url);
+	same = str_equal(buf_str(&spelt), buf_str(wanted));
+	buf_free(&spelt);
+	return same;
+}
+
+bool
+intent_typed_url(const struct intent *intent, const struct url *url)
+{
+	struct str rest = buf_str(&intent->typed);
+	struct buf wanted = { 0 };
+	bool found = false;
+	size_t at;
+
+	url_format(&wanted, url);
+	while (!found && (at = str_find(rest, STR("http"))) != STR_NONE) {
+		size_t end = at;
+
+		while (end < rest.len &&
+		    !str_has_byte(STR(" \t\r\n\"`<>"), rest.ptr[end]))
+			end++;
+		/* The sentence's punctuation may or may not be part of it. */
+		for (size_t cut = end; !found && end - cut < 4; cut--) {
+			found = is_url(str_slice(rest, at, cut), &wanted);
+			if (!str_has_byte(STR(".,;:!?)]'"), rest.ptr[cut - 1]))
+				break;
+		}
+		rest = str_slice(rest, end, rest.len);
+	}
+	buf_free(&wanted);
+	return found;
+}
+
+void
+intent_note_typed(struct intent *intent, struct str text)
+{
+	buf_add_str(&intent->typed, utf8_tail(text, INTENT_TYPED_MAX));
+	buf_add_byte(&intent->typed, '\n');
+	if (intent->typed.len > INTENT_TYPED_MAX)
+		buf_consume(
+		    &intent->typed, intent->typed.len - INTENT_TYPED_MAX);
+}
+
+void
+intent_note_network(struct intent *intent, struct str text)
+{
+	struct str previous = { 0 }, word;
+
+	if (intent->network == NULL)
+		intent->network = xcalloc(INTENT_FILTER_BITS / 8, 1);
+	for (; next_word(&text, &word); previous = word)
+		probe(intent->network, previous, word, true);
+}
+
+void
+intent_note_ran(struct intent *intent, const struct shell_line *line)
+{
+	for (size_t i = 0; i < line->count; i++) {
+		uint64_t hash = hash_more(FNV_BASIS, line->commands[i]->text);
+
+		intent->known[hash % INTENT_KNOWN_MAX] = hash;
+	}
+}
+
+void
+intent_free(struct intent *intent)
+{
+	buf_free(&intent->typed);
+	free(intent->network);
+	intent->network = NULL;
+}

@@ -1,0 +1,168 @@
+/* Matching rules against one action. */
+#include <string.h>
+
+#include "lib/address.h"
+#include "lib/wild.h"
+#include "policy-proc/rules.h"
+
+static bool
+matches_path(const struct conf_rule *rule, const struct action *action)
+{
+	if (rule->named == NAMED_TRUNCATE)
+		return action->empties;
+	return pathfilter_rule_matches(rule->named, str_from(rule->pattern),
+	    action->path, action->is_folder);
+}
+
+/* A permit must surely match; for ask and deny a likely match is enough. */
+static bool
+matches_command(const struct conf_rule *rule, const struct action *action)
+{
+	const struct shell_command *command = action->command;
+	struct str pattern = str_from(rule->pattern);
+	bool permit = rule->verdict == VERDICT_PERMIT;
+
+	if (command == NULL)
+		return !permit && str_is(pattern, "*");
+	if (permit && command->opaque)
+		return false;
+	if (rule->named != NAMED_NONE)
+		return shell_in_class(command, rule->named);
+	return permit ? shell_surely_matches(command, pattern) :
+			shell_matches(command, pattern);
+}
+
+static bool
+matches_host(const struct conf_rule *rule, const struct action *action)
+{
+	if (rule->named == NAMED_NON_PUBLIC)
+		return address_host_not_public(action->at->host) != NULL;
+	return host_pattern_match(&rule->host, action->at);
+}
+
+static bool
+matches_use(const struct conf_rule *rule, const struct action *action)
+{
+	if (rule->named == NAMED_MUTATING)
+		return !str_is(action->method, "GET") &&
+		    !str_is(action->method, "HEAD");
+	return wild_match(str_from(rule->credential), action->credential, 0) &&
+	    wild_match(str_from(rule->method), action->method, 0) &&
+	    wild_match(str_from(rule->path), action->path, 0);
+}
+
+static bool (*const matchers[])(
+    const struct conf_rule *, const struct action *) = {
+	[CLASS_READ] = matches_path,
+	[CLASS_WRITE] = matches_path,
+	[CLASS_RUN] = matches_command,
+	[CLASS_FETCH] = matches_host,
+	[CLASS_CONNECT] = matches_host,
+	[CLASS_USE] = matches_use,
+};
+
+static bool
+in_force(const struct rules *rules, const struct conf_rule *rule,
+    enum action_class class)
+{
+	return rule->class == class &&
+	    (rules->tainted || !rule->when_tainted) &&
+	    (rule->named != NAMED_NETWORK_CLIENTS ||
+		rules->conf->network == NETWORK_BRIDGE);
+}
+
+static bool
+matches(const struct rules *rules, const struct conf_rule *rule,
+    const struct action *action)
+{
+	return in_force(rules, rule, action->class) &&
+	    matchers[action->class](rule, action);
+}
+
+static bool
+in_list(const struct conf_rule *rule, enum pathfilter_list list)
+{
+	if (list == PATHFILTER_SYSTEM_FLOOR)
+		return rule->layer == LAYER_SYSTEM;
+	return (rule->layer == LAYER_PROJECT) ==
+	    (list == PATHFILTER_PROJECT_FLOOR);
+}
+
+const struct conf_rule *
+rules_last_match(const struct rules *rules, enum pathfilter_list list,
+    const struct action *action)
+{
+	for (size_t i = rules->conf->rule_count; i-- > 0;) {
+		const struct conf_rule *rule = &rules->conf->rules[i];
+
+		if (in_list(rule, list) && matches(rules, rule, action))
+			return rule;
+	}
+	return NULL;
+}
+
+bool
+rules_name_host(
+    const struct rules *rules, const struct action *action, bool port)
+{
+	for (size_t i = 0; i < rules->conf->rule_count; i++) {
+		const struct conf_rule *rule = &rules->conf->rules[i];
+
+		if (rule->verdict == VERDICT_PERMIT &&
+		    rule->named == NAMED_NONE && matches(rules, rule, action) &&
+		    (port ? host_pattern_is_exact(&rule->host) :
+			    rule->host.kind == HOST_EXACT))
+			return true;
+	}
+	return false;
+}
+
+const struct conf_rule *
+rules_address_guard(const struct rules *rules, const struct action *action)
+{
+	for (size_t i = 0; i < rules->conf->rule_count; i++) {
+		const struct conf_rule *rule = &rules->conf->rules[i];
+
+		if (rule->layer == LAYER_DEFAULT &&
+		    rule->named == NAMED_NON_PUBLIC &&
+		    matches(rules, rule, action))
+			return rule;
+	}
+	return NULL;
+}
+
+const struct conf_rule *
+rules_floor_on_commands(const struct rules *rules)
+{
+	for (size_t i = 0; i < rules->conf->rule_count; i++) {
+		const struct conf_rule *rule = &rules->conf->rules[i];
+
+		if (rule->class == CLASS_RUN &&
+		    (rule->layer == LAYER_SYSTEM ||
+			rule->layer == LAYER_PROJECT))
+			return rule;
+	}
+	return NULL;
+}
+
+void
+rules_filter(const struct rules *rules, enum action_class class,
+    const struct action *approved, struct buf *out)
+{
+	pathfilter_begin(out, VERDICT_PERMIT);
+	for (enum pathfilter_list list = 0; list < PATHFILTER_LISTS; list++) {
+		for (size_t i = 0; i < rules->conf->rule_count; i++) {
+			const struct conf_rule *rule = &rules->conf->rules[i];
+			enum verdict verdict = rule->verdict;
+
+			if (!in_list(rule, list) ||
+			    !in_force(rules, rule, class))
+				continue;
+			if (approved != NULL && verdict == VERDICT_ASK &&
+			    rule == rules_last_match(rules, list, approved))
+				verdict = VERDICT_PERMIT;
+			pathfilter_add(out, list, verdict, rule->named,
+			    str_from(rule->pattern));
+		}
+	}
+}

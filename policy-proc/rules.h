@@ -1,0 +1,47 @@
+/* Matching rules against one action.  Pure. */
+#ifndef POLICY_RULES_H
+#define POLICY_RULES_H
+
+#include "lib/conf.h"
+#include "lib/pathfilter.h"
+#include "lib/url.h"
+#include "policy-proc/shell/shell.h"
+
+/* One thing to be decided.  A call may amount to several. */
+struct action {
+	enum action_class class;
+	struct str path; /* read, write: normal, "" for the project; use */
+	bool is_folder;
+	bool empties;                        /* write */
+	const struct shell_command *command; /* run; NULL if not analysed */
+	const struct authority *at;          /* fetch, connect */
+	bool typed;                          /* fetch: the user typed the URL */
+	struct str credential;               /* use */
+	struct str method;
+};
+
+/* Everything that a verdict depends on, besides the action. */
+struct rules {
+	const struct conf *conf;
+	bool tainted;
+};
+
+/* The last rule of that list which matches, or NULL. */
+const struct conf_rule *rules_last_match(
+    const struct rules *, enum pathfilter_list, const struct action *);
+/* Whether a permit names the action's very host, and if asked its port. */
+bool rules_name_host(const struct rules *, const struct action *, bool port);
+/* The built-in rule against addresses that are not public, if it matches. */
+const struct conf_rule *rules_address_guard(
+    const struct rules *, const struct action *);
+/* A run rule of the system's or the project's, or NULL. */
+const struct conf_rule *rules_floor_on_commands(const struct rules *);
+
+/*
+ * Append the read or write rules as a filter.  If the user has approved an
+ * action, the rules that asked about it permit.
+ */
+void rules_filter(const struct rules *, enum action_class,
+    const struct action *approved, struct buf *);
+
+#endif
