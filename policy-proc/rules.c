@@ -46,9 +46,9 @@ matches_use(const struct conf_rule *rule, const struct action *action)
 	if (rule->named == NAMED_MUTATING)
 		return !str_is(action->method, "GET") &&
 		    !str_is(action->method, "HEAD");
-	return wild_match(str_from(rule->credential), action->credential, 0) &&
-	    wild_match(str_from(rule->method), action->method, 0) &&
-	    wild_match(str_from(rule->path), action->path, 0);
+	return wild_match(str_from(rule->credential), action->credential) &&
+	    wild_match(str_from(rule->method), action->method) &&
+	    wild_match(str_from(rule->path), action->path);
 }
 
 static bool (*const matchers[])(
