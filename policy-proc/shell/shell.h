@@ -12,9 +12,9 @@
 #include "lib/classes.h"
 
 /* Past any of these, the line counts as unanalysed. */
-#define SHELL_DEPTH_MAX 64      /* nested constructs, wrappers and scripts */
-#define SHELL_COMMANDS_MAX 8192 /* in one line */
-#define SHELL_MEMORY_MAX (16 * MIB)
+#define SHELL_DEPTH_MAX 64       /* nested constructs, wrappers and scripts */
+#define SHELL_COMMANDS_MAX 32768 /* as many as 64 KiB can spell out */
+#define SHELL_MEMORY_MAX (24 * MIB)
 
 /* What the shell makes of one byte of a word. */
 enum shell_mark {

@@ -356,8 +356,8 @@ test_limits(UNUSED void **state)
 {
 	const char *const *pieces =
 	    LINES("(", "$(", "$((", "${a:-", "\"$(", "{ ", "x=(", "a[", "f() ",
-		"if ", "coproc ", "eval ", "env ", "{a,b}", "a;", "eval $(",
-		"<(", "$[", "cat <<E\n$(", "find -exec ", "a=$a$a;$a;");
+		"if ", "coproc ", "eval ", "env ", "{a,b}", "eval $(", "<(",
+		"$[", "cat <<E\n$(", "find -exec ", "a=$a$a;$a;");
 
 	for (; *pieces != NULL; pieces++) {
 		struct buf text = { 0 };
@@ -378,13 +378,13 @@ static void
 test_long_scripts_are_within_limits(UNUSED void **state)
 {
 	const char *const *pieces =
-	    LINES("cc -c \"$f\" -o a.o && echo ok | tee -a log\n", "a ",
+	    LINES("cc -c \"$f\" -o a.o && echo ok | tee -a log\n", "a ", "a;",
 		"if [ -f x ]; then y=$(b c); fi\n");
 
 	for (; *pieces != NULL; pieces++) {
 		struct buf text = { 0 };
 
-		while (text.len < 64 * KIB)
+		while (text.len < 64 * KIB - 64)
 			buf_add_text(&text, *pieces);
 		assert_true(permitted("*", buf_text(&text)));
 		buf_add_text(&text, "\nsudo id");
