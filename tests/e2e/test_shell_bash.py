@@ -12,7 +12,7 @@ import pytest
 
 from test_shell_oracle import analyse
 
-ROUNDS = int(os.environ.get("AGENTD_BASH_ROUNDS", "600"))
+ROUNDS = int(os.environ.get("AGENTD_BASH_ROUNDS", "8000"))
 COMMANDS = ["echo W", "echo W W", "x=W", "x=(W W)", ": <<<W", "[[ W == W ]]", "[[ a =~ W ]]",
             "C; C", "C\nC", "C && C", "C | C", "( C )", "{ C; }", "! C", "if C; then C; fi",
             "case W in W) C;; *) C;; esac", ": <<E\nW\nE\nC", ": <<'E'\nW\nE\nC",

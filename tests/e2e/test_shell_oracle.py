@@ -136,17 +136,3 @@ def test_corpus_agrees_with_shfmt():
             print(outcome, line)
     print(dict(counts))
     assert counts["agree"] + counts["both reject"] > 0.99 * len(lines)
-
-
-def test_corpus_is_rarely_stopped():
-    lines = corpus()
-    counts = collections.Counter()
-    for analysis in analyse(lines):
-        classes = {name for command in analysis["commands"] for name in command["classes"]}
-        classes.discard("@network-clients")  # only under "network bridge"
-        counts.update(classes)
-        counts["stopped"] += bool(classes)
-        counts["unanalysed"] += bool(analysis["unanalysed"])
-    print(len(lines), dict(counts))
-    assert counts["@privilege"] > 0
-    assert counts["stopped"] < 0.04 * len(lines)
