@@ -1,0 +1,319 @@
+/* Anthropic's Messages. */
+#include <inttypes.h>
+
+#include "llm-proc/provider.h"
+
+#define VERSION_CURRENT "2026-10-21"
+#define VERSION_OLD "2023-06-01"
+#define MAX_OUTPUT_DEFAULT 32000 /* the API wants a number */
+#define CACHE_CONTROL ",\"cache_control\":{\"type\":\"ephemeral\"}"
+
+enum block_kind {
+	BLOCK_OTHER, /* such as redacted_thinking: it comes whole */
+	BLOCK_TEXT,
+	BLOCK_THINKING,
+	BLOCK_CALL
+};
+
+static void
+anthropic_headers(struct buf *out, const struct wire *wire, struct str key)
+{
+	const char *version = wire->conf->api_version;
+
+	if (version == NULL)
+		version = wire->quirks & QUIRK_OLD_VERSION ? VERSION_OLD :
+							     VERSION_CURRENT;
+	buf_printf(out, "anthropic-version: %s\n", version);
+	if (key.len > 0)
+		buf_printf(out, "x-api-key: %.*s\n", STR_ARG(key));
+}
+
+static void
+ask_for_caching(struct wire *wire)
+{
+	if (!(wire->quirks & QUIRK_NO_CACHE_CONTROL))
+		wire_text(wire, CACHE_CONTROL);
+}
+
+static void
+anthropic_open(struct wire *wire)
+{
+	wire_string(wire, "{\"model\":", str_from(wire->conf->model));
+	wire_tools(wire, "{", "input_schema", "}");
+	/* A mark of its own keeps this much cached across a compaction. */
+	wire_string(wire, ",\"system\":[{\"type\":\"text\",\"text\":", wire->system);
+	ask_for_caching(wire);
+	wire_text(wire, "}],\"messages\":[");
+}
+
+/* Results, and any text after them, are blocks of one user message. */
+static void
+open_user_block(struct wire *wire)
+{
+	if (wire->last == ENTRY_USER || wire->last == ENTRY_RESULT) {
+		buf_truncate(&wire->body, wire->body.len - STR("]}").len);
+		wire_text(wire, ",");
+	} else {
+		wire_comma(wire);
+		wire_text(wire, "{\"role\":\"user\",\"content\":[");
+	}
+}
+
+static void
+anthropic_add_user(struct wire *wire, struct str content)
+{
+	open_user_block(wire);
+	wire_string(wire, "{\"type\":\"text\",\"text\":", content);
+	wire_text(wire, "}]}");
+}
+
+static void
+anthropic_add_result(struct wire *wire, struct str id, bool is_error,
+    struct str content)
+{
+	open_user_block(wire);
+	wire_id(wire, "{\"type\":\"tool_result\",\"tool_use_id\":", id);
+	wire_string(wire, ",\"content\":", content);
+	wire_text(wire, is_error ? ",\"is_error\":true}]}" : "}]}");
+}
+
+static void
+add_plain_blocks(struct wire *wire, struct str record)
+{
+	struct str calls = fields_list(record, "calls");
+	struct str text = wire_reply_text(record);
+	struct field call;
+
+	if (text.len > 0) {
+		wire_string(wire, "{\"type\":\"text\",\"text\":", text);
+		wire_text(wire, "}");
+	}
+	while (fields_next(&calls, &call)) {
+		wire_comma(wire);
+		wire_id(wire, "{\"type\":\"tool_use\",\"id\":",
+		    fields_string(call.bytes, "id"));
+		wire_string(wire, ",\"name\":", wire_call_tool(call.bytes));
+		buf_printf(&wire->body, ",\"input\":%.*s}",
+		    STR_ARG(wire_call_arguments(call.bytes)));
+	}
+}
+
+static void
+anthropic_add_reply(struct wire *wire, struct str record, struct str native)
+{
+	wire_comma(wire);
+	wire_text(wire, "{\"role\":\"assistant\",\"content\":[");
+	if (native.len > 0)
+		buf_add_str(&wire->body, native);
+	else
+		add_plain_blocks(wire, record);
+	wire_text(wire, "]}");
+}
+
+static void
+anthropic_close(struct wire *wire, uint64_t max_output)
+{
+	const char *effort = wire->conf->effort;
+
+	buf_printf(&wire->body, "],\"stream\":true,\"max_tokens\":%" PRIu64,
+	    max_output > 0 ? max_output : MAX_OUTPUT_DEFAULT);
+	ask_for_caching(wire);
+	if (str_is(str_from(effort), "none")) {
+		wire_text(wire, ",\"thinking\":{\"type\":\"disabled\"}");
+	} else if (effort != NULL) {
+		wire_string(wire,
+		    ",\"thinking\":{\"type\":\"adaptive\"},\"output_config\":{\"effort\":",
+		    str_from(effort));
+		wire_text(wire, "}");
+	}
+	wire_text(wire, "}");
+}
+
+/* Counts are cumulative, and a later event may leave some out. */
+static void
+read_usage(struct reply *reply, json_object *counts)
+{
+	struct usage *usage = &reply->usage;
+	uint64_t fresh = usage->input - usage->cached - reply->cache_written;
+	const struct {
+		const char *name;
+		uint64_t *count;
+	} table[] = {
+		{ "input_tokens", &fresh },
+		{ "cache_read_input_tokens", &usage->cached },
+		{ "cache_creation_input_tokens", &reply->cache_written },
+		{ "output_tokens", &usage->output },
+	};
+
+	for (size_t i = 0; i < NITEMS(table); i++)
+		if (value_count(counts, table[i].name) > 0)
+			*table[i].count = value_count(counts, table[i].name);
+	usage->input = fresh + usage->cached + reply->cache_written;
+}
+
+static void
+on_message_start(struct reply *reply, json_object *event)
+{
+	read_usage(reply, value_at(event, "message.usage"));
+}
+
+/* A block's start and its deltas name their fragments alike. */
+static void
+extend_block(struct reply *reply, struct reply_part *part, json_object *more)
+{
+	if (part->kind == BLOCK_TEXT) {
+		reply_append(reply, &part->text, value_string(more, "text"));
+		reply_append(reply, &reply->text, value_string(more, "text"));
+	} else if (part->kind == BLOCK_THINKING) {
+		reply_append(reply, &part->text, value_string(more, "thinking"));
+		reply_append(reply, &reply->reasoning,
+		    value_string(more, "thinking"));
+		reply_append(reply, &part->signature,
+		    value_string(more, "signature"));
+	} else if (part->kind == BLOCK_CALL) {
+		reply_append(reply, &reply->calls[part->call].arguments,
+		    value_string(more, "partial_json"));
+	}
+}
+
+static void
+on_block_start(struct reply *reply, json_object *event)
+{
+	json_object *block = value_object(event, "content_block");
+	json_object *input = value_object(block, "input");
+	struct str type = value_string(block, "type");
+	struct reply_part *part;
+	struct reply_call *call;
+
+	if (type.len == 0 ||
+	    (part = reply_add_part(reply, value_index(event), block)) == NULL)
+		return;
+	if (str_is(type, "text")) {
+		part->kind = BLOCK_TEXT;
+	} else if (str_is(type, "thinking")) {
+		part->kind = BLOCK_THINKING;
+	} else if (str_is(type, "tool_use") &&
+	    (call = reply_add_call(reply, -1)) != NULL) {
+		part->kind = BLOCK_CALL;
+		part->call = reply->call_count - 1;
+		reply_append(reply, &call->id, value_string(block, "id"));
+		reply_append(reply, &call->tool, value_string(block, "name"));
+		if (input != NULL && json_object_object_length(input) > 0)
+			reply_add_arguments(reply, call, input);
+	}
+	extend_block(reply, part, block);
+}
+
+static void
+on_block_delta(struct reply *reply, json_object *event)
+{
+	int64_t index = value_index(event);
+
+	for (size_t i = reply->part_count; i-- > 0;) {
+		if (reply->parts[i].index == index) {
+			extend_block(reply, &reply->parts[i],
+			    value_at(event, "delta"));
+			return;
+		}
+	}
+	failure_set(&reply->failure, FAILURE_TRANSIENT,
+	    "the model server continued a block that it never began");
+}
+
+static void
+on_message_delta(struct reply *reply, json_object *event)
+{
+	struct str reason = value_string(event, "delta.stop_reason");
+
+	read_usage(reply, value_at(event, "usage"));
+	if (str_is(reason, "max_tokens") ||
+	    str_is(reason, "model_context_window_exceeded"))
+		reply->stop = STOP_LENGTH;
+	else if (str_is(reason, "refusal"))
+		reply->stop = STOP_FILTERED;
+	else if (str_is(reason, "pause_turn"))
+		reply->stop = STOP_PAUSED;
+	else if (str_is(reason, "schema_enforcement_failed"))
+		failure_set(&reply->failure, FAILURE_TRANSIENT,
+		    "the model could not keep to a tool's schema");
+	else if (reason.len > 0)
+		reply->stop = STOP_END;
+}
+
+static void
+on_message_stop(struct reply *reply, json_object *event UNUSED)
+{
+	reply->ended = true;
+}
+
+static void
+anthropic_event(struct reply *reply, json_object *event)
+{
+	static const struct provider_event events[] = {
+		{ "content_block_delta", on_block_delta },
+		{ "content_block_start", on_block_start },
+		{ "message_start", on_message_start },
+		{ "message_delta", on_message_delta },
+		{ "message_stop", on_message_stop },
+		{ NULL, NULL },
+	};
+
+	provider_dispatch(events, reply, event);
+}
+
+static void
+fill_block(json_object *block, const struct reply *reply,
+    const struct reply_part *part)
+{
+	if (part->kind == BLOCK_TEXT) {
+		value_set_string(block, "text", buf_str(&part->text));
+	} else if (part->kind == BLOCK_THINKING) {
+		value_set_string(block, "thinking", buf_str(&part->text));
+		value_set_string(block, "signature", buf_str(&part->signature));
+	} else if (part->kind == BLOCK_CALL) {
+		const struct reply_call *call = &reply->calls[part->call];
+		json_object *input = call->error.len > 0 ?
+		    NULL :
+		    value_parse(buf_str(&call->arguments));
+
+		value_set_string(block, "id", buf_str(&call->id));
+		value_set_string(block, "name",
+		    wire_tool_name(buf_str(&call->tool)));
+		json_object_object_add(block, "input",
+		    input != NULL ? input : json_object_new_object());
+	}
+}
+
+static void
+anthropic_seal(struct reply *reply)
+{
+	for (size_t i = 0; i < reply->part_count; i++) {
+		const struct reply_part *part = &reply->parts[i];
+		json_object *block;
+
+		/* The API may send a blank text block, yet refuses to take one. */
+		if (part->kind == BLOCK_TEXT &&
+		    str_trim(buf_str(&part->text)).len == 0)
+			continue;
+		if ((block = value_parse(buf_str(&part->head))) == NULL) {
+			buf_free(&reply->native);
+			return;
+		}
+		fill_block(block, reply, part);
+		reply_add_native(reply, block);
+		json_object_put(block);
+	}
+}
+
+const struct provider provider_anthropic = {
+	.path = "/messages",
+	.signs_prefix = true,
+	.headers = anthropic_headers,
+	.open = anthropic_open,
+	.add_user = anthropic_add_user,
+	.add_reply = anthropic_add_reply,
+	.add_result = anthropic_add_result,
+	.close = anthropic_close,
+	.event = anthropic_event,
+	.seal = anthropic_seal,
+};

@@ -1,0 +1,380 @@
+/* Carry one request over HTTP, within limits on silence, time and size. */
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <event2/event.h>
+
+#include "lib/io.h"
+#include "lib/secret.h"
+#include "lib/utf8.h"
+#include "llm-proc/exchange.h"
+
+#define SHOW_MAX (32 * KIB)
+/* After the last event, the wait for the end that keeps a connection usable. */
+#define LINGER_MS 250
+#define SILENCE_SECONDS_MAX 100000000
+
+static void
+show(struct exchange *exchange, const struct buf *all, size_t *shown,
+    bool is_whole)
+{
+	struct str fresh = str_slice(buf_str(all), *shown, all->len), rest;
+	struct buf clean = { 0 };
+
+	/* Hold back what the next chunk may turn into the key. */
+	if (!is_whole)
+		fresh.len -= secret_overhang(fresh, exchange->key);
+	*shown += fresh.len;
+	secret_scrub(&clean, fresh, exchange->key);
+	for (rest = buf_str(&clean); rest.len > 0;) {
+		struct str piece = utf8_head(rest, SHOW_MAX);
+
+		SEND(exchange->hub, PROC_AGENTD, reply_text,
+		    .is_reasoning = all == &exchange->reply.reasoning,
+		    .text = piece);
+		rest = str_slice(rest, piece.len, rest.len);
+	}
+	buf_free(&clean);
+}
+
+void
+exchange_show(struct exchange *exchange, bool is_whole)
+{
+	struct reply *reply = &exchange->reply;
+
+	show(exchange, &reply->reasoning, &exchange->shown_reasoning, is_whole);
+	show(exchange, &reply->text, &exchange->shown_text, is_whole);
+	if (channel_queued(exchange->hub, PROC_AGENTD) > CHANNEL_HIGH_WATER)
+		channel_flush(exchange->hub, PROC_AGENTD);
+}
+
+static uint64_t
+silence_seconds(const struct exchange *exchange)
+{
+	uint64_t limit = conf_limit(exchange->conf, LIMIT_MODEL_TIME);
+
+	return limit > SILENCE_SECONDS_MAX ? SILENCE_SECONDS_MAX : limit;
+}
+
+static void
+set_timer(struct exchange *exchange, uint64_t ms)
+{
+	struct timeval delay = { (time_t)(ms / 1000),
+		(suseconds_t)(ms % 1000 * 1000) };
+
+	event_base_update_cache_time(exchange->hub->base);
+	evtimer_add(exchange->timer, &delay);
+}
+
+static void
+hang_up(struct exchange *exchange)
+{
+	if (exchange->transfer != NULL)
+		http_cancel(exchange->transfer);
+	exchange->transfer = NULL;
+	exchange->is_dialing = false;
+	evtimer_del(exchange->timer);
+}
+
+static void
+finish(struct exchange *exchange)
+{
+	struct reply *reply = &exchange->reply;
+
+	hang_up(exchange);
+	exchange_show(exchange, reply_is_whole(reply));
+	provider_finish(exchange->provider, reply, exchange->max_output,
+	    exchange->key);
+	if (exchange->retry_after_ms > 0)
+		reply->failure.delay_ms = exchange->retry_after_ms;
+	exchange->done(exchange->context);
+}
+
+static void
+on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *argument)
+{
+	struct exchange *exchange = argument;
+
+	if (!exchange->reply.ended)
+		failure_set(&exchange->reply.failure, FAILURE_SILENCE,
+		    "the model server was silent for %" PRIu64 " s",
+		    silence_seconds(exchange));
+	finish(exchange);
+}
+
+static void
+on_need_socket(void *argument)
+{
+	struct exchange *exchange = argument;
+
+	exchange->is_dialing = true;
+	SEND(exchange->hub, PROC_DIAL, dial_model, .id = ++exchange->dial_id);
+}
+
+static void
+on_header(void *argument, struct str name, struct str value)
+{
+	struct exchange *exchange = argument;
+
+	if (str_is_nocase(name, "x-should-retry")) {
+		exchange->should_retry =
+		    str_is(value, "true") - str_is(value, "false");
+	} else if (str_is_nocase(name, "retry-after-ms")) {
+		exchange->retry_after_ms = (failure_retry_after(value, 0) + 999) / 1000;
+		exchange->has_precise_delay = exchange->retry_after_ms > 0;
+	} else if (str_is_nocase(name, "retry-after") &&
+	    !exchange->has_precise_delay) {
+		exchange->retry_after_ms = failure_retry_after(value, time(NULL));
+	}
+}
+
+static enum http_flow
+on_head(void *argument, int status)
+{
+	struct exchange *exchange = argument;
+
+	exchange->status = status;
+	return HTTP_GO_ON;
+}
+
+static void
+on_event(void *argument, struct str data)
+{
+	struct exchange *exchange = argument;
+
+	exchange->events++;
+	provider_feed(exchange->provider, &exchange->reply, data);
+}
+
+static void
+read_stream(struct exchange *exchange, struct str bytes)
+{
+	struct failure *failure = &exchange->reply.failure;
+
+	if (!sse_feed(&exchange->sse, bytes, on_event, exchange))
+		failure_set(failure, FAILURE_OTHER,
+		    "the model server sent an event larger than %zu MiB",
+		    SSE_EVENT_MAX / MIB);
+	if (exchange->received > EXCHANGE_STREAM_MAX)
+		failure_set(failure, FAILURE_OTHER,
+		    "the model server sent %zu MiB without ending its reply",
+		    EXCHANGE_STREAM_MAX / MIB);
+	exchange_show(exchange, false);
+}
+
+static enum http_flow
+on_data(void *argument, struct str bytes)
+{
+	struct exchange *exchange = argument;
+	struct reply *reply = &exchange->reply;
+	uint64_t seconds = silence_seconds(exchange);
+
+	if (reply->ended)
+		return HTTP_GO_ON;
+	exchange->received += bytes.len;
+	if (exchange->events == 0)
+		buf_add_str(&exchange->body,
+		    str_slice(bytes, 0, FAILURE_DETAIL_MAX - exchange->body.len));
+	if (exchange->status == 200)
+		read_stream(exchange, bytes);
+	else if (exchange->received > FAILURE_DETAIL_MAX)
+		return HTTP_STOP;
+
+	if (!reply->ended &&
+	    (io_now_ms() - exchange->started_ms) / 1000 >=
+		seconds * EXCHANGE_TIME_FACTOR)
+		failure_set(&reply->failure, FAILURE_SILENCE,
+		    "the model's reply was not over after %" PRIu64 " s",
+		    seconds * EXCHANGE_TIME_FACTOR);
+	set_timer(exchange, reply->ended ? LINGER_MS : seconds * 1000);
+	return reply->failure.kind == FAILURE_NONE ? HTTP_GO_ON : HTTP_STOP;
+}
+
+static void
+fail_in_transport(struct exchange *exchange, const struct http_result *result)
+{
+	static const struct {
+		enum failure_kind kind;
+		const char *what;
+	} table[] = {
+		[HTTP_STOPPED] = { FAILURE_OTHER, "the reply was abandoned" },
+		[HTTP_CERTIFICATE] = { FAILURE_CERTIFICATE,
+		    "the model server's certificate is not trusted" },
+		[HTTP_TLS] = { FAILURE_TLS,
+		    "no TLS connection to the model server" },
+		[HTTP_MALFORMED] = { FAILURE_URL,
+		    "the model server does not speak HTTP" },
+		[HTTP_BROKEN] = { FAILURE_TRANSIENT,
+		    "the connection to the model server broke" },
+	};
+	enum failure_kind kind = table[result->failure].kind;
+
+	/* A handshake that worked before was cut short by chance. */
+	if (kind == FAILURE_TLS && exchange->has_connected)
+		kind = FAILURE_TRANSIENT;
+	failure_set(&exchange->reply.failure, kind, "%s (%s)",
+	    table[result->failure].what, result->error);
+}
+
+/* Status 200 and no event: an error in the wrong place, or some other server. */
+static void
+fail_without_events(struct exchange *exchange)
+{
+	struct failure *failure = &exchange->reply.failure;
+	struct str body = str_trim(buf_str(&exchange->body));
+	json_object *value = value_parse(body);
+
+	if (value_at(value, "error") != NULL)
+		failure_from_event(failure, value);
+	else if (body.len > 0 && !str_starts(body, ":") &&
+	    !str_starts(body, "event:"))
+		failure_set(failure, FAILURE_URL,
+		    "the model server's answer is not an event stream");
+	json_object_put(value);
+}
+
+static void
+on_done(void *argument, const struct http_result *result)
+{
+	struct exchange *exchange = argument;
+	struct str body = buf_str(&exchange->body);
+
+	exchange->transfer = NULL;
+	exchange->has_connected |= exchange->status != 0;
+	if (exchange->status != 0 && exchange->status != 200) {
+		if (result->failure != HTTP_OK)
+			body.len -= secret_overhang(body, exchange->key);
+		failure_from_body(&exchange->reply.failure, exchange->status, body);
+	} else if (result->failure == HTTP_OK) {
+		sse_finish(&exchange->sse, on_event, exchange);
+		if (exchange->events == 0)
+			fail_without_events(exchange);
+	} else if (!exchange->reply.ended) {
+		fail_in_transport(exchange, result);
+	}
+	finish(exchange);
+}
+
+void
+exchange_init(struct exchange *exchange, struct hub *hub,
+    const struct conf *conf, void (*done)(void *), void *context)
+{
+	*exchange = (struct exchange){ .hub = hub,
+		.conf = conf,
+		.http = http_new(hub->base),
+		.done = done,
+		.context = context,
+		.timer = evtimer_new(hub->base, on_timer, exchange) };
+	if (exchange->timer == NULL)
+		fatal("out of memory");
+	if (strncasecmp(conf->url, "https:", STR("https:").len) == 0)
+		http_trust(exchange->http, conf->ca_file);
+}
+
+bool
+exchange_sends_key(const struct exchange *exchange)
+{
+	return exchange->key.len > 0 && conf_may_send_key(exchange->conf);
+}
+
+void
+exchange_reset(struct exchange *exchange)
+{
+	reply_free(&exchange->reply);
+	sse_free(&exchange->sse);
+	buf_free(&exchange->body);
+	exchange->status = exchange->should_retry = 0;
+	exchange->retry_after_ms = 0;
+	exchange->has_precise_delay = false;
+	exchange->received = exchange->events = 0;
+	exchange->shown_text = exchange->shown_reasoning = 0;
+	exchange->started_ms = io_now_ms();
+}
+
+void
+exchange_start(struct exchange *exchange, const struct wire *wire,
+    uint64_t max_output)
+{
+	static const struct http_handlers handlers = {
+		.need_socket = on_need_socket,
+		.header = on_header,
+		.head = on_head,
+		.data = on_data,
+		.done = on_done,
+	};
+	const char *base = exchange->conf->url;
+	int before_query = (int)strcspn(base, "?");
+	struct buf url = { 0 }, headers = { 0 };
+
+	exchange->provider = wire->provider;
+	exchange->max_output = max_output;
+	buf_printf(&url, "%.*s%s%s", before_query, base, wire->provider->path,
+	    base + before_query);
+	buf_add_text(&headers,
+	    "Content-Type: application/json\n"
+	    "Accept: text/event-stream\n"
+	    "User-Agent: agentd/" VERSION "\n");
+	wire->provider->headers(&headers, wire,
+	    exchange_sends_key(exchange) ? exchange->key : STR(""));
+	exchange->transfer = http_start(exchange->http,
+	    &(struct http_request){ .method = "POST",
+		.url = url.ptr,
+		.headers = buf_str(&headers),
+		.body = buf_str(&wire->body),
+		.reuse = true },
+	    -1, &handlers, exchange);
+	set_timer(exchange, silence_seconds(exchange) * 1000);
+	explicit_bzero(headers.ptr, headers.len);
+	buf_free(&headers);
+	buf_free(&url);
+}
+
+void
+exchange_cancel(struct exchange *exchange)
+{
+	struct reply *reply = &exchange->reply;
+
+	hang_up(exchange);
+	buf_truncate(&reply->text, exchange->shown_text);
+	buf_truncate(&reply->reasoning, exchange->shown_reasoning);
+	reply->stop = STOP_CANCELLED;
+	reply_settle(reply, exchange->key);
+}
+
+/* An answer may be for a request that has since been given up. */
+static bool
+is_awaited(struct exchange *exchange, const struct imsg *message, uint64_t id)
+{
+	if (id == 0 || id > exchange->dial_id)
+		channel_violation(message, "nothing was dialed");
+	if (!exchange->is_dialing || id != exchange->dial_id)
+		return false;
+	exchange->is_dialing = false;
+	return true;
+}
+
+void
+exchange_socket(struct exchange *exchange, const struct imsg *message)
+{
+	if (is_awaited(exchange, message, message->socket.id))
+		http_give_socket(exchange->transfer, message->fd);
+	else
+		close(message->fd);
+}
+
+void
+exchange_dial_failed(struct exchange *exchange, const struct imsg *message)
+{
+	uint64_t error = message->dial_failed.error_number;
+
+	if (!is_awaited(exchange, message, message->dial_failed.id))
+		return;
+	/* A server that has never answered is more likely absent than busy. */
+	failure_set(&exchange->reply.failure,
+	    exchange->has_connected || error == ECONNRESET ? FAILURE_TRANSIENT :
+							     FAILURE_NO_SERVER,
+	    "%.*s", STR_ARG(message->dial_failed.error));
+	finish(exchange);
+}

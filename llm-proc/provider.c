@@ -1,0 +1,115 @@
+/* Choose a provider, and take a reply through it from first event to last. */
+#include <string.h>
+
+#include "lib/url.h"
+#include "llm-proc/provider.h"
+
+/* Knowing these saves a refused request; failure.c finds out the rest. */
+static const struct known_server {
+	const char *host;  /* how it ends */
+	const char *model; /* part of its name */
+	unsigned quirks;
+} known_servers[] = {
+	{ "api.openai.com", "", QUIRK_MAX_COMPLETION_TOKENS },
+	{ ".openai.azure.com", "", QUIRK_MAX_COMPLETION_TOKENS },
+	{ ".mistral.ai", "",
+	    QUIRK_NO_CACHE_KEY | QUIRK_NO_STREAM_OPTIONS | QUIRK_ALTERNATE |
+		QUIRK_SHORT_IDS },
+	{ ".googleapis.com", "gemini", QUIRK_NO_CACHE_KEY | QUIRK_SIGN_CALLS },
+	{ "api.deepseek.com", "", QUIRK_REASONING_ALWAYS },
+	{ "openrouter.ai", "anthropic/", QUIRK_CACHE_CONTROL },
+};
+
+const struct provider *
+provider_for(enum conf_api api)
+{
+	static const struct provider *const providers[] = {
+		[API_CHAT] = &provider_chat,
+		[API_RESPONSES] = &provider_responses,
+		[API_ANTHROPIC] = &provider_anthropic,
+	};
+
+	return providers[api];
+}
+
+unsigned
+provider_quirks(const struct conf *conf)
+{
+	struct url url;
+
+	if (url_parse(&url, str_from(conf->url)) != NULL)
+		return 0;
+	for (size_t i = 0; i < NITEMS(known_servers); i++)
+		if (str_ends(str_from(url.at.host), known_servers[i].host) &&
+		    strstr(conf->model, known_servers[i].model) != NULL)
+			return known_servers[i].quirks;
+	return 0;
+}
+
+void
+provider_bearer(struct buf *out, const struct wire *wire UNUSED, struct str key)
+{
+	if (key.len > 0)
+		buf_printf(out, "Authorization: Bearer %.*s\n", STR_ARG(key));
+}
+
+void
+provider_dispatch(const struct provider_event *row, struct reply *reply,
+    json_object *event)
+{
+	struct str type = value_string(event, "type");
+
+	while (row->type != NULL && !str_is(type, row->type))
+		row++;
+	if (row->type != NULL)
+		row->handle(reply, event);
+}
+
+void
+provider_feed(const struct provider *provider, struct reply *reply,
+    struct str data)
+{
+	json_object *event;
+
+	if (reply->ended || reply->failure.kind != FAILURE_NONE)
+		return;
+	/* Only in Chat Completions does this say that the reply is whole. */
+	if (str_is(str_trim(data), "[DONE]")) {
+		reply->ended = provider == &provider_chat;
+		return;
+	}
+	/* To skip a broken event could take a piece out of some arguments. */
+	if ((event = value_parse(data)) == NULL)
+		failure_set(&reply->failure, FAILURE_TRANSIENT,
+		    "the model server sent an event that is not JSON, or has over %d values",
+		    VALUE_ITEMS_MAX);
+	else if (value_at(event, "error") != NULL ||
+	    str_is(value_string(event, "type"), "error"))
+		failure_from_event(&reply->failure, event);
+	else
+		provider->event(reply, event);
+	json_object_put(event);
+}
+
+void
+provider_finish(const struct provider *provider, struct reply *reply,
+    uint64_t max_output, struct str key)
+{
+	if (!reply_is_whole(reply)) {
+		failure_set(&reply->failure, FAILURE_TRANSIENT,
+		    "the model's reply was cut off");
+		return;
+	}
+	if (reply->stop == STOP_NONE)
+		reply->stop = STOP_END;
+	/* vLLM says tool_calls even when it cut one off. */
+	if (reply->stop == STOP_END && reply->call_count > 0 && max_output > 0 &&
+	    reply->usage.output >= max_output)
+		reply->stop = STOP_LENGTH;
+	if (reply->usage.cached > reply->usage.input)
+		reply->usage.cached = reply->usage.input;
+	reply_settle(reply, key);
+	/* Reasoning that leads to nothing is refused if it is sent back. */
+	if (!reply_is_empty(reply))
+		provider->seal(reply);
+}

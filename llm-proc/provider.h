@@ -1,0 +1,97 @@
+/* What the three wire formats have in common.  No I/O. */
+#ifndef LLM_PROVIDER_H
+#define LLM_PROVIDER_H
+
+#include "lib/fields.h"
+#include "llm-proc/history.h"
+#include "llm-proc/reply.h"
+
+/*
+ * A request's body, up to its last message.  Messages are only ever appended,
+ * so a request costs what is new in it, and the server's cache stays good.
+ */
+struct wire {
+	const struct provider *provider;
+	const struct conf *conf;
+	const char *session;
+	struct str system;
+	unsigned quirks;
+
+	struct buf body;
+	size_t count; /* entries in it */
+	enum entry_kind last;
+	/* Of the last reply in it. */
+	bool is_own; /* this api and model made it */
+	uint64_t serial;
+};
+
+struct provider {
+	const char *path; /* after the url */
+	bool signs_prefix; /* its reasoning is void once anything before changes */
+
+	void (*headers)(struct buf *, const struct wire *, struct str key);
+	/* Up to the first message. */
+	void (*open)(struct wire *);
+	void (*add_user)(struct wire *, struct str content);
+	/* native is empty unless it may be sent back. */
+	void (*add_reply)(struct wire *, struct str record, struct str native);
+	void (*add_result)(struct wire *, struct str id, bool is_error,
+	    struct str content);
+	/* From the last message on.  max_output is 0 if the user set none. */
+	void (*close)(struct wire *, uint64_t max_output);
+
+	void (*event)(struct reply *, json_object *);
+	/* After reply_settle(): put the parts into native. */
+	void (*seal)(struct reply *);
+};
+
+extern const struct provider provider_chat;
+extern const struct provider provider_responses;
+extern const struct provider provider_anthropic;
+
+const struct provider *provider_for(enum conf_api);
+/* What the server and the model are known to want. */
+unsigned provider_quirks(const struct conf *);
+/* Give one event's data to the provider. */
+void provider_feed(const struct provider *, struct reply *, struct str data);
+/* The stream is over: fail a reply that is not whole, or settle and seal it. */
+void provider_finish(const struct provider *, struct reply *,
+    uint64_t max_output, struct str key);
+
+/* Bring the body up to the first count entries. */
+void wire_update(struct wire *, const struct history *, size_t count);
+/* Start again, after a change to the settings or to earlier entries. */
+void wire_reset(struct wire *);
+
+/* For the providers: append to the body. */
+void wire_text(struct wire *, const char *);
+/* Literal text, then a JSON string. */
+void wire_string(struct wire *, const char *before, struct str);
+/* A comma, unless a list has just been opened. */
+void wire_comma(struct wire *);
+/* Literal text, then the id as a JSON string that this provider will take. */
+void wire_id(struct wire *, const char *before, struct str id);
+/* Each offered tool: before, name, description, schema_name, schema, after. */
+void wire_tools(struct wire *, const char *before, const char *schema_name,
+    const char *after);
+/* Make the last user message, which must end the body, longer. */
+void wire_extend_user(struct wire *, struct str content);
+
+/* Of a reply's record: its text, which is not blank unless it has calls. */
+struct str wire_reply_text(struct str record);
+/* Of a call's fields: what is safe to send back. */
+struct str wire_tool_name(struct str name);
+struct str wire_call_tool(struct str call);
+struct str wire_call_arguments(struct str call);
+
+/* For the providers: hand an event to the row for its type, if there is one. */
+struct provider_event {
+	const char *type; /* NULL ends the table */
+	void (*handle)(struct reply *, json_object *);
+};
+
+void provider_dispatch(const struct provider_event *, struct reply *,
+    json_object *event);
+void provider_bearer(struct buf *, const struct wire *, struct str key);
+
+#endif
