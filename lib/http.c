@@ -113,8 +113,8 @@ act(struct http *http, curl_socket_t fd, int ready)
 	while ((message = curl_multi_info_read(http->multi, &count)) != NULL) {
 		if (message->msg != CURLMSG_DONE)
 			continue;
-		curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE,
-		    &transfer);
+		curl_easy_getinfo(
+		    message->easy_handle, CURLINFO_PRIVATE, &transfer);
 		finish((void *)transfer, message->data.result);
 	}
 }
@@ -177,8 +177,8 @@ open_socket(void *argument, curlsocktype kind UNUSED,
 }
 
 static int
-already_connected(void *argument UNUSED, curl_socket_t fd UNUSED,
-    curlsocktype kind UNUSED)
+already_connected(
+    void *argument UNUSED, curl_socket_t fd UNUSED, curlsocktype kind UNUSED)
 {
 	return CURL_SOCKOPT_ALREADY_CONNECTED;
 }
@@ -228,8 +228,8 @@ on_data(char *bytes, size_t one UNUSED, size_t size, void *argument)
 	if (transfer->failure != HTTP_OK)
 		return refuse(transfer, transfer->failure, size);
 	if (transfer->handlers->data != NULL && size > 0)
-		flow = transfer->handlers->data(transfer->context,
-		    (struct str){ bytes, size });
+		flow = transfer->handlers->data(
+		    transfer->context, (struct str){ bytes, size });
 	if (flow == HTTP_STOP)
 		return refuse(transfer, HTTP_STOPPED, size);
 	return flow == HTTP_PAUSE ? CURL_WRITEFUNC_PAUSE : size;
@@ -281,15 +281,16 @@ http_trust(struct http *http, const char *ca_file)
 	const char *system_file = curl_version_info(CURLVERSION_NOW)->cainfo;
 
 	if (ca_file == NULL || ca_file[0] == '\0') {
-		/* With no bundle nothing is trusted, and plain HTTP still works. */
+		/* With no bundle nothing is trusted, and plain HTTP still
+		 * works. */
 		if (system_file == NULL ||
 		    !read_certificates(&http->certificates, system_file))
 			buf_free(&http->certificates);
 		return;
 	}
 	if (!read_certificates(&http->certificates, ca_file))
-		fatal_status(STATUS_USAGE, "cannot read ca-file %s: %m",
-		    ca_file);
+		fatal_status(
+		    STATUS_USAGE, "cannot read ca-file %s: %m", ca_file);
 	if (str_find(buf_str(&http->certificates), STR("CERTIFICATE-----")) ==
 	    STR_NONE)
 		fatal_status(STATUS_USAGE,

@@ -20,7 +20,8 @@ struct http_transfer;
 
 enum http_flow {
 	HTTP_GO_ON,
-	HTTP_PAUSE, /* not taken: the same bytes come again after http_resume() */
+	HTTP_PAUSE, /* not taken: the same bytes come again after http_resume()
+	             */
 	HTTP_STOP   /* end the transfer with HTTP_STOPPED */
 };
 
@@ -44,7 +45,8 @@ struct http_result {
  * need_socket and done may call the functions below.
  */
 struct http_handlers {
-	/* No open connection will do: answer with http_give_socket(), or cancel. */
+	/* No open connection will do: answer with http_give_socket(), or
+	 * cancel. */
 	void (*need_socket)(void *context);
 	/* Each header of the final response, trimmed; then head; then data. */
 	void (*header)(void *context, struct str name, struct str value);
@@ -61,8 +63,9 @@ struct http_request {
 	const char *url;    /* sent as it is, dot segments included */
 	/* "Name: value" lines, each ending in LF.  "Name:" drops a default. */
 	struct str headers;
-	struct str body; /* if ptr is set; not copied, so it must last until done */
-	bool streamed;   /* the body comes from pull */
+	struct str
+	    body; /* if ptr is set; not copied, so it must last until done */
+	bool streamed;           /* the body comes from pull */
 	int64_t streamed_length; /* or -1, to send it in chunks */
 	bool decompress;         /* offer compression, and undo it */
 	/* Use an idle connection to the origin, and leave this one open. */

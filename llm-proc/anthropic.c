@@ -41,7 +41,8 @@ anthropic_open(struct wire *wire)
 	wire_string(wire, "{\"model\":", str_from(wire->conf->model));
 	wire_tools(wire, "{", "input_schema", "}");
 	/* A mark of its own keeps this much cached across a compaction. */
-	wire_string(wire, ",\"system\":[{\"type\":\"text\",\"text\":", wire->system);
+	wire_string(
+	    wire, ",\"system\":[{\"type\":\"text\",\"text\":", wire->system);
 	ask_for_caching(wire);
 	wire_text(wire, "}],\"messages\":[");
 }
@@ -68,8 +69,8 @@ anthropic_add_user(struct wire *wire, struct str content)
 }
 
 static void
-anthropic_add_result(struct wire *wire, struct str id, bool is_error,
-    struct str content)
+anthropic_add_result(
+    struct wire *wire, struct str id, bool is_error, struct str content)
 {
 	open_user_block(wire);
 	wire_id(wire, "{\"type\":\"tool_result\",\"tool_use_id\":", id);
@@ -165,11 +166,12 @@ extend_block(struct reply *reply, struct reply_part *part, json_object *more)
 		reply_append(reply, &part->text, value_string(more, "text"));
 		reply_append(reply, &reply->text, value_string(more, "text"));
 	} else if (part->kind == BLOCK_THINKING) {
-		reply_append(reply, &part->text, value_string(more, "thinking"));
-		reply_append(reply, &reply->reasoning,
-		    value_string(more, "thinking"));
-		reply_append(reply, &part->signature,
-		    value_string(more, "signature"));
+		reply_append(
+		    reply, &part->text, value_string(more, "thinking"));
+		reply_append(
+		    reply, &reply->reasoning, value_string(more, "thinking"));
+		reply_append(
+		    reply, &part->signature, value_string(more, "signature"));
 	} else if (part->kind == BLOCK_CALL) {
 		reply_append(reply, &reply->calls[part->call].arguments,
 		    value_string(more, "partial_json"));
@@ -211,8 +213,8 @@ on_block_delta(struct reply *reply, json_object *event)
 
 	for (size_t i = reply->part_count; i-- > 0;) {
 		if (reply->parts[i].index == index) {
-			extend_block(reply, &reply->parts[i],
-			    value_at(event, "delta"));
+			extend_block(
+			    reply, &reply->parts[i], value_at(event, "delta"));
 			return;
 		}
 	}
@@ -277,8 +279,8 @@ fill_block(json_object *block, const struct reply *reply,
 		    value_parse(buf_str(&call->arguments));
 
 		value_set_string(block, "id", buf_str(&call->id));
-		value_set_string(block, "name",
-		    wire_tool_name(buf_str(&call->tool)));
+		value_set_string(
+		    block, "name", wire_tool_name(buf_str(&call->tool)));
 		json_object_object_add(block, "input",
 		    input != NULL ? input : json_object_new_object());
 	}
@@ -291,7 +293,8 @@ anthropic_seal(struct reply *reply)
 		const struct reply_part *part = &reply->parts[i];
 		json_object *block;
 
-		/* The API may send a blank text block, yet refuses to take one. */
+		/* The API may send a blank text block, yet refuses to take one.
+		 */
 		if (part->kind == BLOCK_TEXT &&
 		    str_trim(buf_str(&part->text)).len == 0)
 			continue;

@@ -2,9 +2,9 @@
  * Tell the model where it is and how to work.  Nothing here is a defence that
  * agentd relies on.  Nothing in it changes within a session, so it caches.
  */
+#include "llm-proc/briefing.h"
 #include "lib/escape.h"
 #include "lib/tools.h"
-#include "llm-proc/briefing.h"
 
 #define RUN TOOL_BIT(TOOL_RUN_BASH)
 
@@ -44,7 +44,9 @@ describe_sandbox(struct buf *out, const struct conf *conf)
 	    "Only the project and a private /tmp and home are writable. "
 	    "%sSecret files are hidden. %s "
 	    "Start servers with background, and manage them with `agentd-job list|output N|stop N`.",
-	    conf->git_writable ? "" : ".git is read-only, so do not stage or commit. ",
+	    conf->git_writable ?
+		"" :
+		".git is read-only, so do not stage or commit. ",
 	    networks[conf->network]);
 	for (size_t i = 0; i < conf->mount_count; i++) {
 		buf_add_text(out, i == 0 ? "\nAlso mounted: " : ", ");
@@ -63,7 +65,8 @@ void
 briefing_write(struct buf *out, const struct conf *conf, const char *project,
     struct str instructions)
 {
-	buf_add_text(out, "You are agentd, a coding agent in a terminal. The project is ");
+	buf_add_text(out,
+	    "You are agentd, a coding agent in a terminal. The project is ");
 	escape_line(out, str_from(project));
 	buf_add_byte(out, '\n');
 	for (size_t i = 0; i < NITEMS(habits); i++)

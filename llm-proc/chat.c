@@ -21,10 +21,10 @@ static void
 chat_open(struct wire *wire)
 {
 	wire_string(wire, "{\"model\":", str_from(wire->conf->model));
-	wire_tools(wire, "{\"type\":\"function\",\"function\":{", "parameters",
-	    "}}");
-	wire_string(wire, ",\"messages\":[{\"role\":\"system\",\"content\":",
-	    wire->system);
+	wire_tools(
+	    wire, "{\"type\":\"function\",\"function\":{", "parameters", "}}");
+	wire_string(wire,
+	    ",\"messages\":[{\"role\":\"system\",\"content\":", wire->system);
 	wire_text(wire, "}");
 }
 
@@ -37,7 +37,8 @@ chat_add_user(struct wire *wire, struct str content)
 		return;
 	}
 	if (wire->last == ENTRY_RESULT && (wire->quirks & QUIRK_ALTERNATE))
-		wire_text(wire, ",{\"role\":\"assistant\",\"content\":\"...\"}");
+		wire_text(
+		    wire, ",{\"role\":\"assistant\",\"content\":\"...\"}");
 	wire_string(wire, ",{\"role\":\"user\",\"content\":", content);
 	wire_text(wire, "}");
 }
@@ -45,7 +46,8 @@ chat_add_user(struct wire *wire, struct str content)
 static void
 add_call(struct wire *wire, struct str call, bool is_first)
 {
-	struct str extra = wire->is_own ? fields_string(call, "extra") : STR("");
+	struct str extra =
+	    wire->is_own ? fields_string(call, "extra") : STR("");
 
 	wire_comma(wire);
 	wire_id(wire, "{\"id\":", fields_string(call, "id"));
@@ -56,7 +58,8 @@ add_call(struct wire *wire, struct str call, bool is_first)
 	if (extra.len == 0 && is_first && (wire->quirks & QUIRK_SIGN_CALLS))
 		extra = STR(UNSIGNED_CALL);
 	if (extra.len > 0)
-		buf_printf(&wire->body, ",\"extra_content\":%.*s", STR_ARG(extra));
+		buf_printf(
+		    &wire->body, ",\"extra_content\":%.*s", STR_ARG(extra));
 	wire_text(wire, "}");
 }
 
@@ -64,12 +67,13 @@ static void
 chat_add_reply(struct wire *wire, struct str record, struct str native)
 {
 	struct str calls = fields_list(record, "calls");
-	struct str echo = wire->is_own ? fields_string(record, "echo") : STR("");
+	struct str echo =
+	    wire->is_own ? fields_string(record, "echo") : STR("");
 	struct str reasoning = fields_string(record, "reasoning");
 	struct field call;
 
-	wire_string(wire, ",{\"role\":\"assistant\",\"content\":",
-	    wire_reply_text(record));
+	wire_string(wire,
+	    ",{\"role\":\"assistant\",\"content\":", wire_reply_text(record));
 	if (str_is(echo, "reasoning_content"))
 		wire_string(wire, ",\"reasoning_content\":", reasoning);
 	else if (wire->quirks & QUIRK_REASONING_ALWAYS)
@@ -89,8 +93,8 @@ chat_add_reply(struct wire *wire, struct str record, struct str native)
 }
 
 static void
-chat_add_result(struct wire *wire, struct str id, bool is_error UNUSED,
-    struct str content)
+chat_add_result(
+    struct wire *wire, struct str id, bool is_error UNUSED, struct str content)
 {
 	wire_id(wire, ",{\"role\":\"tool\",\"tool_call_id\":", id);
 	wire_string(wire, ",\"content\":", content);
@@ -104,7 +108,8 @@ chat_close(struct wire *wire, uint64_t max_output)
 	if (!(wire->quirks & QUIRK_NO_STREAM_OPTIONS))
 		wire_text(wire, ",\"stream_options\":{\"include_usage\":true}");
 	if (!(wire->quirks & QUIRK_NO_CACHE_KEY))
-		wire_string(wire, ",\"prompt_cache_key\":", str_from(wire->session));
+		wire_string(
+		    wire, ",\"prompt_cache_key\":", str_from(wire->session));
 	if ((wire->quirks & QUIRK_CACHE_CONTROL) &&
 	    !(wire->quirks & QUIRK_NO_CACHE_CONTROL))
 		wire_text(wire, ",\"cache_control\":{\"type\":\"ephemeral\"}");
@@ -129,11 +134,12 @@ read_content(struct reply *reply, json_object *content)
 		json_object *part = value_item(content, "", i);
 
 		reply_append(reply, &reply->text, value_string(part, "text"));
-		reply_append(reply, &reply->reasoning,
-		    value_string(part, "thinking"));
+		reply_append(
+		    reply, &reply->reasoning, value_string(part, "thinking"));
 		for (size_t j = 0; j < value_length(part, "thinking"); j++)
 			reply_append(reply, &reply->reasoning,
-			    value_string(value_item(part, "thinking", j), "text"));
+			    value_string(
+				value_item(part, "thinking", j), "text"));
 	}
 }
 
@@ -166,9 +172,11 @@ read_detail(struct reply *reply, json_object *detail)
 	    !str_is(value_string(detail, "type"), detail_types[kind].name))
 		kind--;
 	for (size_t i = 0; kind > 0 && i < reply->part_count; i++)
-		if (reply->parts[i].kind == kind && reply->parts[i].index == index)
+		if (reply->parts[i].kind == kind &&
+		    reply->parts[i].index == index)
 			part = &reply->parts[i];
-	if (part == NULL && (part = reply_add_part(reply, index, detail)) == NULL)
+	if (part == NULL &&
+	    (part = reply_add_part(reply, index, detail)) == NULL)
 		return;
 	part->kind = kind;
 	if (kind == 0)
@@ -176,8 +184,8 @@ read_detail(struct reply *reply, json_object *detail)
 	reply_append(reply, &part->text,
 	    value_string(detail, detail_types[kind].member));
 	if (part->signature.len == 0)
-		reply_append(reply, &part->signature,
-		    value_string(detail, "signature"));
+		reply_append(
+		    reply, &part->signature, value_string(detail, "signature"));
 }
 
 /*
@@ -224,7 +232,8 @@ read_call(struct reply *reply, json_object *fragment)
 	if (call->tool.len == 0)
 		reply_append(reply, &call->tool,
 		    value_string(fragment, "function.name"));
-	reply_add_arguments(reply, call, value_at(fragment, "function.arguments"));
+	reply_add_arguments(
+	    reply, call, value_at(fragment, "function.arguments"));
 	if (call->extra.len == 0 &&
 	    value_object(fragment, "extra_content") != NULL) {
 		value_print(&extra, value_at(fragment, "extra_content"));
@@ -241,7 +250,8 @@ read_usage(struct usage *usage, json_object *counts)
 		return;
 	usage->input = value_count(counts, "prompt_tokens");
 	usage->output = value_count(counts, "completion_tokens");
-	usage->cached = value_count(counts, "prompt_tokens_details.cached_tokens");
+	usage->cached =
+	    value_count(counts, "prompt_tokens_details.cached_tokens");
 	if (usage->cached == 0)
 		usage->cached = value_count(counts, "prompt_cache_hit_tokens");
 }
@@ -288,11 +298,12 @@ chat_seal(struct reply *reply)
 		if (detail == NULL)
 			continue;
 		if (part->kind > 0)
-			value_set_string(detail, detail_types[part->kind].member,
+			value_set_string(detail,
+			    detail_types[part->kind].member,
 			    buf_str(&part->text));
 		if (part->signature.len > 0)
-			value_set_string(detail, "signature",
-			    buf_str(&part->signature));
+			value_set_string(
+			    detail, "signature", buf_str(&part->signature));
 		reply_add_native(reply, detail);
 		json_object_put(detail);
 	}

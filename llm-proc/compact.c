@@ -2,10 +2,10 @@
  * Choose the cut, and write the message that stands for what went: a summary
  * and the to-do list, both as data, and the user's own words.
  */
+#include "llm-proc/compact.h"
 #include "lib/escape.h"
 #include "lib/fields.h"
 #include "lib/utf8.h"
-#include "llm-proc/compact.h"
 
 #define CLIP_MIN KIB /* a shorter result would be no use */
 #define EXCERPT_MAX 160
@@ -19,8 +19,8 @@
 
 /* The last message is too large to be recent work: keep what we can of it. */
 static void
-plan_for_last(struct compaction *plan, const struct history *history,
-    size_t max)
+plan_for_last(
+    struct compaction *plan, const struct history *history, size_t max)
 {
 	size_t at = history->count - 1, results = 0, weight = 0, own;
 
@@ -54,10 +54,11 @@ compact_plan(struct compaction *plan, const struct history *history,
 			plan->cut = i;
 	}
 	if (plan->cut == history->count)
-		plan_for_last(plan, history,
-		    2 * (keep > CLIP_MIN ? keep : CLIP_MIN));
+		plan_for_last(
+		    plan, history, 2 * (keep > CLIP_MIN ? keep : CLIP_MIN));
 	/* To drop only the last summary would be to write it again. */
-	return plan->clip > 0 || plan->cut > (history->summary.len > 0 ? 1U : 0U);
+	return plan->clip > 0 ||
+	    plan->cut > (history->summary.len > 0 ? 1U : 0U);
 }
 
 static size_t
@@ -111,14 +112,17 @@ list_entries(struct buf *out, const struct history *history, size_t count)
 		struct str fields = buf_str(&entry->fields);
 
 		if (entry->is_request) {
-			add_excerpt(out, "user: ", fields_string(fields, "content"));
+			add_excerpt(
+			    out, "user: ", fields_string(fields, "content"));
 		} else if (entry->kind == ENTRY_REPLY) {
-			add_excerpt(out, "you: ", fields_string(fields, "text"));
+			add_excerpt(
+			    out, "you: ", fields_string(fields, "text"));
 			calls = fields_list(fields, "calls");
 		} else if (entry->kind == ENTRY_RESULT &&
 		    fields_next(&calls, &call)) {
 			buf_add_str(out, fields_string(call.bytes, "tool"));
-			add_excerpt(out, " ", fields_string(call.bytes, "arguments"));
+			add_excerpt(
+			    out, " ", fields_string(call.bytes, "arguments"));
 			if (fields_bool(fields, "is_error"))
 				add_excerpt(out, "  failed: ",
 				    fields_string(fields, "content"));
@@ -128,8 +132,8 @@ list_entries(struct buf *out, const struct history *history, size_t count)
 
 /* The start of the summary before, then the latest steps that fit. */
 static void
-summarise(struct buf *out, const struct history *history, size_t count,
-    size_t max)
+summarise(
+    struct buf *out, const struct history *history, size_t count, size_t max)
 {
 	struct buf steps = { 0 };
 	struct str latest, line;
@@ -139,7 +143,8 @@ summarise(struct buf *out, const struct history *history, size_t count,
 	latest = utf8_tail(buf_str(&steps), max - out->len);
 	if (latest.len < steps.len)
 		str_split(&latest, '\n', &line);
-	buf_add_text(out, out->len > 0 || latest.len < steps.len ? "\n...\n" : "Steps:\n");
+	buf_add_text(out,
+	    out->len > 0 || latest.len < steps.len ? "\n...\n" : "Steps:\n");
 	buf_add_str(out, latest);
 	buf_free(&steps);
 }
@@ -153,7 +158,8 @@ opens_delimiter(struct str text)
 		return false;
 	while (at < text.len && str_has_byte(STR("/ \t\n"), text.ptr[at]))
 		at++;
-	return str_is_nocase(str_slice(text, at, at + STR("agentd").len), "agentd");
+	return str_is_nocase(
+	    str_slice(text, at, at + STR("agentd").len), "agentd");
 }
 
 /* The model wrote this after reading anything, so it may forge no delimiter. */
@@ -167,7 +173,8 @@ add_data(struct buf *out, const char *source, struct str text)
 	escape_text(&visible, text);
 	buf_printf(out, "\n<agentd:summary source=\"%s\">\n", source);
 	for (size_t i = 0; i < visible.len; i++) {
-		if (opens_delimiter(str_slice(buf_str(&visible), i, visible.len)))
+		if (opens_delimiter(
+			str_slice(buf_str(&visible), i, visible.len)))
 			buf_add_text(out, "\\x3c");
 		else
 			buf_add_byte(out, visible.ptr[i]);
@@ -176,7 +183,8 @@ add_data(struct buf *out, const char *source, struct str text)
 	buf_free(&visible);
 }
 
-/* Whole blocks while they fit; then the start of one, closed as it was opened. */
+/* Whole blocks while they fit; then the start of one, closed as it was opened.
+ */
 static void
 add_blocks(struct buf *out, struct str blocks, size_t max)
 {
@@ -214,7 +222,8 @@ add_requests(struct buf *out, const struct compaction *plan,
 	if (has_later || !keeps_last) {
 		buf_add_text(out, "\nThe user's first message:");
 		add_blocks(out, buf_str(&history->first_request),
-		    plan->room / (has_later ? FIRST_REQUEST_SHARE : REQUEST_SHARE));
+		    plan->room /
+			(has_later ? FIRST_REQUEST_SHARE : REQUEST_SHARE));
 	}
 	if (has_later && !keeps_last) {
 		buf_add_text(out, "\nThe user's latest message:");
@@ -243,12 +252,13 @@ compact_record(struct buf *record, const struct compaction *plan,
 	add_data(&content, "to-do list", buf_str(&agenda));
 	add_requests(&content, plan, history);
 
-	fields_add_text(record, "method",
-	    from_model.len > 0 ? "model" : "deterministic");
+	fields_add_text(
+	    record, "method", from_model.len > 0 ? "model" : "deterministic");
 	fields_add_string(record, "summary", buf_str(&summary));
 	fields_add_string(record, "content", buf_str(&content));
 	fields_add_integer(record, "dropped", (int64_t)plan->cut);
-	fields_add_integer(record, "kept", (int64_t)(history->count - plan->cut));
+	fields_add_integer(
+	    record, "kept", (int64_t)(history->count - plan->cut));
 	fields_add_integer(record, "clip", (int64_t)plan->clip);
 	buf_free(&summary);
 	buf_free(&agenda);

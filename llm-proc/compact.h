@@ -9,12 +9,13 @@
 struct compaction {
 	size_t room; /* bytes that the whole conversation may take */
 	size_t cut;  /* entries before this one go */
-	size_t clip; /* results that stay are cut to this; 0 leaves them whole */
+	size_t
+	    clip; /* results that stay are cut to this; 0 leaves them whole */
 };
 
 /* Keep about keep bytes of recent work.  False if there is nothing to gain. */
-bool compact_plan(struct compaction *, const struct history *, size_t room,
-    size_t keep);
+bool compact_plan(
+    struct compaction *, const struct history *, size_t room, size_t keep);
 /* The message that asks the model for a summary. */
 void compact_ask(struct buf *, const struct compaction *);
 /*

@@ -10,7 +10,8 @@
 
 #define NOTE(text) "<agentd:note>\n" text "\n</agentd:note>"
 #define NUDGE \
-	NOTE("Your reply was empty. Go on with the task, or give your final answer.")
+	NOTE( \
+	    "Your reply was empty. Go on with the task, or give your final answer.")
 #define INTERRUPTED NOTE("The user interrupted your reply here.")
 
 static void
@@ -54,7 +55,8 @@ is_over_limit(struct llm *llm)
 	    tokens <= llm->gauge.limit)
 		return false;
 	child_notice(&llm->hub, NOTICE_ERROR,
-	    "the request needs about %" PRIu64 " tokens, and \"limit context\" is %" PRIu64
+	    "the request needs about %" PRIu64
+	    " tokens, and \"limit context\" is %" PRIu64
 	    "; send less, or raise it with --max-context-tokens",
 	    tokens, llm->gauge.limit);
 	return true;
@@ -202,8 +204,8 @@ on_retry_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *llm)
 void
 dialogue_init(struct llm *llm)
 {
-	exchange_init(&llm->exchange, &llm->hub, &llm->conf, on_exchange_done,
-	    llm);
+	exchange_init(
+	    &llm->exchange, &llm->hub, &llm->conf, on_exchange_done, llm);
 	llm->gauge.limit = conf_limit(&llm->conf, LIMIT_CONTEXT);
 	llm->retry_timer = evtimer_new(llm->hub.base, on_retry_timer, llm);
 	if (llm->retry_timer == NULL)
@@ -227,7 +229,8 @@ dialogue_prompt(void *argument, const struct imsg *message)
 		break;
 	case TURN_COMPACT:
 		if (!trim_plan(llm, "user"))
-			child_notice(&llm->hub, NOTICE_INFO, "nothing to compact");
+			child_notice(
+			    &llm->hub, NOTICE_INFO, "nothing to compact");
 		advance(llm);
 		break;
 	case TURN_CLEAR:
@@ -275,7 +278,8 @@ dialogue_request_answer(void *argument, const struct imsg *message)
 	if (limit > 0)
 		llm->gauge.limit = limit;
 	if (!message->request_answer.granted) {
-		end_turn(llm, llm->turn.cancelled ? OUTCOME_CANCELLED : OUTCOME_LIMIT);
+		end_turn(llm,
+		    llm->turn.cancelled ? OUTCOME_CANCELLED : OUTCOME_LIMIT);
 	} else if (llm->turn.cancelled ||
 	    (is_lower && gauge_is_high(&llm->gauge, llm->history.weight))) {
 		waive_request(llm);

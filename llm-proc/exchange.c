@@ -85,8 +85,8 @@ finish(struct exchange *exchange)
 
 	hang_up(exchange);
 	exchange_show(exchange, reply_is_whole(reply));
-	provider_finish(exchange->provider, reply, exchange->max_output,
-	    exchange->key);
+	provider_finish(
+	    exchange->provider, reply, exchange->max_output, exchange->key);
 	if (exchange->retry_after_ms > 0)
 		reply->failure.delay_ms = exchange->retry_after_ms;
 	exchange->done(exchange->context);
@@ -122,11 +122,13 @@ on_header(void *argument, struct str name, struct str value)
 		exchange->should_retry =
 		    str_is(value, "true") - str_is(value, "false");
 	} else if (str_is_nocase(name, "retry-after-ms")) {
-		exchange->retry_after_ms = (failure_retry_after(value, 0) + 999) / 1000;
+		exchange->retry_after_ms =
+		    (failure_retry_after(value, 0) + 999) / 1000;
 		exchange->has_precise_delay = exchange->retry_after_ms > 0;
 	} else if (str_is_nocase(name, "retry-after") &&
 	    !exchange->has_precise_delay) {
-		exchange->retry_after_ms = failure_retry_after(value, time(NULL));
+		exchange->retry_after_ms =
+		    failure_retry_after(value, time(NULL));
 	}
 }
 
@@ -176,7 +178,8 @@ on_data(void *argument, struct str bytes)
 	exchange->received += bytes.len;
 	if (exchange->events == 0)
 		buf_add_str(&exchange->body,
-		    str_slice(bytes, 0, FAILURE_DETAIL_MAX - exchange->body.len));
+		    str_slice(
+			bytes, 0, FAILURE_DETAIL_MAX - exchange->body.len));
 	if (exchange->status == 200)
 		read_stream(exchange, bytes);
 	else if (exchange->received > FAILURE_DETAIL_MAX)
@@ -218,7 +221,8 @@ fail_in_transport(struct exchange *exchange, const struct http_result *result)
 	    table[result->failure].what, result->error);
 }
 
-/* Status 200 and no event: an error in the wrong place, or some other server. */
+/* Status 200 and no event: an error in the wrong place, or some other server.
+ */
 static void
 fail_without_events(struct exchange *exchange)
 {
@@ -246,7 +250,8 @@ on_done(void *argument, const struct http_result *result)
 	if (exchange->status != 0 && exchange->status != 200) {
 		if (result->failure != HTTP_OK)
 			body.len -= secret_overhang(body, exchange->key);
-		failure_from_body(&exchange->reply.failure, exchange->status, body);
+		failure_from_body(
+		    &exchange->reply.failure, exchange->status, body);
 	} else if (result->failure == HTTP_OK) {
 		sse_finish(&exchange->sse, on_event, exchange);
 		if (exchange->events == 0)
@@ -294,8 +299,8 @@ exchange_reset(struct exchange *exchange)
 }
 
 void
-exchange_start(struct exchange *exchange, const struct wire *wire,
-    uint64_t max_output)
+exchange_start(
+    struct exchange *exchange, const struct wire *wire, uint64_t max_output)
 {
 	static const struct http_handlers handlers = {
 		.need_socket = on_need_socket,

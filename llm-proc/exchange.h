@@ -50,7 +50,8 @@ bool exchange_sends_key(const struct exchange *);
 /* Forget the last reply. */
 void exchange_reset(struct exchange *);
 /* Send a closed body, which must stay as it is until done is called. */
-void exchange_start(struct exchange *, const struct wire *, uint64_t max_output);
+void exchange_start(
+    struct exchange *, const struct wire *, uint64_t max_output);
 /* Without calling done: leave the text shown so far as a cancelled reply. */
 void exchange_cancel(struct exchange *);
 /* Put what is new in the reply on the screen. */

@@ -154,13 +154,14 @@ read_details(struct failure *failure, json_object *error, struct str whole)
 		    value_item(error, "error.details", i), "retryDelay");
 
 		if (delay.len > 0)
-			failure->delay_ms = milliseconds(strtod(delay.ptr, NULL));
+			failure->delay_ms =
+			    milliseconds(strtod(delay.ptr, NULL));
 	}
 }
 
 void
-failure_set(struct failure *failure, enum failure_kind kind, const char *format,
-    ...)
+failure_set(
+    struct failure *failure, enum failure_kind kind, const char *format, ...)
 {
 	va_list arguments;
 
@@ -275,10 +276,12 @@ failure_advise(struct buf *out, const struct failure *failure,
 		[FAILURE_TRANSIENT] = "try again later",
 		[FAILURE_OVERFLOW] =
 		    "give the server a larger context, lower \"limit context\" to match it, or send less",
-		[FAILURE_QUOTA] = "check the account's credit and spending limit",
+		[FAILURE_QUOTA] =
+		    "check the account's credit and spending limit",
 		[FAILURE_USE_RESPONSES] = "set \"api responses\"",
 		[FAILURE_EFFORT] = "change or remove \"effort\"",
-		[FAILURE_MAX_OUTPUT] = "set \"max-output\" to what the model allows",
+		[FAILURE_MAX_OUTPUT] =
+		    "set \"max-output\" to what the model allows",
 		[FAILURE_CERTIFICATE] =
 		    "check the host in \"url\", or name the server's authority with \"ca-file\"",
 		[FAILURE_TLS] = "check that the server at \"url\" speaks HTTPS",
@@ -296,11 +299,13 @@ failure_advise(struct buf *out, const struct failure *failure,
 		buf_printf(out,
 		    "; check \"url %s\", which usually ends in /v1, and \"api %s\"",
 		    conf->url, conf_choice_name(CONF_API, conf->api));
-	else if (failure->kind == FAILURE_NO_SERVER && !conf_is_set(conf, CONF_URL))
+	else if (failure->kind == FAILURE_NO_SERVER &&
+	    !conf_is_set(conf, CONF_URL))
 		buf_add_text(out,
 		    "; start Ollama with \"ollama serve\", or name another server with --url and --model (examples: man agentd)");
 	else if (failure->kind == FAILURE_NO_SERVER)
-		buf_printf(out, "; check \"url %s\"%s, and that the server is running",
+		buf_printf(out,
+		    "; check \"url %s\"%s, and that the server is running",
 		    conf->url, conf->proxy != NULL ? " and \"proxy\"" : "");
 	else if (advice[failure->kind] != NULL)
 		buf_printf(out, "; %s", advice[failure->kind]);

@@ -34,10 +34,10 @@ enum quirk {
 	QUIRK_NO_STREAM_OPTIONS = 1 << 1,
 	QUIRK_MAX_COMPLETION_TOKENS = 1 << 2,
 	QUIRK_REASONING_ALWAYS = 1 << 3, /* reasoning_content on every reply */
-	QUIRK_SIGN_CALLS = 1 << 4,       /* a thought signature on every reply */
-	QUIRK_ALTERNATE = 1 << 5,        /* no user message after a result */
-	QUIRK_SHORT_IDS = 1 << 6,        /* ids of 9 letters and digits */
-	QUIRK_CACHE_CONTROL = 1 << 7,    /* Chat Completions: ask for caching */
+	QUIRK_SIGN_CALLS = 1 << 4,    /* a thought signature on every reply */
+	QUIRK_ALTERNATE = 1 << 5,     /* no user message after a result */
+	QUIRK_SHORT_IDS = 1 << 6,     /* ids of 9 letters and digits */
+	QUIRK_CACHE_CONTROL = 1 << 7, /* Chat Completions: ask for caching */
 	QUIRK_NO_CACHE_CONTROL = 1 << 8,
 	QUIRK_OLD_VERSION = 1 << 9,
 	QUIRK_NO_SUMMARY = 1 << 10, /* of reasoning */
@@ -47,11 +47,11 @@ enum quirk {
 
 struct failure {
 	enum failure_kind kind;
-	int status;         /* HTTP's, or 0 */
-	struct buf what;    /* our words */
-	struct buf quote;   /* the server's; may hold the key */
-	unsigned remedies;  /* quirks that the server's words point to */
-	int64_t delay_ms;   /* that the server asked for, or 0 */
+	int status;        /* HTTP's, or 0 */
+	struct buf what;   /* our words */
+	struct buf quote;  /* the server's; may hold the key */
+	unsigned remedies; /* quirks that the server's words point to */
+	int64_t delay_ms;  /* that the server asked for, or 0 */
 };
 
 /* Each keeps the first failure, if there already is one. */
@@ -65,8 +65,8 @@ int64_t failure_retry_after(struct str value, time_t now);
 /* One line: what failed and the server's words, without the key. */
 void failure_describe(struct buf *, const struct failure *, struct str key);
 /* The fix, after a semicolon, if one is known. */
-void failure_advise(struct buf *, const struct failure *, const struct conf *,
-    bool sent_key);
+void failure_advise(
+    struct buf *, const struct failure *, const struct conf *, bool sent_key);
 void failure_free(struct failure *);
 
 #endif

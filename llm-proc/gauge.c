@@ -22,7 +22,8 @@ gauge_limit(const struct gauge *gauge)
 
 	if (limit == 0 || limit > GAUGE_LIMIT_MAX)
 		limit = GAUGE_LIMIT_MAX;
-	return gauge->window > 0 && gauge->window < limit ? gauge->window : limit;
+	return gauge->window > 0 && gauge->window < limit ? gauge->window :
+							    limit;
 }
 
 uint64_t
@@ -30,7 +31,8 @@ gauge_tokens(const struct gauge *gauge, size_t weight)
 {
 	if (gauge->counted == 0 || weight < gauge->counted_weight)
 		return estimate(gauge, weight);
-	return gauge->counted + (weight - gauge->counted_weight) / BYTES_PER_TOKEN;
+	return gauge->counted +
+	    (weight - gauge->counted_weight) / BYTES_PER_TOKEN;
 }
 
 bool
@@ -44,7 +46,8 @@ size_t
 gauge_room(const struct gauge *gauge, size_t weight)
 {
 	uint64_t tokens = gauge_tokens(gauge, weight);
-	uint64_t bytes = gauge_limit(gauge) * HIGH_PERCENT / 100 * BYTES_PER_TOKEN;
+	uint64_t bytes =
+	    gauge_limit(gauge) * HIGH_PERCENT / 100 * BYTES_PER_TOKEN;
 
 	/* This conversation's text may be denser than the estimate assumes. */
 	if (tokens > estimate(gauge, weight))

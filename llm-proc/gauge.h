@@ -1,4 +1,5 @@
-/* How full the context is, from our estimate and the server's counts.  No I/O. */
+/* How full the context is, from our estimate and the server's counts.  No I/O.
+ */
 #ifndef LLM_GAUGE_H
 #define LLM_GAUGE_H
 
@@ -11,7 +12,8 @@ struct gauge {
 	uint64_t limit;  /* tokens, from policy */
 	uint64_t window; /* tokens that overflowed the server, or 0 */
 	size_t fixed;    /* bytes of the system prompt and the tools */
-	/* The last count that we believe, or 0, and the weight that it was of. */
+	/* The last count that we believe, or 0, and the weight that it was of.
+	 */
 	uint64_t counted;
 	size_t counted_weight;
 };
@@ -22,7 +24,8 @@ uint64_t gauge_tokens(const struct gauge *, size_t weight);
 bool gauge_is_high(const struct gauge *, size_t weight);
 /* The weight at which it would be. */
 size_t gauge_room(const struct gauge *, size_t weight);
-/* Take the server's count of a prompt.  False if it must have cut the prompt. */
+/* Take the server's count of a prompt.  False if it must have cut the prompt.
+ */
 bool gauge_count(struct gauge *, size_t weight, uint64_t tokens);
 void gauge_overflowed(struct gauge *, size_t weight);
 

@@ -9,9 +9,9 @@
 /* Reasoning may never be read again, but it must not grow without bound. */
 #define UNREAD_SHARE 16
 
-#define OUTCOME_UNKNOWN \
+#define OUTCOME_UNKNOWN                                                                              \
 	"<agentd:note>\nOutcome unknown: the session ended before this call's result was recorded. " \
-	"It may have run wholly, partly or not at all, and was not run again. " \
+	"It may have run wholly, partly or not at all, and was not run again. "                      \
 	"Check the state of things before repeating it.\n</agentd:note>"
 
 static size_t
@@ -27,7 +27,8 @@ weigh(struct str fields)
 		if (fields_string(call.bytes, "error").len == 0)
 			weight += fields_string(call.bytes, "arguments").len;
 	}
-	return weight + (fields.len > weight ? fields.len - weight : 0) / UNREAD_SHARE;
+	return weight +
+	    (fields.len > weight ? fields.len - weight : 0) / UNREAD_SHARE;
 }
 
 /* The entry takes over fields. */
@@ -38,8 +39,8 @@ add(struct history *history, enum entry_kind kind, struct buf fields)
 
 	/* Double the room whenever the count reaches a power of two. */
 	if ((history->count & (history->count - 1)) == 0)
-		history->entries = xreallocarray(history->entries,
-		    history->count * 2 + 1, sizeof(*entry));
+		history->entries = xreallocarray(
+		    history->entries, history->count * 2 + 1, sizeof(*entry));
 	entry = &history->entries[history->count++];
 	*entry = (struct entry){ .kind = kind,
 		.fields = fields,
@@ -117,7 +118,8 @@ history_add_result(struct history *history, bool is_error, struct str content)
 	add(history, ENTRY_RESULT,
 	    result_fields(fields_string(call.bytes, "id"), is_error, content));
 	if (!is_error)
-		agenda_observe(&history->agenda, fields_string(call.bytes, "tool"),
+		agenda_observe(&history->agenda,
+		    fields_string(call.bytes, "tool"),
 		    fields_string(call.bytes, "arguments"));
 }
 
@@ -189,7 +191,8 @@ history_trim(struct history *history, struct str record)
 
 	history_close_calls(history);
 	cut = kept < history->count ? history->count - (size_t)kept : 0;
-	while (cut < history->count && history->entries[cut].kind == ENTRY_RESULT)
+	while (
+	    cut < history->count && history->entries[cut].kind == ENTRY_RESULT)
 		cut++;
 	replace(history, cut, fields_string(record, "content"),
 	    (size_t)fields_integer(record, "clip", 0));

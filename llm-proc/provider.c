@@ -54,8 +54,8 @@ provider_bearer(struct buf *out, const struct wire *wire UNUSED, struct str key)
 }
 
 void
-provider_dispatch(const struct provider_event *row, struct reply *reply,
-    json_object *event)
+provider_dispatch(
+    const struct provider_event *row, struct reply *reply, json_object *event)
 {
 	struct str type = value_string(event, "type");
 
@@ -66,8 +66,8 @@ provider_dispatch(const struct provider_event *row, struct reply *reply,
 }
 
 void
-provider_feed(const struct provider *provider, struct reply *reply,
-    struct str data)
+provider_feed(
+    const struct provider *provider, struct reply *reply, struct str data)
 {
 	json_object *event;
 
@@ -103,8 +103,8 @@ provider_finish(const struct provider *provider, struct reply *reply,
 	if (reply->stop == STOP_NONE)
 		reply->stop = STOP_END;
 	/* vLLM says tool_calls even when it cut one off. */
-	if (reply->stop == STOP_END && reply->call_count > 0 && max_output > 0 &&
-	    reply->usage.output >= max_output)
+	if (reply->stop == STOP_END && reply->call_count > 0 &&
+	    max_output > 0 && reply->usage.output >= max_output)
 		reply->stop = STOP_LENGTH;
 	if (reply->usage.cached > reply->usage.input)
 		reply->usage.cached = reply->usage.input;

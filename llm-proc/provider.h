@@ -26,8 +26,9 @@ struct wire {
 };
 
 struct provider {
-	const char *path; /* after the url */
-	bool signs_prefix; /* its reasoning is void once anything before changes */
+	const char *path;  /* after the url */
+	bool signs_prefix; /* its reasoning is void once anything before changes
+	                    */
 
 	void (*headers)(struct buf *, const struct wire *, struct str key);
 	/* Up to the first message. */
@@ -35,8 +36,8 @@ struct provider {
 	void (*add_user)(struct wire *, struct str content);
 	/* native is empty unless it may be sent back. */
 	void (*add_reply)(struct wire *, struct str record, struct str native);
-	void (*add_result)(struct wire *, struct str id, bool is_error,
-	    struct str content);
+	void (*add_result)(
+	    struct wire *, struct str id, bool is_error, struct str content);
 	/* From the last message on.  max_output is 0 if the user set none. */
 	void (*close)(struct wire *, uint64_t max_output);
 
@@ -90,8 +91,8 @@ struct provider_event {
 	void (*handle)(struct reply *, json_object *);
 };
 
-void provider_dispatch(const struct provider_event *, struct reply *,
-    json_object *event);
+void provider_dispatch(
+    const struct provider_event *, struct reply *, json_object *event);
 void provider_bearer(struct buf *, const struct wire *, struct str key);
 
 #endif

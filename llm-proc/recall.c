@@ -38,7 +38,8 @@ on_tool_result(struct llm *llm, struct str fields)
 
 	if (history_next_call(&llm->history, &call) &&
 	    str_equal(fields_string(call, "id"), fields_string(fields, "call")))
-		history_add_result(&llm->history, fields_bool(fields, "is_error"),
+		history_add_result(&llm->history,
+		    fields_bool(fields, "is_error"),
 		    fields_string(fields, "content"));
 }
 
@@ -95,9 +96,11 @@ on_record(void *argument, const struct imsg *message)
 	if (!fields_valid(message->record.fields))
 		channel_violation(message, "malformed fields");
 	if (llm->setup.flags & FLAG_REPLAY)
-		add_to_script(llm, message->record.event, message->record.fields);
+		add_to_script(
+		    llm, message->record.event, message->record.fields);
 	else
-		recall_apply(llm, message->record.event, message->record.fields);
+		recall_apply(
+		    llm, message->record.event, message->record.fields);
 }
 
 void
@@ -130,7 +133,8 @@ recall_play_reply(struct llm *llm)
 {
 	struct exchange *exchange = &llm->exchange;
 
-	reply_from_record(&exchange->reply, cursor_counted(&llm->script_cursor));
+	reply_from_record(
+	    &exchange->reply, cursor_counted(&llm->script_cursor));
 	exchange_show(exchange, true);
 	reply_settle(&exchange->reply, exchange->key);
 }

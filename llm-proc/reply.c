@@ -21,7 +21,8 @@ has_room(struct reply *reply, size_t more)
 {
 	if (reply->size + more > REPLY_MAX) {
 		failure_set(&reply->failure, FAILURE_MAX_OUTPUT,
-		    "the model's reply is larger than %zu MiB", REPLY_MAX / MIB);
+		    "the model's reply is larger than %zu MiB",
+		    REPLY_MAX / MIB);
 		return false;
 	}
 	reply->size += more;
@@ -40,11 +41,12 @@ reply_add_call(struct reply *reply, int64_t index)
 {
 	if (reply->call_count == REPLY_CALLS_MAX) {
 		failure_set(&reply->failure, FAILURE_OTHER,
-		    "the model's reply has more than %d calls", REPLY_CALLS_MAX);
+		    "the model's reply has more than %d calls",
+		    REPLY_CALLS_MAX);
 		return NULL;
 	}
-	reply->calls = xreallocarray(reply->calls, reply->call_count + 1,
-	    sizeof(*reply->calls));
+	reply->calls = xreallocarray(
+	    reply->calls, reply->call_count + 1, sizeof(*reply->calls));
 	reply->calls[reply->call_count] = (struct reply_call){ .index = index };
 	return &reply->calls[reply->call_count++];
 }
@@ -56,11 +58,12 @@ reply_add_part(struct reply *reply, int64_t index, json_object *value)
 
 	if (reply->part_count == REPLY_PARTS_MAX) {
 		failure_set(&reply->failure, FAILURE_OTHER,
-		    "the model's reply has more than %d parts", REPLY_PARTS_MAX);
+		    "the model's reply has more than %d parts",
+		    REPLY_PARTS_MAX);
 		return NULL;
 	}
-	reply->parts = xreallocarray(reply->parts, reply->part_count + 1,
-	    sizeof(*part));
+	reply->parts =
+	    xreallocarray(reply->parts, reply->part_count + 1, sizeof(*part));
 	part = &reply->parts[reply->part_count];
 	*part = (struct reply_part){ .index = index };
 	value_print(&part->head, value);
@@ -73,15 +76,15 @@ reply_add_part(struct reply *reply, int64_t index, json_object *value)
 }
 
 void
-reply_add_arguments(struct reply *reply, struct reply_call *call,
-    json_object *arguments)
+reply_add_arguments(
+    struct reply *reply, struct reply_call *call, json_object *arguments)
 {
 	struct buf text = { 0 };
 
 	if (arguments == NULL ||
 	    json_object_is_type(arguments, json_type_string)) {
-		reply_append(reply, &call->arguments,
-		    value_string(arguments, ""));
+		reply_append(
+		    reply, &call->arguments, value_string(arguments, ""));
 		return;
 	}
 	value_print(&text, arguments);
@@ -160,7 +163,8 @@ has_usable_id(const struct reply *reply, const struct reply_call *call)
 		if ((unsigned char)call->id.ptr[i] <= ' ' ||
 		    (unsigned char)call->id.ptr[i] > '~')
 			return false;
-	for (const struct reply_call *other = reply->calls; other < call; other++)
+	for (const struct reply_call *other = reply->calls; other < call;
+	     other++)
 		if (str_equal(buf_str(&other->id), buf_str(&call->id)))
 			return false;
 	return true;
@@ -191,8 +195,8 @@ decode_arguments(struct reply_call *call, enum stop stop, struct str key)
 	} else if (call->fields.len > CALL_FIELDS_MAX) {
 		refuse_call(call, "the arguments are too large");
 	}
-	buf_truncate(&call->error,
-	    utf8_head(buf_str(&call->error), CALL_ERROR_MAX).len);
+	buf_truncate(
+	    &call->error, utf8_head(buf_str(&call->error), CALL_ERROR_MAX).len);
 }
 
 void
@@ -254,7 +258,8 @@ reply_to_record(struct buf *record, const struct reply *reply, struct str key)
 		buf_truncate(&item, 0);
 		fields_add_string(&item, "id", buf_str(&call->id));
 		fields_add_string(&item, "tool", buf_str(&call->tool));
-		fields_add_string(&item, "arguments", buf_str(&call->arguments));
+		fields_add_string(
+		    &item, "arguments", buf_str(&call->arguments));
 		add_if_any(&item, "error", &call->error);
 		add_if_any(&item, "extra", &call->extra);
 		fields_add_object(&calls, "", buf_str(&item));
@@ -264,12 +269,15 @@ reply_to_record(struct buf *record, const struct reply *reply, struct str key)
 	fields_add_array(record, "calls", buf_str(&calls));
 	fields_add_text(record, "stop", stop_names[reply->stop]);
 	fields_add_integer(record, "input_tokens", (int64_t)reply->usage.input);
-	fields_add_integer(record, "output_tokens", (int64_t)reply->usage.output);
-	fields_add_integer(record, "cached_tokens", (int64_t)reply->usage.cached);
+	fields_add_integer(
+	    record, "output_tokens", (int64_t)reply->usage.output);
+	fields_add_integer(
+	    record, "cached_tokens", (int64_t)reply->usage.cached);
 	if (reply->echo != NULL)
 		fields_add_text(record, "echo", reply->echo);
 	/* A signed block cannot be scrubbed; the reply can do without it. */
-	if (!holds(&reply->native, key) && reply->native.len <= REPLY_NATIVE_MAX)
+	if (!holds(&reply->native, key) &&
+	    reply->native.len <= REPLY_NATIVE_MAX)
 		add_if_any(record, "native", &reply->native);
 	buf_free(&calls);
 	buf_free(&item);
@@ -283,7 +291,8 @@ reply_from_record(struct reply *reply, struct str record)
 	struct field item;
 
 	reply_append(reply, &reply->text, fields_string(record, "text"));
-	reply_append(reply, &reply->reasoning, fields_string(record, "reasoning"));
+	reply_append(
+	    reply, &reply->reasoning, fields_string(record, "reasoning"));
 	reply->stop = STOP_END;
 	for (enum stop stop = STOP_END; stop < STOP_COUNT; stop++)
 		if (str_is(fields_string(record, "stop"), stop_names[stop]))
@@ -291,7 +300,8 @@ reply_from_record(struct reply *reply, struct str record)
 	while (fields_next(&calls, &item) && item.type == FIELD_OBJECT &&
 	    (call = reply_add_call(reply, -1)) != NULL) {
 		reply_append(reply, &call->id, fields_string(item.bytes, "id"));
-		reply_append(reply, &call->tool, fields_string(item.bytes, "tool"));
+		reply_append(
+		    reply, &call->tool, fields_string(item.bytes, "tool"));
 		reply_append(reply, &call->arguments,
 		    fields_string(item.bytes, "arguments"));
 	}

@@ -8,8 +8,8 @@
 #define REPLY_NATIVE_MAX (4 * MIB)
 #define REPLY_CALLS_MAX 128
 #define REPLY_PARTS_MAX 512
-#define REPLY_NAME_MAX 256  /* a call's id, or its tool's name */
-#define REPLY_ID_LENGTH 9   /* of the ids that we make: every server takes it */
+#define REPLY_NAME_MAX 256 /* a call's id, or its tool's name */
+#define REPLY_ID_LENGTH 9  /* of the ids that we make: every server takes it */
 
 enum stop {
 	STOP_NONE, /* not yet told */

@@ -1,4 +1,5 @@
-/* Make a granted request, and account for it: log, screen, history and usage. */
+/* Make a granted request, and account for it: log, screen, history and usage.
+ */
 #include <inttypes.h>
 
 #include <sodium.h>
@@ -29,7 +30,8 @@ request_configure(struct llm *llm)
 static void
 add_model(struct buf *fields, const struct llm *llm)
 {
-	fields_add_text(fields, "api", conf_choice_name(CONF_API, llm->conf.api));
+	fields_add_text(
+	    fields, "api", conf_choice_name(CONF_API, llm->conf.api));
 	fields_add_text(fields, "model", llm->conf.model);
 	if (llm->turn.compacting != NULL)
 		fields_add_bool(fields, "summary", true);
@@ -41,8 +43,8 @@ max_output(const struct llm *llm)
 {
 	uint64_t cap = llm->conf.max_output, limit = gauge_limit(&llm->gauge);
 	uint64_t used = gauge_tokens(&llm->gauge, llm->history.weight);
-	uint64_t left = used + MAX_OUTPUT_MIN < limit ? limit - used :
-							MAX_OUTPUT_MIN;
+	uint64_t left =
+	    used + MAX_OUTPUT_MIN < limit ? limit - used : MAX_OUTPUT_MIN;
 
 	return llm->conf.api == API_CHAT && left < cap ? left : cap;
 }
@@ -128,7 +130,8 @@ warn_of_cut(struct llm *llm, size_t weight)
 		return;
 	llm->warned_of_cut = true;
 	child_notice(&llm->hub, NOTICE_WARNING,
-	    "the server counted %" PRIu64 " tokens in a prompt of about %" PRIu64
+	    "the server counted %" PRIu64
+	    " tokens in a prompt of about %" PRIu64
 	    ", so it may be cutting the prompt silently; give it a larger context (for Ollama, OLLAMA_CONTEXT_LENGTH) or lower \"limit context\"",
 	    llm->exchange.reply.usage.input, gauge_tokens(&llm->gauge, weight));
 }
@@ -145,14 +148,15 @@ request_accept(struct llm *llm, const char *note, enum reply_kind kind)
 	reopen_body(llm);
 	add_model(&fields, llm);
 	reply_to_record(&fields, reply, llm->exchange.key);
-	fields_add_integer(&fields, "ms",
-	    (int64_t)(io_now_ms() - llm->exchange.started_ms));
+	fields_add_integer(
+	    &fields, "ms", (int64_t)(io_now_ms() - llm->exchange.started_ms));
 	if (llm->turn.compacting == NULL) {
 		if (note != NULL)
 			fields_add_text(&fields, "note", note);
 		history_add_reply(&llm->history, buf_str(&fields));
 		if (reply->stop != STOP_CANCELLED)
-			was_cut = !gauge_count(&llm->gauge, weight, reply->usage.input);
+			was_cut = !gauge_count(
+			    &llm->gauge, weight, reply->usage.input);
 	}
 	child_log(&llm->hub, "llm_response", &fields);
 	report(llm, usage, kind);
@@ -170,7 +174,8 @@ request_accept(struct llm *llm, const char *note, enum reply_kind kind)
 static bool
 try_remedies(struct llm *llm, unsigned remedies)
 {
-	unsigned fresh = remedies & ~(llm->wire.quirks | QUIRK_FORGET_REASONING);
+	unsigned fresh =
+	    remedies & ~(llm->wire.quirks | QUIRK_FORGET_REASONING);
 	bool forgot = (remedies & QUIRK_FORGET_REASONING) &&
 	    history_forget_reasoning(&llm->history);
 
@@ -184,7 +189,8 @@ try_remedies(struct llm *llm, unsigned remedies)
 static bool
 make_room(struct llm *llm)
 {
-	if (llm->turn.compacting != NULL || llm->turn.overflows++ == OVERFLOWS_MAX)
+	if (llm->turn.compacting != NULL ||
+	    llm->turn.overflows++ == OVERFLOWS_MAX)
 		return false;
 	gauge_overflowed(&llm->gauge, llm->history.weight);
 	return trim_plan(llm, "overflow");
@@ -210,12 +216,14 @@ choose_recovery(struct llm *llm, int64_t *delay_ms)
 		return make_room(llm) ? RECOVER_NOW : RECOVER_NOT;
 	if (try_remedies(llm, failure->remedies))
 		return RECOVER_NOW;
-	/* The header speaks of the status, not of what a stream later brings. */
+	/* The header speaks of the status, not of what a stream later brings.
+	 */
 	if (failure->status == 0)
 		should_retry = 0;
 	if (should_retry < 0 ||
 	    (should_retry == 0 && failure->kind != FAILURE_TRANSIENT) ||
-	    turn->retries == RETRIES_MAX || failure->delay_ms > RETRY_DELAY_MAX_MS)
+	    turn->retries == RETRIES_MAX ||
+	    failure->delay_ms > RETRY_DELAY_MAX_MS)
 		return RECOVER_NOT;
 	*delay_ms = failure->delay_ms > 0 ? failure->delay_ms :
 					    backoff_ms(turn->retries);
@@ -224,8 +232,8 @@ choose_recovery(struct llm *llm, int64_t *delay_ms)
 }
 
 static void
-tell_user(struct llm *llm, struct buf *line, enum recovery recovery,
-    int64_t delay_ms)
+tell_user(
+    struct llm *llm, struct buf *line, enum recovery recovery, int64_t delay_ms)
 {
 	const struct failure *failure = &llm->exchange.reply.failure;
 	enum notice_level level = NOTICE_WARNING;
@@ -233,14 +241,15 @@ tell_user(struct llm *llm, struct buf *line, enum recovery recovery,
 	if (recovery == RECOVER_NOW)
 		return;
 	if (recovery == RECOVER_LATER) {
-		buf_printf(line, "; retry %u of %d in %.1f s", llm->turn.retries,
-		    RETRIES_MAX, (double)delay_ms / 1000);
+		buf_printf(line, "; retry %u of %d in %.1f s",
+		    llm->turn.retries, RETRIES_MAX, (double)delay_ms / 1000);
 	} else if (llm->turn.compacting != NULL) {
 		buf_add_text(line, "; summarising without the model");
 	} else {
 		level = NOTICE_ERROR;
 		if (failure->delay_ms > RETRY_DELAY_MAX_MS)
-			buf_printf(line, "; it asks for a wait of %" PRId64 " s",
+			buf_printf(line,
+			    "; it asks for a wait of %" PRId64 " s",
 			    failure->delay_ms / 1000);
 		failure_advise(line, failure, &llm->conf,
 		    exchange_sends_key(&llm->exchange));

@@ -54,15 +54,15 @@ responses_add_reply(struct wire *wire, struct str record, struct str native)
 		wire_id(wire, "{\"type\":\"function_call\",\"call_id\":",
 		    fields_string(call.bytes, "id"));
 		wire_string(wire, ",\"name\":", wire_call_tool(call.bytes));
-		wire_string(wire,
-		    ",\"arguments\":", wire_call_arguments(call.bytes));
+		wire_string(
+		    wire, ",\"arguments\":", wire_call_arguments(call.bytes));
 		wire_text(wire, "}");
 	}
 }
 
 static void
-responses_add_result(struct wire *wire, struct str id, bool is_error UNUSED,
-    struct str content)
+responses_add_result(
+    struct wire *wire, struct str id, bool is_error UNUSED, struct str content)
 {
 	wire_id(wire, ",{\"type\":\"function_call_output\",\"call_id\":", id);
 	wire_string(wire, ",\"output\":", content);
@@ -74,19 +74,21 @@ responses_close(struct wire *wire, uint64_t max_output)
 {
 	wire_text(wire, "],\"stream\":true,\"store\":false");
 	if (!(wire->quirks & QUIRK_NO_INCLUDE))
-		wire_text(wire, ",\"include\":[\"reasoning.encrypted_content\"]");
+		wire_text(
+		    wire, ",\"include\":[\"reasoning.encrypted_content\"]");
 	if (!(wire->quirks & QUIRK_NO_CACHE_KEY))
-		wire_string(wire, ",\"prompt_cache_key\":", str_from(wire->session));
+		wire_string(
+		    wire, ",\"prompt_cache_key\":", str_from(wire->session));
 	if (wire->conf->effort != NULL) {
-		wire_string(wire,
-		    ",\"reasoning\":{\"effort\":", str_from(wire->conf->effort));
+		wire_string(wire, ",\"reasoning\":{\"effort\":",
+		    str_from(wire->conf->effort));
 		wire_text(wire,
 		    wire->quirks & QUIRK_NO_SUMMARY ? "}" :
 						      ",\"summary\":\"auto\"}");
 	}
 	if (max_output > 0)
-		buf_printf(&wire->body, ",\"max_output_tokens\":%" PRIu64,
-		    max_output);
+		buf_printf(
+		    &wire->body, ",\"max_output_tokens\":%" PRIu64, max_output);
 	wire_text(wire, "}");
 }
 
@@ -120,7 +122,8 @@ take_item(struct reply *reply, json_object *item)
 	if (str_is(type, "message") && reply->text.len == 0)
 		for (size_t i = 0; i < value_length(item, "content"); i++)
 			reply_append(reply, &reply->text,
-			    value_string(value_item(item, "content", i), "text"));
+			    value_string(
+				value_item(item, "content", i), "text"));
 	if (type.len == 0 || (part = reply_add_part(reply, -1, item)) == NULL ||
 	    !str_is(type, "function_call") ||
 	    (call = reply_add_call(reply, -1)) == NULL)
@@ -154,13 +157,16 @@ on_completed(struct reply *reply, json_object *event)
 {
 	struct str reason =
 	    value_string(event, "response.incomplete_details.reason");
-	bool is_whole = str_is(value_string(event, "type"), "response.completed") &&
+	bool is_whole =
+	    str_is(value_string(event, "type"), "response.completed") &&
 	    reason.len == 0;
 
 	read_usage(reply, event);
 	if (reply->part_count == 0)
-		for (size_t i = 0; i < value_length(event, "response.output"); i++)
-			take_item(reply, value_item(event, "response.output", i));
+		for (size_t i = 0; i < value_length(event, "response.output");
+		     i++)
+			take_item(
+			    reply, value_item(event, "response.output", i));
 	reply->ended = true;
 	if (is_whole)
 		reply->stop = STOP_END;
@@ -211,11 +217,12 @@ responses_seal(struct reply *reply)
 			return;
 		}
 		if (part->kind == ITEM_CALL) {
-			const struct reply_call *call = &reply->calls[part->call];
+			const struct reply_call *call =
+			    &reply->calls[part->call];
 
 			value_set_string(item, "call_id", buf_str(&call->id));
-			value_set_string(item, "name",
-			    wire_tool_name(buf_str(&call->tool)));
+			value_set_string(
+			    item, "name", wire_tool_name(buf_str(&call->tool)));
 			value_set_string(item, "arguments",
 			    call->error.len > 0 ? STR("{}") :
 						  buf_str(&call->arguments));

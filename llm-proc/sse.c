@@ -15,8 +15,8 @@ take_line(struct sse *sse, struct str line, sse_handler *handler, void *context)
 
 	if (str_starts(line, "data:")) {
 		buf_add_str(&sse->data,
-		    str_slice(line, str_starts(line, "data: ") ? 6 : 5,
-			line.len));
+		    str_slice(
+			line, str_starts(line, "data: ") ? 6 : 5, line.len));
 		buf_add_byte(&sse->data, '\n');
 	} else if (line.len == 0 && sse->data.len > 0) {
 		buf_truncate(&sse->data, sse->data.len - 1);

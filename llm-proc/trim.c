@@ -3,7 +3,8 @@
 
 #include "llm-proc/llm.h"
 
-#define KEEP_SHARE 4 /* recent work, as a divisor of the room or of what is there */
+#define KEEP_SHARE \
+	4 /* recent work, as a divisor of the room or of what is there */
 
 bool
 trim_plan(struct llm *llm, const char *reason)

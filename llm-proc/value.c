@@ -23,7 +23,8 @@ has_too_many_items(struct str text)
 		else if (quoted)
 			i += c == '\\';
 		else if (c == '\'' || c == '/')
-			return true; /* json-c's extensions could hide a quote */
+			return true; /* json-c's extensions could hide a quote
+			              */
 		else
 			items += c == ',' || c == '[' || c == '{';
 	}
@@ -101,7 +102,9 @@ value_count(json_object *value, const char *path)
 	    !json_object_is_type(value, json_type_double))
 		return 0;
 	count = json_object_get_int64(value);
-	return count < 0 ? 0 : count > UINT32_MAX ? UINT32_MAX : (uint64_t)count;
+	return count < 0       ? 0 :
+	    count > UINT32_MAX ? UINT32_MAX :
+				 (uint64_t)count;
 }
 
 size_t

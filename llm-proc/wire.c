@@ -22,7 +22,8 @@ add_reply(struct wire *wire, const struct entry *entry)
 	    str_is(fields_string(record, "api"),
 		conf_choice_name(CONF_API, conf->api));
 	wire->provider->add_reply(wire, record,
-	    wire->is_own && !is_void ? fields_string(record, "native") : STR(""));
+	    wire->is_own && !is_void ? fields_string(record, "native") :
+				       STR(""));
 }
 
 void
@@ -35,8 +36,8 @@ wire_update(struct wire *wire, const struct history *history, size_t count)
 		struct str fields = buf_str(&entry->fields);
 
 		if (entry->kind == ENTRY_USER)
-			wire->provider->add_user(wire,
-			    fields_string(fields, "content"));
+			wire->provider->add_user(
+			    wire, fields_string(fields, "content"));
 		else if (entry->kind == ENTRY_REPLY)
 			add_reply(wire, entry);
 		else
