@@ -5,6 +5,7 @@ channels and misbehaves once the session is under way.  The runner's is a progra
 """
 import os
 import pathlib
+import signal
 import subprocess
 import textwrap
 
@@ -142,7 +143,7 @@ def test_mediated_an_owned_llm_gets_only_what_the_model_could(ws):
 def test_a_flood_takes_bounded_memory(ws, proc, attack):
     process = attacked(ws, proc, attack, "--network", "none" if proc == "tool" else "proxy")
     wait_until((ws.root / "trigger.done").exists)
-    process.terminate()
+    os.kill(process.pid, signal.SIGTERM)  # terminate() would collect it
     status, memory, _ = ending(ws, process)
     assert status in (1, 143)
     assert memory < MEMORY_MAX_KIB

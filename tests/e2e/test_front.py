@@ -230,8 +230,8 @@ def test_the_demo_fixes_its_test(ws):
     ("locked-down", "read_file", {"path": "tls/a.pem"}, "deny"),
     ("locked-down", "webfetch", {"url": "https://example.test/"}, "deny"),
     ("untrusted-review", "read_file", {"path": "a.c"}, "permit"),
-    ("untrusted-review", "run_bash", {"command": "ls"}, "deny"),
-    ("untrusted-review", "write_file", {"path": "a", "content": "x"}, "deny"),
+    ("untrusted-review", "run_bash", {"command": "ls"}, "invalid"),
+    ("untrusted-review", "write_file", {"path": "a", "content": "x"}, "invalid"),
 ])
 def test_the_example_configurations_do_what_they_say(ws, example, tool, arguments, verdict):
     text = (SOURCE / f"examples/{example}.conf").read_text()

@@ -10,7 +10,7 @@ import time
 
 import pyte
 
-TIMEOUT = 60
+TIMEOUT = int(os.environ.get("AGENTD_TEST_TIMEOUT", 60))
 
 
 class Terminal:
@@ -20,7 +20,7 @@ class Terminal:
         self.screen = pyte.HistoryScreen(columns, rows, history=10000)
         self._stream = pyte.ByteStream(self.screen)
         self.output = b""
-        self._seen = 0
+        self._seen = self._prompt = self._used = 0
         self.resize(columns, rows)
         self.modes_before = self.modes()
         self.process = popen(stdin=self.slave, stdout=self.slave, stderr=self.slave,
@@ -44,6 +44,7 @@ class Terminal:
 
     def send(self, keys):
         data = keys.encode() if isinstance(keys, str) else keys
+        self._used = self._prompt
         while data:
             self.read()
             if select.select([], [self.master], [], 0.05)[1]:
@@ -84,12 +85,13 @@ class Terminal:
 
     def rewind(self):
         """Let the next expectation match anywhere, since the screen was redrawn."""
-        self._seen = 0
+        self._seen = self._prompt = self._used = 0
 
     def prompt(self):
-        """Wait for an empty prompt on the last line."""
-        self.until(lambda: self.lines[-1] == ">" and len(self.text) > self._seen, "prompt")
-        self._seen = len(self.text)
+        """Wait for an empty prompt on the last line, which has not been typed at."""
+        self.until(lambda: self.lines[-1] == ">" and len(self.text) > self._used, "prompt")
+        self._seen = len(self.text) - 1
+        self._prompt = len(self.text)
 
     def answer(self, line):
         """Wait for a question, and answer it."""
