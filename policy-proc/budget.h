@@ -12,9 +12,10 @@
 #define BUDGET_TOKENS_MAX 100000000 /* in one report */
 /* Retries and summaries in a row that are not counted as replies. */
 #define BUDGET_UNCOUNTED_MAX 32
-#define BUDGET_REPEATS_MAX 4 /* failures of one call, with no change between \
-	                      */
-#define BUDGET_FAILURES 8    /* different failing calls that are remembered */
+#define BUDGET_REPEATS_MAX                                                \
+	4                 /* failures of one call, with no change between \
+	                   */
+#define BUDGET_FAILURES 8 /* different failing calls that are remembered */
 
 enum meter {
 	METER_COST, /* millionths of a dollar, in the session */

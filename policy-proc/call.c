@@ -10,7 +10,6 @@
 #define NAME_MAX_BYTES 128
 #define SUBJECT_MAX (4 * KIB)
 #define LATE_CALLS_MAX 1024 /* what is left of one reply, after a halt */
-#define REDIRECT_STEP 2     /* judge_decide */
 
 static policy_step count, record, perform;
 
@@ -188,7 +187,8 @@ call_redirect(struct policy *policy)
 	decide_free(&call->decision);
 	call->approval = APPROVAL_NONE;
 	call->logged = call->begun = call->result.ran = false;
-	call->step = REDIRECT_STEP;
+	for (call->step = 0; session_steps[call->step] != judge_decide;)
+		call->step++;
 	call->hops++;
 }
 

@@ -48,13 +48,16 @@ checkpoint_await(struct policy *policy)
 	return STEP_WAIT;
 }
 
-/* Once any command has run, something of it may still be running. */
+/* The runner's word that nothing lingers is not trusted to skip a checkpoint.
+ */
 void
 checkpoint_close(struct policy *policy)
 {
 	SEND(&policy->hub, PROC_TREE, checkpoint_end,
 	    .turn = policy->turn.number,
-	    .changed = policy->turn.wrote || policy->ran_command);
+	    .changed = policy->lingering ?
+		2 :
+		policy->turn.wrote || policy->ran_command);
 }
 
 void

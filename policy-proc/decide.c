@@ -129,11 +129,11 @@ by_mode(struct decision *decision, const struct conf *conf,
 			    doings[action->class]);
 	if (permit)
 		return;
+	suggest_rule(&decision->remedy, action);
 	if (from < MODE_SKIP_PERMISSIONS)
-		buf_printf(&decision->remedy, "mode %s",
+		buf_printf(&decision->remedy, "%smode %s",
+		    decision->remedy.len > 0 ? ", or with: " : "",
 		    conf_choice_name(CONF_MODE, from));
-	else
-		suggest_rule(&decision->remedy, action);
 }
 
 static bool

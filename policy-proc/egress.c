@@ -177,12 +177,40 @@ permit(struct policy *policy, struct passage *passage, enum approval approval)
 	    .host = str_from(passage->at.host));
 }
 
-/* False if it has to wait for the user. */
+static void
+decide(const struct policy *policy, struct passage *passage)
+{
+	struct action action = { .class = class_of(passage) };
+	struct buf reason = { 0 };
+
+	decide_free(&passage->decision);
+	if (action.class == CLASS_CONNECT) {
+		action.at = &passage->at;
+	} else {
+		action.path = buf_str(&passage->subject);
+		str_split(&action.path, ' ', &action.credential);
+		str_split(&action.path, ' ', &action.method);
+	}
+	decide_action(&passage->decision, &policy->rules, &action);
+	if (action.class == CLASS_USE)
+		/* The user's credential statement names this host and port. */
+		passage->decision.allow_private = true;
+	else if (intent_doubts_place(
+		     &policy->intent, str_from(passage->at.host), &reason))
+		decide_raise(&passage->decision, VERDICT_ASK, "intent",
+		    "intent check: %s", buf_text(&reason));
+	buf_free(&reason);
+}
+
+/* False if it has to wait.  It is decided each time, as taint may have come. */
 static bool
 settle(struct policy *policy, struct passage *passage)
 {
-	enum verdict verdict = passage->decision.verdict;
 	enum approval approval = APPROVAL_NONE;
+	enum verdict verdict;
+
+	decide(policy, passage);
+	verdict = passage->decision.verdict;
 
 	if (verdict == VERDICT_ASK) {
 		approval = recall(&policy->egress, passage);
@@ -309,13 +337,6 @@ egress_on_connect(struct policy *policy, const struct imsg *message)
 		return;
 	}
 	authority_format(&passage->subject, &passage->at);
-	decide_action(&passage->decision, &policy->rules,
-	    &(struct action){ .class = CLASS_CONNECT, .at = &passage->at });
-	if (intent_doubts_place(
-		&policy->intent, str_from(passage->at.host), &text))
-		decide_raise(&passage->decision, VERDICT_ASK, "intent",
-		    "intent check: %s", buf_text(&text));
-	buf_free(&text);
 	admit(policy, passage);
 }
 
@@ -345,13 +366,6 @@ egress_on_use(struct policy *policy, const struct imsg *message)
 	passage->at = upstream.at;
 	buf_printf(&passage->subject, "%s %s %s", credential->name,
 	    message->use.method.ptr, message->use.path.ptr);
-	decide_action(&passage->decision, &policy->rules,
-	    &(struct action){ .class = CLASS_USE,
-		.credential = message->use.name,
-		.method = message->use.method,
-		.path = message->use.path });
-	/* The user's own credential statement names this host and port. */
-	passage->decision.allow_private = true;
 	admit(policy, passage);
 }
 

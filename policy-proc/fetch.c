@@ -96,9 +96,11 @@ fetch_on_page(struct policy *policy, const struct imsg *message)
 	record_taint(policy, str_from(call->url->at.host));
 	result->network = true;
 	if (message->page.location.len > 0) {
-		follow(policy, message->page.location);
+		if (policy->timer.state != TIMER_GRACE)
+			follow(policy, message->page.location);
 		return;
 	}
+	result->is_page = true;
 	result->failed = message->page.failed != 0;
 	buf_set(&result->text, message->page.content);
 	result_keep_size(

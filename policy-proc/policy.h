@@ -17,7 +17,8 @@
 #include "policy-proc/redact.h"
 #include "policy-proc/wrap.h"
 
-#define EGRESS_WAITING_MAX 320 /* connections and requests, behind a question \
+#define EGRESS_WAITING_MAX                                                    \
+	320                    /* connections and requests, behind a question \
 	                        */
 #define EGRESS_DIALING_MAX 320 /* likewise, being connected */
 #define EGRESS_SEEN_MAX 256    /* destinations asked or refused, in a command */
@@ -106,6 +107,7 @@ struct result {
 	bool failed;
 	bool ran;     /* text is the tool's, not ours */
 	bool network; /* text holds content from the network */
+	bool is_page;
 	bool exited;
 	uint64_t exit_status;
 	uint64_t full_size;
@@ -200,7 +202,7 @@ struct policy {
 	struct buf grants;
 	struct buf pending; /* blocks that the model has yet to see */
 	bool ran_command;
-	bool ran_background;
+	bool lingering; /* something that a command started may be alive */
 	uint64_t serial;
 
 	struct start start;

@@ -106,7 +106,7 @@ compose(struct policy *policy, struct str clean, struct buf *content)
 {
 	struct call *call = &policy->call;
 	struct buf extras = { 0 }, source = { 0 }, url = { 0 };
-	bool page = call->result.network && call->tool == TOOL_WEBFETCH;
+	bool page = call->result.is_page;
 	size_t room = WRAP_RESULT_MAX;
 
 	add_extras(policy, &extras);

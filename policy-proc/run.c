@@ -3,6 +3,15 @@
 
 #include "policy-proc/policy.h"
 
+static bool
+has_network_client(const struct shell_line *line)
+{
+	for (size_t i = 0; i < line->count; i++)
+		if (shell_in_class(line->commands[i], NAMED_NETWORK_CLIENTS))
+			return true;
+	return false;
+}
+
 static void
 begin(struct policy *policy)
 {
@@ -19,7 +28,8 @@ begin(struct policy *policy)
 		    call->approval >= APPROVAL_ONCE ? &search : NULL, &filter);
 	} else if (call->tool == TOOL_RUN_BASH) {
 		policy->ran_command = true;
-		policy->ran_background |= fields_bool(arguments, "background");
+		call->result.network = policy->conf.network == NETWORK_BRIDGE &&
+		    has_network_client(&call->line);
 		egress_forget(policy);
 		intent_note_ran(&policy->intent, &call->line);
 	}
@@ -46,8 +56,9 @@ run_tool(struct policy *policy)
 	}
 	if (policy->call.tool == TOOL_RUN_BASH) {
 		/* Nothing is left to want the connections still in question. */
-		if (!policy->ran_background)
+		if (!policy->lingering)
 			egress_withdraw(policy);
+		egress_forget(policy);
 		SEND(&policy->hub, PROC_TREE, sweep, 0);
 	}
 	return STEP_STOP;
@@ -107,6 +118,7 @@ run_on_result(struct policy *policy, const struct imsg *message)
 	} else {
 		buf_set(&result->text, message->run_result.content);
 	}
+	policy->lingering = message->run_result.lingering != 0;
 	result->failed = !done || result->exit_status != 0;
 	result_keep_size(result, message->run_result.full_size,
 	    message->run_result.full_hash);
