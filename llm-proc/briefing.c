@@ -56,7 +56,7 @@ describe_sandbox(struct buf *out, const struct conf *conf)
 	}
 	for (size_t i = 0; i < conf->credential_count; i++)
 		buf_printf(out,
-		    "\nTo use %s, send $%s as its credential to the base URL in $%s_URL.",
+		    "\nReach %s at $%s_URL with the header \"Authorization: Bearer $%s\" (git: -c http.extraHeader).",
 		    conf->credentials[i].url, conf->credentials[i].env,
 		    conf->credentials[i].env);
 }
