@@ -7,6 +7,8 @@
 #include "agentd/session.h"
 #include "lib/io.h"
 
+#define NOTICES_MAX (256 * KIB) /* from each process, in each turn */
+
 static void
 on_ready(void *context, const struct imsg *message)
 {
@@ -31,10 +33,22 @@ on_sandbox_ready(void *context, const struct imsg *message)
 static void
 on_notice(void *context, const struct imsg *message)
 {
+	struct session *session = context;
+	size_t *heard = &session->notice_bytes[message->from];
+
 	if (message->notice.level > NOTICE_ERROR)
 		channel_violation(message, "no such level");
+	if (*heard > NOTICES_MAX)
+		return;
+	*heard += IMSG_HEADER + message->notice.text.len;
+	if (*heard > NOTICES_MAX) {
+		view_say(session, NOTICE_WARNING,
+		    "%s says too much; the rest is dropped until the next turn",
+		    proc_name(message->from));
+		return;
+	}
 	if (message->from == PROC_POLICY)
-		session_catch_up(context);
+		session_catch_up(session);
 	view_notice(context, (enum notice_level)message->notice.level,
 	    message->notice.text);
 }

@@ -76,6 +76,7 @@ struct session {
 	uint64_t asking_id;
 	struct question set_aside[SET_ASIDE_MAX];
 	size_t set_aside_count;
+	size_t notice_bytes[PROC_COUNT];
 	char *log_hash;
 
 	unsigned interrupts; /* Ctrl-C, since the user last entered a line */

@@ -1,4 +1,6 @@
 /* Wait out a turn, or a job of agentd-tree's, answering questions meanwhile. */
+#include <string.h>
+
 #include "agentd/session.h"
 #include "lib/io.h"
 
@@ -33,6 +35,7 @@ session_turn(struct session *session, enum turn_kind kind, struct str text,
 
 	session->in_turn = session->had_turn = true;
 	session->turn_kind = kind;
+	memset(session->notice_bytes, 0, sizeof(session->notice_bytes));
 	SEND(&session->hub, PROC_POLICY, turn_start, .kind = kind, .text = text,
 	    .attachment = attachment);
 	while (session->in_turn && !session_is_over(session)) {

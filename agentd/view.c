@@ -9,7 +9,7 @@
 #include "lib/utf8.h"
 
 #define TICK_MS 100
-#define REPLY_MAX (32 * MIB)
+#define REPLY_MAX (16 * MIB)
 #define TAIL_MAX 200
 #define DETAIL_LINES 8 /* of a failure */
 

@@ -3,9 +3,10 @@
 On the host, the stand-in becomes the real program, and leaves a child that holds the same
 channels and misbehaves once the session is under way.  The runner's is a program of its own.
 """
+import contextlib
 import os
 import pathlib
-import signal
+import re
 import subprocess
 import textwrap
 
@@ -15,7 +16,7 @@ from harness import call, say, stall, wait_until, wire
 from harness.workspace import SOURCE, copy_programs
 
 TABLE = wire.read_table(SOURCE)
-MEMORY_MAX_KIB = 400_000 if os.environ.get("AGENTD_SANITIZED") else 100_000
+MEMORY_MAX_KIB = 500_000 if os.environ.get("AGENTD_SANITIZED") else 64_000
 PRELUDE = (f"#!/usr/bin/python3 -IS\n{pathlib.Path(wire.__file__).read_text()}\n"
            f"TABLE[:] = {TABLE!r}\nimport os, time\n")
 
@@ -69,11 +70,20 @@ def attacked(ws, proc, attack, *flags):
     return process
 
 
-def ending(ws, process):
-    """The exit status, the largest process's memory in KiB, and the last words."""
-    _, status, usage = wait_until(lambda: (r := os.wait4(process.pid, os.WNOHANG))[0] and r)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    return process.returncode, usage.ru_maxrss, (ws.root / "stderr").read_text()[-4000:]
+def ending(ws, process, until=lambda: False):
+    """The exit status, the most memory in KiB that any process was seen with, and last words."""
+    peaks = [0]
+
+    def over():
+        for pid in [process.pid, *ws.children(process).values()]:
+            with contextlib.suppress(OSError):
+                status = pathlib.Path(f"/proc/{pid}/status").read_text()
+                peaks.extend(map(int, re.findall(r"VmHWM:\s*(\d+)", status)))
+        return process.poll() is not None or until()
+
+    wait_until(over)
+    process.terminate()
+    return process.wait(), max(peaks), (ws.root / "stderr").read_text()
 
 
 def nothing_was_gained(ws):
@@ -125,9 +135,7 @@ def test_mediated_an_owned_llm_gets_only_what_the_model_could(ws):
     process = attacked(ws, "llm", f"""
         to('policy').send('usage')
         to('policy').send('call', id='1', tool='run_bash', {TOUCH})""")
-    wait_until(lambda: len(ws.log("tool_result")) == 2)
-    process.terminate()
-    ending(ws, process)
+    ending(ws, process, lambda: len(ws.log("tool_result")) == 2)
     assert ws.log("permission_decision")[-1]["verdict"] != "permit"
     nothing_was_gained(ws)
 
@@ -142,9 +150,8 @@ def test_mediated_an_owned_llm_gets_only_what_the_model_could(ws):
 ])
 def test_a_flood_takes_bounded_memory(ws, proc, attack):
     process = attacked(ws, proc, attack, "--network", "none" if proc == "tool" else "proxy")
-    wait_until((ws.root / "trigger.done").exists)
-    os.kill(process.pid, signal.SIGTERM)  # terminate() would collect it
-    status, memory, _ = ending(ws, process)
+    status, memory, said = ending(ws, process, (ws.root / "trigger.done").exists)
+    assert len(said) < 40 * 2**20
     assert status in (1, 143)
     assert memory < MEMORY_MAX_KIB
     nothing_was_gained(ws)

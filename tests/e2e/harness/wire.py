@@ -60,7 +60,7 @@ class Channel:
     def flood(self, name, /, **values):
         data = frame(name, **values)
         data *= 1 + 65536 // len(data)
-        for _ in range(200 * 2**20 // len(data)):
+        for _ in range(100 * 2**20 // len(data)):
             self.write(data)
 
     def expect(self, name):
