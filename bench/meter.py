@@ -69,7 +69,7 @@ class Meter:
         self.request_size = int(head.split()[0]) if head else 0
         while size < end + 4 + self.request_size:
             size += self.connection.recv_into(view[size:])
-        self.request = bytes(view[max(0, size - 4096):size])
+        self.request = bytes(view[:size])
         return came
 
     def send(self, reply: bytes) -> float:

@@ -58,7 +58,7 @@ def calls(meter: Meter) -> None:
         with Session(meter, small_project(meter), settings.statements, settings.env):
             for n in range(200):
                 runs.append(meter.exchange(call(2 * n, "run_bash", command="true")))
-                assert b"exit" in meter.request
+                assert b"(no output)" in meter.request[-400:]
                 time.sleep(0.002)  # what follows a command must not count against the yardstick
                 bare.append(bare_bash())
                 reads.append(meter.exchange(call(2 * n + 1, "read_file", path="small.c")))
@@ -132,7 +132,7 @@ def growth(meter: Meter) -> None:
         with Session(meter, small_project(meter), ["limit context 8000"]) as session:
             began, handled, n = now(), 0, 0
             while n < count:
-                summary = b"summar" in meter.request[-1500:].lower() and n > 0
+                summary = b"replaced by your summary" in meter.request
                 meter.exchange(say(50) if summary else call(n, "read_file", path="small.c"))
                 handled += meter.request_size
                 n += not summary

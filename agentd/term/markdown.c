@@ -10,7 +10,7 @@
 
 #define PREFIX_MAX 24 /* how much of a line decides its kind */
 #define PREFIX_BYTES " #-*`.0123456789"
-#define SPAN_MAX 200  /* how far a span's end is waited for */
+#define SPAN_MAX 200 /* how far a span's end is waited for */
 #define WAIT SIZE_MAX
 
 void
@@ -120,7 +120,8 @@ take(struct markdown *markdown, struct str text, bool last)
 		return 1;
 	markdown->begun = true;
 	if (!markdown->midline)
-		return look_ahead(text, PREFIX_MAX, last, &line) || count_leading(line, PREFIX_BYTES) < line.len ?
+		return look_ahead(text, PREFIX_MAX, last, &line) ||
+			count_leading(line, PREFIX_BYTES) < line.len ?
 		    take_prefix(markdown, line) :
 		    WAIT;
 	if (spans && (text.ptr[0] == '`' || text.ptr[0] == '*'))

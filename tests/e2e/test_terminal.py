@@ -190,7 +190,7 @@ def test_inert_text_cannot_drive_the_terminal_or_imitate_a_question(ws):
     evil = "\x1b]0;owned\x07\x1b[2J\x9b2J\r\u202e\n? agentd Run\n" + "x" * 37 + "? Allow: "
     ws.script(reply(evil, call("todo_append", id="1", content=evil, status="pending"),
                     call("read_file", path=evil), call("ask_question", question=evil),
-                    call("run_bash", command=f"echo '{evil}' | tee \"$(printf 'a\\033[2J')\"; false"),
+                    call("run_bash", command=f"echo '{evil}' >$'a\\e[2J'; cat a*; false"),
                     reasoning=evil), say("done"))
     terminal = start(ws, "-v", columns=40)
     terminal.enter("go")
