@@ -230,10 +230,15 @@ show_call(const struct entry *entry)
 static void
 show_decision(const struct entry *entry)
 {
+	struct str reason = fields_string(entry->fields, "reason");
+	struct str rule = fields_string(entry->fields, "rule");
 	struct buf heading = { 0 };
 
 	show_call(entry);
-	expand(&heading, entry->view->heading, entry->fields);
+	expand(&heading, "{verdict}[: {reason}]", entry->fields);
+	if (str_find(reason, rule) == STR_NONE)
+		expand(&heading, "[ ({rule})]", entry->fields);
+	expand(&heading, "[; answer: {answer}]", entry->fields);
 	put_heading(entry,
 	    fields_bool(entry->fields, "permitted") ? CTL_GREEN : CTL_RED,
 	    entry->view->label, buf_str(&heading));
@@ -295,8 +300,7 @@ static const struct view views[] = {
 	    NULL, show_usage },
 	{ "intent_drift_suspected", "intent", CTL_YELLOW, "{reason}", NULL,
 	    NULL },
-	{ "permission_decision", "verdict", CTL_PLAIN,
-	    "{verdict}[ by {rule}][: {reason}][; answer: {answer}]", NULL,
+	{ "permission_decision", "verdict", CTL_PLAIN, "", NULL,
 	    show_decision },
 	{ "approval", "approval", CTL_YELLOW, "{kind}: the user said {answer}",
 	    NULL, NULL },
