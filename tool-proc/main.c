@@ -48,7 +48,7 @@ on_run(void *context, const struct imsg *message)
 
 	if (tool->relay.running)
 		channel_violation(message, "another call is running");
-	if (!notes_run(&tool->notes, message))
+	if (!notes_run(&tool->notes, message, tool->relay.lingering))
 		relay_run(&tool->relay, message);
 }
 

@@ -94,7 +94,7 @@ static notes_tool *const tools[TOOL_COUNT] = {
 };
 
 bool
-notes_run(struct notes *notes, const struct imsg *message)
+notes_run(struct notes *notes, const struct imsg *message, bool lingering)
 {
 	uint64_t tool = message->run.tool;
 	struct buf answer = { 0 };
@@ -108,7 +108,7 @@ notes_run(struct notes *notes, const struct imsg *message)
 	succeeded = tools[tool](notes, message->run.arguments, &answer);
 	SEND(notes->hub, PROC_POLICY, run_result, .id = message->run.id,
 	    .outcome = succeeded ? OUTCOME_DONE : OUTCOME_FAILED,
-	    .content = buf_str(&answer));
+	    .content = buf_str(&answer), .lingering = lingering);
 	buf_free(&answer);
 	return true;
 }

@@ -12,7 +12,7 @@ struct notes {
 };
 
 /* Answer a run message; false if the tool is not one of these. */
-bool notes_run(struct notes *, const struct imsg *);
+bool notes_run(struct notes *, const struct imsg *, bool lingering);
 void notes_send_plan(const struct notes *);
 /* Take a record of the session being resumed. */
 void notes_restore(struct notes *, const struct imsg *);

@@ -143,6 +143,7 @@ relay_result(struct relay *relay, const struct imsg *message)
 	    (hash.len > 0 && !is_hash(hash)))
 		channel_violation(message, "a field is out of bounds");
 	relay->running = false;
+	relay->lingering = message->run_result.lingering != 0;
 	evtimer_del(relay->cancel_timer);
 	evtimer_del(relay->stall_timer);
 	channel_send(relay->hub, PROC_POLICY, message);

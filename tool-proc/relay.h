@@ -10,6 +10,7 @@ struct relay {
 	struct hub *hub;
 	const struct started *started;
 	bool running;
+	bool lingering; /* as the latest result said */
 	uint64_t id;
 	uint64_t tail_ms;      /* when a line of output was last shown */
 	size_t complaint_size; /* of the sandbox's standard error so far */
