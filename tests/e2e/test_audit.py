@@ -67,17 +67,15 @@ def test_recorded_no_peer_can_forge_or_spoil_a_record(log, peer, event, pairs, w
 
 
 def test_recorded_children_are_heard_only_between_start_and_end(log):
-    audit = Audit(log)
+    audit = Audit(log, flags=RESUME)
     audit.llm.send("log", event="llm_request")
-    audit.agentd.send("log_close")
-    assert audit.agentd.receive()[0] == "log_closed"
-    assert audit.stop() == "" and events(log) == []
-    audit = started(log)
+    assert audit.agentd.records() == [] and events(log) == []
+    assert audit.agentd.log("session_start") and audit.llm.receive()[0] == "log_ack"
     assert audit.agentd.log("session_end")
     audit.llm.send("log", event="llm_request")
     audit.agentd.send("log_close")
     assert audit.agentd.receive()[0] == "log_closed"
-    assert audit.stop() == "" and events(log) == ["session_start", "session_end"]
+    assert audit.stop() == "" and events(log) == ["session_start", "llm_request", "session_end"]
 
 
 def test_a_peer_that_floods_without_reading_is_cut_off(log):
