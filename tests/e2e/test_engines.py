@@ -51,7 +51,7 @@ def test_fail_closed_when_the_engine_fails(ws, script, expected):
 @pytest.mark.parametrize("statement", ["image debian", "runtime runsc", "network bridge"])
 def test_fail_closed_on_a_setting_that_bubblewrap_cannot_honour(ws, statement):
     result = refused(ws, "-o", statement)
-    assert result.status == 2 and "cannot honour" in result.stderr
+    assert result.status == 2 and "docker" in result.stderr.lower()
 
 
 def test_fail_closed_on_a_missing_mount_or_mask(ws):

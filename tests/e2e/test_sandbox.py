@@ -84,7 +84,7 @@ def test_odd_characters_in_the_path_of_a_worktree(ws, engine):
     odd = ws.root / "a,b:c \"d\" 'e'=f\\g\nh $é"
     main = repository(odd / "main")
     ws.project = odd / "-work,ro"
-    git(main, "worktree", "add", "-q", ws.project)
+    git(main, "worktree", "add", "-q", "--detach", ws.project)
     ws.write("x,\"y\":z/.env", "original")
     got = probe(ws, write="echo two >file", status="git status --short file",
                 secret="cat x*/.env", main="cat ../main/file", hook="touch ../main/.git/hooks/x",
