@@ -56,7 +56,7 @@ struct streams {
 
 static const char *const ca_variables[] = { "SSL_CERT_FILE", "CURL_CA_BUNDLE",
 	"GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "PIP_CERT",
-	"NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO" };
+	"NODE_EXTRA_CA_CERTS", "npm_config_cafile", "CARGO_HTTP_CAINFO" };
 
 static void
 log_connection(const struct stream *stream, const char *outcome)

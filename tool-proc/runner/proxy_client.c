@@ -142,9 +142,8 @@ relay(struct proxy_client *client, bool readable)
 		return;
 	}
 	client->watch.events = events_of(flow);
-	client->watch.deadline = flow->read_ended && flow->pending.len == 0 ?
-	    io_now_ms() + HALF_OPEN_MS :
-	    0;
+	client->watch.deadline =
+	    client->watch.events == 0 ? io_now_ms() + HALF_OPEN_MS : 0;
 }
 
 static void
