@@ -118,6 +118,8 @@ show(struct screen *screen, const struct question *question, bool comments)
 {
 	size_t rows;
 
+	screen_end_line(screen);
+	screen_put(screen, STYLE_PLAIN, STR("\n"));
 	show_title(screen, buf_str(&question->title));
 	rows = show_body(screen, question);
 	if (screen->height > 0 && rows + 6 > screen->height)

@@ -1,10 +1,8 @@
 /* Running without a prompt: one task (-p), or a log's tasks (--replay). */
 #include "agentd/session.h"
-#include "lib/fields.h"
 #include "lib/io.h"
 
 #define SILENT_INPUT_MS 3000
-#define PROMPTS_MAX (64 * MIB)
 
 /* Read standard input to its end, into keyboard.typed. */
 static bool
@@ -54,44 +52,15 @@ batch_task(struct session *session)
 	return session_turn(session, TURN_MESSAGE, prompt, input);
 }
 
-/* Collect each prompt and its attachment, as a pair of counted strings. */
-void
-batch_read_prompts(struct session *session, struct buf *prompts)
-{
-	struct imsg message;
-
-	SEND(&session->hub, PROC_AUDIT, records_get, 0);
-	while (channel_receive(&session->hub, PROC_AUDIT, &message) &&
-	    message.type != MSG_records_end) {
-		if (message.type == MSG_notice) {
-			view_notice(
-			    session, NOTICE_WARNING, message.notice.text);
-			continue;
-		}
-		if (message.type != MSG_record)
-			channel_violation(&message, "in place of a record");
-		if (!str_is(message.record.event, "user_message") ||
-		    !str_is(fields_string(message.record.fields, "kind"),
-			"message"))
-			continue;
-		buf_add_counted(
-		    prompts, fields_string(message.record.fields, "text"));
-		buf_add_counted(prompts,
-		    fields_string(message.record.fields, "attachment"));
-		if (prompts->len > PROMPTS_MAX)
-			fatal_status(STATUS_USAGE,
-			    "--replay: more than 64 MiB of prompts");
-	}
-}
-
 /* The status is that of the first turn that did not simply succeed. */
 enum status
-batch_replay(struct session *session, struct str prompts)
+batch_replay(struct session *session)
 {
+	struct str prompts = buf_str(&session->prompts);
 	struct cursor cursor = { .rest = prompts };
 	enum status status = STATUS_OK;
 
-	if (prompts.len == 0) {
+	if (prompts.len == 0 && !session_is_over(session)) {
 		view_say(session, NOTICE_ERROR,
 		    "--replay %s: it holds no prompt", session->options.replay);
 		return STATUS_USAGE;

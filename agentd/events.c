@@ -111,7 +111,7 @@ on_set_aside(void *context, const struct imsg *message)
 	question = &session->set_aside[session->set_aside_count++];
 	*question =
 	    (struct question){ .open = true, .id = message->set_aside.id };
-	buf_printf(&question->title, "Put back %.*s",
+	buf_printf(&question->title, "Put back %.*s?",
 	    STR_ARG(message->set_aside.path));
 	buf_set(&question->body, message->set_aside.content);
 	buf_add_text(&question->reason,

@@ -41,7 +41,7 @@ should_undo(struct session *session)
 	if (session->signal != SIGINT ||
 	    (session->flags & FLAG_INTERACTIVE) == 0)
 		return false;
-	buf_add_text(&question.title, "Undo all of this session's changes");
+	buf_add_text(&question.title, "Undo all of this session's changes?");
 	session->interrupted = false;
 	undo = ask_user(session, &question, NULL) == ANSWER_ONCE;
 	ask_free(&question);

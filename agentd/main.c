@@ -18,14 +18,14 @@ fill_standard_descriptors(void)
 static enum status
 run(struct session *session)
 {
-	struct buf prompts = { 0 };
-
-	if (session->options.replay != NULL)
-		batch_read_prompts(session, &prompts);
+	if (session->options.replay != NULL ||
+	    (session->options.resume != NULL &&
+		(session->flags & FLAG_INTERACTIVE) != 0))
+		session_read_log(session);
 	session_log_start(session);
 	report_weakened(session);
 	if (session->options.replay != NULL)
-		return batch_replay(session, buf_str(&prompts));
+		return batch_replay(session);
 	if (session->options.prompt != NULL)
 		return batch_task(session);
 	return prompt_loop(session);

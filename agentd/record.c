@@ -1,9 +1,51 @@
-/* The front end's own records in the log. */
+/* The front end's own records in the log, and the little that it reads there.
+ */
 #include <string.h>
 
 #include "agentd/secrets.h"
 #include "agentd/session.h"
 #include "lib/fields.h"
+
+#define PROMPTS_MAX (64 * MIB)
+
+static void
+take_record(struct session *session, struct str event, struct str fields)
+{
+	if (str_is(event, "llm_response"))
+		buf_set(&session->last_reply, fields_string(fields, "text"));
+	if (!str_is(event, "user_message") ||
+	    !str_is(fields_string(fields, "kind"), "message"))
+		return;
+	buf_truncate(&session->last_reply, 0);
+	if ((session->flags & FLAG_RESUME) != 0)
+		buf_truncate(&session->prompts, 0);
+	buf_add_counted(&session->prompts, fields_string(fields, "text"));
+	buf_add_counted(&session->prompts, fields_string(fields, "attachment"));
+	if (session->prompts.len > PROMPTS_MAX)
+		fatal_status(
+		    STATUS_USAGE, "--replay: more than 64 MiB of prompts");
+}
+
+void
+session_read_log(struct session *session)
+{
+	struct imsg message;
+
+	SEND(&session->hub, PROC_AUDIT, records_get, 0);
+	while (channel_receive(&session->hub, PROC_AUDIT, &message)) {
+		if (message.type == MSG_records_end)
+			return;
+		if (message.type == MSG_record)
+			take_record(session, message.record.event,
+			    message.record.fields);
+		else if (message.type == MSG_notice)
+			view_notice(
+			    session, NOTICE_WARNING, message.notice.text);
+		else
+			channel_violation(&message, "in place of a record");
+	}
+	session->lost |= P(AUDIT);
+}
 
 void
 session_log(struct session *session, const char *event, struct buf *fields)

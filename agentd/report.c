@@ -4,8 +4,10 @@
 
 #include "agentd/session.h"
 #include "lib/fields.h"
+#include "lib/utf8.h"
 
 #define CHANGES_SHOWN 12
+#define RECAP_MAX (4 * KIB)
 #define DIFF_LINE_MAX MIB
 
 /* Join items with the screen's separator. */
@@ -31,6 +33,21 @@ show_items(struct session *session, enum style style, const char *label,
 	buf_free(line);
 }
 
+static void
+show_last_exchange(struct session *session)
+{
+	struct cursor cursor = { .rest = buf_str(&session->prompts) };
+	struct markdown reply;
+
+	layout_paragraph(&session->screen, STYLE_DIM, "> ",
+	    utf8_head(cursor_counted(&cursor), RECAP_MAX));
+	markdown_begin(&reply, &session->screen);
+	markdown_feed(
+	    &reply, utf8_head(buf_str(&session->last_reply), RECAP_MAX));
+	markdown_end(&reply);
+	screen_put(&session->screen, STYLE_PLAIN, STR("\n"));
+}
+
 void
 report_banner(struct session *session)
 {
@@ -49,6 +66,8 @@ report_banner(struct session *session)
 	add_item(session, &line, "/help lists the commands");
 	show_items(session, STYLE_DIM, "session ", &line);
 	screen_put(&session->screen, STYLE_PLAIN, STR("\n"));
+	if (session->prompts.len > 0)
+		show_last_exchange(session);
 }
 
 void

@@ -58,6 +58,11 @@ struct session {
 	bool answers_apart; /* the answer goes to standard output, unstyled */
 	bool answer_lost;
 
+	/* From the log: each prompt to replay, or the last one when resuming.
+	 */
+	struct buf prompts; /* text, then attachment, as counted strings */
+	struct buf last_reply;
+
 	bool ready;
 	struct buf project_rules;
 	char *engine; /* NULL until the sandbox is up */
@@ -93,6 +98,7 @@ void session_start(struct session *);
 int session_check(struct session *);
 
 /* record.c.  These do not wait for the log, and session_log() frees fields. */
+void session_read_log(struct session *);
 void session_log_start(struct session *);
 void session_log(struct session *, const char *event, struct buf *fields);
 void session_log_config(struct session *, size_t first_statement);
@@ -111,8 +117,7 @@ enum status session_job(struct session *, enum tree_job, uint64_t argument);
 
 /* batch.c and prompt.c: the ways to run.  Each returns the exit status. */
 enum status batch_task(struct session *);
-enum status batch_replay(struct session *, struct str prompts);
-void batch_read_prompts(struct session *, struct buf *prompts);
+enum status batch_replay(struct session *);
 enum status prompt_loop(struct session *);
 
 /* commands.c */

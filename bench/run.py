@@ -80,6 +80,12 @@ def start(meter: Meter) -> None:
     row("the first request, with all tools", f"{size} bytes", "", size, 7000)
 
 
+def runner_of(root: pathlib.Path) -> int:
+    """Under an engine, the runner is not agentd's descendant."""
+    return next(pid for pid, name in family(1) if name == "agentd-runner"
+                and str(root) in pathlib.Path(f"/proc/{pid}/mountinfo").read_text())
+
+
 def memory(meter: Meter) -> None:
     if os.getuid() != 0:
         return skipped("memory", "it needs root")
@@ -90,9 +96,10 @@ def memory(meter: Meter) -> None:
         with Session(meter, small_project(meter), settings.statements, settings.env) as session:
             meter.exchange(call(0, "run_bash", command="true"))
             ours = pss(session.process.pid, is_ours)
+            if name != "bwrap":
+                ours += pss(runner_of(meter.root), is_ours)
             client = pss(session.process.pid, lambda name: not is_ours(name))
-        runner = "" if name == "bwrap" else ", runner not counted"
-        row(f"memory (PSS), {name}{runner}", f"{ours:.1f} MiB",
+        row(f"memory (PSS), {name}", f"{ours:.1f} MiB",
             f"engine's client {client:.1f} MiB", ours, 16)
 
 

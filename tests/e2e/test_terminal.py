@@ -73,6 +73,12 @@ def test_lines_are_edited_recalled_and_searched(ws):
     assert send(ws, start(ws), "\x12wör\r") == "hello wörld 世界"
 
 
+def test_resuming_shows_the_last_exchange(ws):
+    ws.task()
+    assert start(ws, "-r", "last").lines[1:] == [
+        f"session {ws.session}, resumed · /help lists the commands", "", "> go", "  done", "", ">"]
+
+
 def test_vi_keys_edit_and_start_no_editor(ws):
     terminal = start(ws, "-o", "editor vi")
     assert send(ws, terminal, "wrong words\x1bv0cwright\r") == "right words"
