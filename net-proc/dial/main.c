@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "imsg/child.h"
@@ -127,6 +128,18 @@ authority_of(const char *text)
 	return url.at;
 }
 
+/* Each connection under way may be trying several addresses. */
+static void
+allow_many_sockets(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
 int
 main(void)
 {
@@ -140,6 +153,7 @@ main(void)
 	if (conf.proxy != NULL)
 		dial.dialer.proxy = authority_of(conf.proxy);
 	dial.dialer.base = dial.hub.base;
+	allow_many_sockets();
 	resolve_prepare();
 	confine_dial();
 	dial.dialer.resolver = resolve_new(dial.hub.base);

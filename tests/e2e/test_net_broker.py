@@ -6,7 +6,7 @@ import random
 import re
 
 from harness import call
-from harness.net import PUBLIC, page, redirect, with_bridge
+from harness.net import PUBLIC, page, redirect, three_engines, with_bridge
 from harness.net import net_fixture  # noqa: F401
 from harness.net_origins import git, serve_git
 
@@ -54,6 +54,7 @@ def test_read_only_rest_api(ws, net):
     assert request.headers.get_all("Authorization") == [f"Bearer {SECRET}"]
 
 
+@three_engines
 def test_private_git_remote(ws, net, engine):
     """The example in agentd.conf(5).  A large push is sent in chunks."""
     basic = base64.b64encode(f"git:{SECRET}".encode()).decode()
@@ -166,6 +167,12 @@ def test_bodies_stream_both_ways(ws, net):
         bash(CURL + '-Z --parallel-immediate "$API_TOKEN_URL/ok?[1-50]" 2>/dev/null | grep -c ok'))
     assert hashlib.sha256(data).hexdigest() in down and net.requests[1].body == data
     assert "status 18" in broken and "50" in many
+
+
+def test_a_refusal_reaches_a_client_that_is_still_sending(ws, net):
+    configure_api(ws, net, 'deny use "api * *"')
+    [result] = ws.task(bash("head -c 8M /dev/zero | " + CURL + "-H Expect: -T - $API_TOKEN_URL/"))
+    assert 'deny use "api * *"' in result and net.connections == []
 
 
 @with_bridge

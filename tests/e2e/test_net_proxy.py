@@ -10,7 +10,7 @@ import threading
 import pytest
 
 from harness import call, say
-from harness.net import OTHER, PRIVATE, PUBLIC, page, redirect, with_bridge
+from harness.net import OTHER, PRIVATE, PUBLIC, page, redirect, three_engines, with_bridge
 from harness.net import net_fixture  # noqa: F401
 from harness.net_origins import serve_git, serve_npm, serve_pip
 from harness.workspace import wait_until
@@ -44,6 +44,7 @@ def test_curl_and_git(ws, net, engine):
     assert [r["port"] for r in records if r["sent"] > len(data)] == [443]
 
 
+@three_engines
 def test_pip(ws, net, engine):
     if not list(pathlib.Path("/usr/lib").glob("python3*/*-packages/pip")):
         pytest.skip("no pip under /usr")
@@ -55,6 +56,7 @@ def test_pip(ws, net, engine):
     assert "hello from pip" in output
 
 
+@three_engines
 def test_npm(ws, net, engine):
     if not os.path.exists("/usr/bin/npm"):
         pytest.skip("no npm under /usr")
@@ -90,7 +92,7 @@ def test_no_egress_hostile_commands(ws, net, engine):
     assert [request.host for request in net.requests] == ["site.test"] * 2
 
 
-def test_servers_in_the_sandbox_just_work(ws, net, engine):
+def test_servers_in_the_sandbox_just_work(ws, net):
     ws.write("index.html", "own server")
     _, output = ws.task(
         bash("/usr/bin/python3 -m http.server -b 127.0.0.1 8080", background=True),

@@ -272,6 +272,7 @@ class Net:
         self._holder.wait()
 
 
+three_engines = pytest.mark.parametrize("engine", ["bwrap", "docker", "podman-rootless"])
 # Rootful Podman makes its bridge where it is started, and so within the test's namespace.
 with_bridge = pytest.mark.parametrize("engine", ["podman"])
 
