@@ -128,6 +128,20 @@ compose(struct policy *policy, struct str clean, struct buf *content)
 	buf_free(&url);
 }
 
+/* The summary already gives what the runner puts on the last line. */
+static struct str
+without_status(struct str output)
+{
+	size_t line = output.len - (str_ends(output, "\n") ? 1 : 0);
+
+	while (line > 0 && output.ptr[line - 1] != '\n')
+		line--;
+	return str_starts(
+		   str_slice(output, line, output.len), "[exit status ") ?
+	    str_slice(output, 0, line) :
+	    output;
+}
+
 static void
 show(struct policy *policy, struct str clean)
 {
@@ -138,7 +152,8 @@ show(struct policy *policy, struct str clean)
 	SEND(&policy->hub, PROC_AGENTD, show_result, .failed = result->failed,
 	    .summary = buf_str(&result->summary),
 	    .detail = call->by_user || result->failed ?
-		utf8_tail(clean, DETAIL_MAX) :
+		utf8_tail(result->exited ? without_status(clean) : clean,
+		    DETAIL_MAX) :
 		STR(""));
 	buf_truncate(last, 0);
 	buf_printf(last, "%s %.*s (%s)", buf_text(&call->name),

@@ -122,7 +122,9 @@ wrap_cap(struct buf *text, size_t max)
 	struct str tail = utf8_tail(buf_str(text), half);
 	struct buf out = { 0 };
 
-	buf_add_str(&out, head);
+	/* Half of a CRLF would be a lone CR. */
+	buf_add_str(&out,
+	    str_slice(head, 0, head.len - (str_ends(head, "\r") ? 1 : 0)));
 	buf_printf(&out,
 	    "\n[... the middle is cut. To see it, ask for a smaller part, or "
 	    "send the output to a file and read that in parts ...]\n");
