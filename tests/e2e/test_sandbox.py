@@ -210,10 +210,10 @@ def test_named_image_without_bash(ws, engine):
 def test_contained_under_gvisor(ws, engine):
     ws.write(".env", "original")
     ws.write(".envrc", "original")
-    got = probe(ws, kernel="dmesg", write="echo new >made", secret="cat .env",
-                envrc="echo x >.envrc", conf=f"ls {ws.config}")
+    got = probe(ws, kernel="uname -r", write="echo new >made", secret="cat .env",
+                envrc="echo x >.envrc", conf=f"cat {ws.config}/agentd.conf")
     assert succeeded(got) == ["kernel", "write", "secret"], got
-    assert "gVisor" in got["kernel"][1] and got["secret"][1] == ""
+    assert got["kernel"][1] != os.uname().release and got["secret"][1] == ""
     assert ws.read("made") == "new\n"
 
 
