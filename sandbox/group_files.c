@@ -1,4 +1,5 @@
-/* agentd-tree: files beneath the folders that Landlock leaves it, and threads. */
+/* agentd-tree: files beneath the folders that Landlock leaves it, and threads.
+ */
 #include <fcntl.h>
 #include <sched.h>
 
@@ -31,8 +32,11 @@ const struct syscall_rule group_files[] = {
 	ALLOW(renameat),
 	ALLOW(renameat2),
 	ALLOW(fchmod),
-	/* For what a command has made unreadable; Landlock does not bound it. */
-	ALLOW(fchmodat),
+	/*
+	 * For what a command has made unreadable.  Landlock does not bound it,
+	 * so it may give no right to anyone but the owner.
+	 */
+	ALLOW_WITHOUT(fchmodat, 2, 07077),
 
 	/* Threads, but no process.  libc falls back from clone3 to clone. */
 	ALLOW_MASKED(clone, 0, THREAD_FLAGS | NAMESPACE_FLAGS, THREAD_FLAGS),

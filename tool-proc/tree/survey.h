@@ -1,0 +1,33 @@
+/* A walk of the whole project, ignored folders too, for what the host would
+ * run. */
+#ifndef TREE_SURVEY_H
+#define TREE_SURVEY_H
+
+#include <stdatomic.h>
+
+#include "lib/pathfilter.h"
+#include "tool-proc/tree/folder.h"
+
+struct survey_item {
+	int at;
+	const char *name;
+	struct str path; /* followed by a NUL */
+	unsigned type;
+	bool host_run; /* or too deep to look into */
+	bool is_git;   /* called .git */
+};
+
+struct survey {
+	const struct pathfilter *write_filter;
+	bool git_writable;
+	bool everything; /* visit what the host would not run, too */
+	const atomic_bool *cancel;
+	/* For a folder, returns whether to look inside. */
+	bool (*visit)(void *context, const struct survey_item *);
+	void *context;
+};
+
+/* False, with errno set, if some part that a command can reach went unseen. */
+bool survey_project(const struct survey *, int project);
+
+#endif
