@@ -342,25 +342,30 @@ log_sandbox(const struct started *started, const struct layout *layout)
 	child_log(layout->hub, "sandbox", &fields);
 }
 
+/* The defaults are not spoken of unless they do nothing at all. */
+static void
+report_limit(
+    const struct layout *layout, const char *engine, struct started_limit limit)
+{
+	const char *name = conf_limit_name(limit.limit);
+
+	if (falls_short(layout, limit))
+		child_notice(layout->hub, NOTICE_WARNING,
+		    "\"limit %s\" is not enforced: %s has no cgroup for it here",
+		    name, engine);
+	else if (limit.by == ENFORCER_RUNNER &&
+	    conf_limit_is_set(layout->conf, limit.limit))
+		child_notice(layout->hub, NOTICE_WARNING,
+		    "\"limit %s\" is only polled, so a burst can pass it: %s has no cgroup for it here",
+		    name, engine);
+}
+
 void
 start_report(const struct started *started, const struct layout *layout)
 {
 	log_sandbox(started, layout);
-	for (size_t i = 0; i < NITEMS(started->limits); i++) {
-		enum conf_limit limit = started->limits[i].limit;
-
-		if (falls_short(layout, started->limits[i]))
-			child_notice(layout->hub,
-			    conf_limit_is_set(layout->conf, limit) ?
-				NOTICE_WARNING :
-				NOTICE_INFO,
-			    "\"limit %s\" is not enforced: %s has no cgroup "
-			    "for it here%s",
-			    conf_limit_name(limit), started->engine,
-			    limit == LIMIT_PROCESSES ?
-				", and root is exempt from the rlimit" :
-				"");
-	}
+	for (size_t i = 0; i < NITEMS(started->limits); i++)
+		report_limit(layout, started->engine, started->limits[i]);
 	if (!started->has_shell)
 		child_notice(layout->hub, NOTICE_WARNING,
 		    "the image has no shell, so only the file tools will work");

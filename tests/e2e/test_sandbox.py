@@ -259,7 +259,9 @@ def test_limits_hold_or_the_user_is_told(ws, engine):
     limits = ws.log("sandbox")[0]["limits"]
     for name, enforcer in limits.items():
         assert (f'"limit {name}" is not enforced' in ws.last.stderr) == (enforcer == "none")
+        assert (f'"limit {name}" is only polled' in ws.last.stderr) == (enforcer == "runner")
     assert limits["memory"] != "none" and "survived" not in hog and "137" in hog
-    if engine != "bwrap" or os.getuid() != 0:
+    assert limits["processes"] != "none"
+    if limits["processes"] != "runner":  # a burst can pass that, and the user has been told
         assert 0 < int(forks.partition("stopped at ")[2].split()[0]) < 40
     assert "hoard" in after
