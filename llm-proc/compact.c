@@ -183,31 +183,29 @@ add_data(struct buf *out, const char *source, struct str text)
 	buf_free(&visible);
 }
 
-/* Whole blocks while they fit; then the start of one, closed as it was opened.
- */
+/* Whole blocks while they fit, then the start of one, with its delimiters. */
 static void
 add_blocks(struct buf *out, struct str blocks, size_t max)
 {
-	struct str head = utf8_head(blocks, max);
-	struct str rest = str_slice(blocks, head.len, blocks.len), line;
-	bool is_open = false;
+	struct str line;
+	bool is_cut = false;
 
 	buf_add_byte(out, '\n');
 	while (str_split(&blocks, '\n', &line)) {
-		bool opens = str_starts(line, "<agentd:");
 		bool closes = str_starts(line, "</agentd:");
 
-		if (line.ptr >= rest.ptr && !is_open)
-			break;
-		if (opens || closes || line.ptr + line.len <= rest.ptr)
+		if (closes || str_starts(line, "<agentd:") ||
+		    (!is_cut && line.len < max)) {
 			buf_add_str(out, line);
-		else if (line.ptr < rest.ptr)
-			buf_printf(out, "%.*s [... cut to fit the context]",
-			    (int)(rest.ptr - line.ptr), line.ptr);
-		else
-			continue;
-		buf_add_byte(out, '\n');
-		is_open = opens || (is_open && !closes);
+			buf_add_byte(out, '\n');
+			max -= line.len < max ? line.len + 1 : max;
+		} else if (!is_cut) {
+			buf_add_str(out, utf8_head(line, max));
+			buf_add_text(out, " [... cut to fit the context]\n");
+			is_cut = true;
+		}
+		if (closes && (is_cut || max == 0))
+			return;
 	}
 }
 

@@ -8,8 +8,9 @@
 #include "llm-proc/gauge.h"
 
 #define RETRIES_MAX 4
-#define RETRY_DELAY_MAX_MS 120000 /* a server that asks for more has said no \
-	                           */
+#define RETRY_DELAY_MAX_MS                                \
+	120000 /* a server that asks for more has said no \
+	        */
 #define NUDGES_MAX 2
 #define OVERFLOWS_MAX 3
 

@@ -254,3 +254,16 @@ def test_secrets_the_key_is_not_sent_over_plain_http(ws):
     result = ws.run("-p", "go", env=WITH_KEY)
     assert "plain HTTP" in result.stderr and result.stdout == "ok\n"
     assert KEY not in str(ws.model.headers[0])
+
+
+def test_a_kept_connection_that_the_server_drops_is_replaced_quietly(ws):
+    def drop(handler):
+        handler.close_connection = True
+    ws.script(call("todo_list"), Step(drop), say("ok"))
+    assert ws.run("-p", "go").stdout == "ok\n"
+    assert not ws.log("llm_call_error") and ws.model.bodies[1] == ws.model.bodies[2]
+
+
+def test_a_retry_is_not_a_turn(ws):
+    ws.script(*[error(500, "Down", AT_ONCE)] * 3, call("todo_list"), say("ok"))
+    assert ws.run("--max-turns", "2", "-p", "go").stdout == "ok\n"

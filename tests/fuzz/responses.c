@@ -1,0 +1,8 @@
+/* Streams of Responses. */
+#include "tests/fuzz/provider.h"
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	return fuzz_provider(API_RESPONSES, data, size);
+}

@@ -1,0 +1,177 @@
+/* agentd-llm's pure parts, where a scripted server cannot reach them. */
+#include <string.h>
+
+#include "llm-proc/compact.h"
+#include "llm-proc/gauge.h"
+#include "llm-proc/provider.h"
+#include "llm-proc/sse.h"
+#include "tests/unit/unit.h"
+
+static void
+collect(void *events, struct str data)
+{
+	buf_printf(events, "[%.*s]", STR_ARG(data));
+}
+
+static void
+events_do_not_depend_on_where_the_bytes_are_split(void **state UNUSED)
+{
+	struct str text = STR("\xef\xbb\xbf"
+			      "data: a\r\ndata:b\r\n\r\n: data: no\revent: x\r"
+			      "data:  c\r\rid: 1\n\ndata: d");
+
+	for (size_t at = 0; at <= text.len; at++) {
+		struct buf events = { 0 };
+		struct sse sse = { 0 };
+
+		sse_feed(&sse, str_slice(text, 0, at), collect, &events);
+		sse_feed(&sse, str_slice(text, at, text.len), collect, &events);
+		sse_finish(&sse, collect, &events);
+		assert_string_equal(buf_text(&events), "[a\nb][ c][d]");
+		sse_free(&sse);
+		buf_free(&events);
+	}
+}
+
+static void
+an_event_of_too_many_values_is_not_parsed(void **state UNUSED)
+{
+	struct buf text = { 0 };
+	json_object *value;
+
+	buf_add_text(&text, "[\"\\\"");
+	for (size_t i = 0; i <= VALUE_ITEMS_MAX; i++)
+		buf_add_text(&text, ",{}");
+	buf_add_text(&text, "\"]");
+	assert_non_null(value = value_parse(buf_str(&text)));
+	json_object_put(value);
+
+	text.ptr[2] = 'x'; /* now the string ends at once */
+	buf_truncate(&text, text.len - 2);
+	buf_add_text(&text, "]");
+	assert_null(value_parse(buf_str(&text)));
+	buf_free(&text);
+}
+
+/* A request in which another model's call was answered, then interrupted. */
+static bool
+request_has(const char *url, const char *model, const char *words)
+{
+	static struct history history;
+	struct conf conf = { .url = url, .model = model };
+	struct wire wire = { .provider = &provider_chat,
+		.conf = &conf,
+		.quirks = provider_quirks(&conf) };
+	struct buf call = { 0 }, calls = { 0 }, record = { 0 };
+	bool found;
+
+	fields_add_text(&call, "id", "toolu_1");
+	fields_add_text(&call, "tool", "todo_list");
+	fields_add_object(&calls, "", buf_str(&call));
+	fields_add_array(&record, "calls", buf_str(&calls));
+	history_add_request(&history, STR("go"));
+	history_add_reply(&history, buf_str(&record));
+	history_add_request(&history, STR("more"));
+	wire_update(&wire, &history, history.count);
+	provider_chat.close(&wire, 100);
+	found = strstr(wire.body.ptr, words) != NULL;
+	wire_reset(&wire);
+	history_clear(&history);
+	buf_free(&call);
+	buf_free(&calls);
+	buf_free(&record);
+	return found;
+}
+
+static void
+known_servers_get_their_own_fields(void **state UNUSED)
+{
+	static const struct {
+		const char *url, *model, *words;
+		bool wanted;
+	} rows[] = {
+		{ "https://api.openai.com/v1", "m", "max_completion_tokens",
+		    true },
+		{ "https://api.mistral.ai/v1", "m", "prompt_cache_key", false },
+		{ "https://api.mistral.ai/v1", "m", "stream_options", false },
+		{ "https://api.mistral.ai/v1", "m", "\"...\"},{\"role\":\"user",
+		    true },
+		{ "https://generativelanguage.googleapis.com/v1beta/openai",
+		    "gemini-3", "skip_thought_signature_validator", true },
+		{ "https://api.deepseek.com", "m", "reasoning_content", true },
+		{ "https://openrouter.ai/api/v1", "anthropic/m",
+		    "cache_control", true },
+	};
+
+	for (size_t i = 0; i < NITEMS(rows); i++) {
+		assert_int_equal(
+		    request_has(rows[i].url, rows[i].model, rows[i].words),
+		    rows[i].wanted);
+		assert_int_equal(request_has("https://other.test",
+				     rows[i].model, rows[i].words),
+		    !rows[i].wanted);
+	}
+}
+
+static void
+the_gauge_trusts_counts_but_not_those_of_a_cut_prompt(void **state UNUSED)
+{
+	struct gauge gauge = { .limit = 10000, .fixed = 4000 };
+
+	assert_false(gauge_is_high(&gauge, 27996));
+	assert_true(gauge_is_high(&gauge, 28000));
+	assert_true(gauge_count(&gauge, 16000, 7000));
+	assert_int_equal(gauge_tokens(&gauge, 20000), 8000);
+	assert_false(gauge_count(&gauge, 36000, 4096));
+	assert_int_equal(gauge_tokens(&gauge, 36000), 10000);
+	gauge_overflowed(&gauge, 24000);
+	assert_int_equal(gauge_limit(&gauge), 7000);
+}
+
+static void
+a_long_request_is_cut_inside_its_delimiters(void **state UNUSED)
+{
+	static struct history history;
+	struct buf request = { 0 }, record = { 0 };
+	struct compaction plan;
+	struct str content;
+
+	buf_add_text(&request,
+	    "<agentd:user_input>\nreview\n</agentd:user_input>\n"
+	    "<agentd:external_document source=\"stdin\">\n");
+	for (int i = 0; i < 5000; i++)
+		buf_add_text(&request, "attached\n");
+	buf_add_text(&request, "</agentd:external_document>");
+	history_add_request(&history, buf_str(&request));
+	assert_false(compact_plan(&plan, &history, 8 * KIB, 2 * KIB));
+	fields_add_text(&record, "text", "Looking.");
+	history_add_reply(&history, buf_str(&record));
+	assert_true(compact_plan(&plan, &history, 8 * KIB, 2 * KIB));
+
+	buf_free(&record);
+	compact_record(&record, &plan, &history, STR("Summary."));
+	content = fields_string(buf_str(&record), "content");
+	assert_true(content.len < 2 * KIB);
+	assert_non_null(strstr(content.ptr, "\nreview\n</agentd:user_input>"));
+	assert_true(str_ends(
+	    content, "cut to fit the context]\n</agentd:external_document>\n"));
+	history_clear(&history);
+	buf_free(&request);
+	buf_free(&record);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(
+		    events_do_not_depend_on_where_the_bytes_are_split),
+		cmocka_unit_test(an_event_of_too_many_values_is_not_parsed),
+		cmocka_unit_test(known_servers_get_their_own_fields),
+		cmocka_unit_test(
+		    the_gauge_trusts_counts_but_not_those_of_a_cut_prompt),
+		cmocka_unit_test(a_long_request_is_cut_inside_its_delimiters),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
