@@ -90,6 +90,10 @@ bool
 intent_doubts_place(
     const struct intent *intent, struct str text, struct buf *reason)
 {
+	/* Most words have none of the punctuation that every place has. */
+	if (!str_has_byte(text, '.') && !str_has_byte(text, '/') &&
+	    !str_has_byte(text, '_') && !str_has_byte(text, ':'))
+		return false;
 	for (size_t i = 0; i < NITEMS(places); i++) {
 		struct str place = str_from(places[i].text);
 

@@ -238,20 +238,38 @@ match_format(struct str text, size_t at, uint64_t candidates, struct span *span)
 	return NULL;
 }
 
+/* Move *at to the next place where a prefix may start; 0 if there is none. */
+static uint64_t
+next_candidates(const struct redactor *redactor, struct str text, size_t *at)
+{
+	const unsigned char *byte = (const unsigned char *)text.ptr;
+
+	for (size_t i = *at; i + REDACT_LEAD <= text.len; i++) {
+		uint64_t candidates = redactor->lead[0][byte[i]] &
+		    redactor->lead[1][byte[i + 1]] &
+		    redactor->lead[2][byte[i + 2]];
+
+		if (candidates != 0) {
+			*at = i;
+			return candidates;
+		}
+	}
+	return 0;
+}
+
 static void
 redact_formats(
     const struct redactor *redactor, struct buf *out, struct str text)
 {
-	for (size_t at = 0; at + REDACT_LEAD <= text.len;) {
-		const unsigned char *p = (const unsigned char *)text.ptr + at;
-		uint64_t candidates = redactor->lead[0][p[0]] &
-		    redactor->lead[1][p[1]] & redactor->lead[2][p[2]];
-		const struct format *format;
-		struct span span;
+	uint64_t candidates;
+	size_t at = 0;
 
-		if (candidates == 0 ||
-		    (format = match_format(text, at, candidates, &span)) ==
-			NULL) {
+	while ((candidates = next_candidates(redactor, text, &at)) != 0) {
+		struct span span;
+		const struct format *format =
+		    match_format(text, at, candidates, &span);
+
+		if (format == NULL) {
 			at++;
 			continue;
 		}

@@ -1,0 +1,255 @@
+"""agentd-policy by itself, with the test in the place of each peer.  Nothing is dialed or run."""
+import fcntl
+import os
+import select
+import socket
+import subprocess
+
+import pytest
+
+from harness.audit import PROCS, Peer, fields
+from harness.workspace import BUILD, TIMEOUT
+
+TOOL, WEB, BROKER = (PROCS.index(name) for name in ("tool", "web", "broker"))
+CANCELLED = 2
+NO, ONCE, SESSION = range(3)
+CREDENTIAL = 'credential api url https://api.test/v1 header "Authorization: Bearer" file /k env API'
+
+
+class Policy:
+    """Has an attribute for each peer.  With no channel to audit, it keeps no log."""
+
+    def __init__(self):
+        self.peers, far = [], {}
+        for number, name in enumerate(PROCS):
+            if name not in ("audit", "policy"):
+                ours, theirs = socket.socketpair()
+                with theirs:
+                    far[3 + number] = fcntl.fcntl(theirs, fcntl.F_DUPFD_CLOEXEC, 32)
+                self.peers.append(Peer(ours))
+                setattr(self, name, self.peers[-1])
+        moves = " ".join(f"{to}<&{fd} {fd}<&-" for to, fd in far.items())
+        self.process = subprocess.Popen(
+            ["bash", "-c", f'exec "$0" {moves}', BUILD / "libexec/agentd/agentd-policy"],
+            pass_fds=far.values(), stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        for fd in far.values():
+            os.close(fd)
+        self.agentd.send("setup", flags=1, session="s1", project="/p", home="/h",
+                         hash_key="k" * 32, peers=sum(1 << fd - 3 for fd in far))
+
+    def start(self, *statements, system=()):
+        for layer, lines in [(1, system), (2, ["mode contained", CREDENTIAL, *statements])]:
+            for line in lines:
+                self.agentd.send("statement", layer=layer, line=1, file="test", text=line)
+        self.agentd.send("start")
+        self.agentd.send("document", kind=0)
+        for kind in (1, 2):
+            self.tree.send("document", kind=kind)
+        for holder in (self.llm, self.broker):
+            holder.send("fingerprints_end")
+        expect(self.agentd, "ready")
+        self.tree.send("protect_end")
+        expect(self.tool, "protect_end")
+        self.tool.send("sandbox_ready")
+        self.agentd.send("turn_start", text="go")
+        expect(self.llm, "prompt")
+        expect(self.tree, "checkpoint_begin")
+
+    def propose(self, tool="run_bash", **arguments):
+        self.llm.send("call", id="c", tool=tool, arguments=fields(*arguments.items()))
+
+    def run_command(self, *statements):
+        self.start(*statements)
+        self.tree.send("checkpoint_ready", turn=1)
+        self.propose(command="work")
+        return expect(self.tool, "run")["id"]
+
+    def answer(self, answer, comment=""):
+        question = expect(self.agentd, "ask")
+        self.agentd.send("answer", id=question["id"], answer=answer, comment=comment)
+        return question
+
+    def result(self):
+        return expect(self.llm, "call_result")["content"].decode()
+
+    def close(self):
+        for peer in self.peers:
+            peer.close()
+        return self.process.communicate(timeout=TIMEOUT)[1].decode()
+
+
+def expect(peer, wanted):
+    """Skip to the next message of that name; but never past one that lets something happen."""
+    while (message := peer.receive())[0] != wanted:
+        assert message[0] not in (None, "run", "grant", "fetch", "ask", "refusal"), message
+    return message[1]
+
+
+@pytest.fixture
+def policy():
+    process = Policy()
+    yield process
+    if process.process.returncode is None:
+        assert process.close() == ""
+
+
+IDLE = [("llm", "usage", {}), ("llm", "fingerprint", {"length": 9}),
+        ("llm", "fingerprints_end", {}), ("llm", "prompt_done", {"outcome": 9}),
+        ("llm", "call", {"id": "x" * 2000}), ("agentd", "call", {}), ("agentd", "turn_start", {}),
+        ("agentd", "answer", {"id": 1, "answer": ONCE}), ("tool", "cancel", {}),
+        ("tool", "run_result", {}), ("tool", "plan", {}), ("tool", "sandbox_ready", {}),
+        ("tool", "connect", {"host": "a.test", "port": 80}), ("web", "page", {}),
+        ("tree", "document", {"kind": 2}), ("tree", "protect", {}), ("tree", "preview", {}),
+        ("tree", "checkpoint_ended", {}), ("dial", "grant_done", {"holder": TOOL})]
+BUSY = [("llm", "call", {}), ("llm", "request", {}), ("llm", "prompt_done", {}),
+        ("tool", "run_result", {"id": 99}), ("tree", "checkpoint_ready", {"turn": 1}),
+        ("broker", "use", {"name": "other", "method": "GET", "path": "/"}),
+        ("broker", "use", {"name": "api", "method": "GET /x", "path": "/"})]
+
+
+@pytest.mark.parametrize("peer, name, values, busy",
+                         [(*row, False) for row in IDLE] + [(*row, True) for row in BUSY])
+def test_mediated_a_message_out_of_order_ends_the_session(policy, peer, name, values, busy):
+    (policy.run_command if busy else policy.start)()
+    getattr(policy, peer).send(name, **values)
+    assert policy.process.wait(TIMEOUT) == 1
+    assert f"{peer} sent {name}" in policy.close()
+
+
+@pytest.mark.parametrize("name", ["request", "call"])
+def test_a_granted_request_must_be_paid_for(policy, name):
+    policy.start()
+    policy.llm.send("request")
+    assert expect(policy.llm, "request_answer")["granted"] == 1
+    policy.llm.send(name)
+    assert policy.process.wait(TIMEOUT) == 1 and "usage" in policy.close()
+
+
+def test_a_locked_limit_is_not_offered_for_extension(policy):
+    policy.start(system=["limit turns 1", "lock limit turns"])
+    for granted in (1, 0):
+        policy.llm.send("request")
+        assert expect(policy.llm, "request_answer")["granted"] == granted
+        policy.llm.send("usage" if granted else "prompt_done", output_tokens=1)
+    assert b"is locked" in expect(policy.agentd, "notice")["text"]
+
+
+def test_fail_closed_nothing_runs_until_there_is_a_checkpoint(policy):
+    policy.start()
+    policy.propose(command="first")
+    policy.tree.send("checkpoint_ready", turn=1, error="the store is full")
+    assert "the store is full" in policy.result()
+    policy.propose(command="second")
+    expect(policy.tree, "checkpoint_begin")
+    assert not select.select([policy.tool.channel], [], [], 0)[0]
+    policy.tree.send("checkpoint_ready", turn=1)
+    assert b"second" in expect(policy.tool, "run")["arguments"]
+
+
+def test_no_egress_one_answer_settles_a_destination_for_one_command(policy):
+    serial = policy.run_command()
+    for number, host in enumerate(["a.test", "b.test", "A.test.", "b.test", "not a host"]):
+        policy.tool.send("connect", id=number, host=host, port=443)
+    assert expect(policy.tool, "refusal")["id"] == 4
+    assert policy.answer(ONCE)["body"] == b"a.test:443"
+    assert policy.answer(NO, "use the mirror")["body"] == b"b.test:443"
+    grants = [expect(policy.dial, "grant") for _ in range(2)]
+    assert [(g["id"], g["host"], g["allow_private"]) for g in grants] == [
+        (0, b"a.test", 0), (2, b"a.test", 0)]
+    assert [expect(policy.tool, "refusal")["id"] for _ in range(2)] == [1, 3]
+    policy.dial.send("grant_done", holder=TOOL, id=2, not_public=1, error="it is private")
+    assert b"permit connect a.test:443" in expect(policy.tool, "refusal")["reason"]
+    policy.tool.send("run_result", id=serial)
+    result = policy.result()
+    assert result.count("permit connect b.test:443") == 1 and "use the mirror" in result
+
+    policy.propose(command="more")
+    serial = expect(policy.tool, "run")["id"]
+    policy.tool.send("connect", id=5, host="a.test", port=443)
+    assert policy.answer(SESSION)["grant"] == b"connect a.test:443"
+    expect(policy.dial, "grant")
+    policy.tool.send("run_result", id=serial, lingering=1)
+    policy.result()
+    policy.tool.send("connect", id=6, host="a.test", port=443)
+    assert expect(policy.dial, "grant")["id"] == 6
+
+
+def test_no_egress_taint_reaches_requests_that_are_already_waiting(policy):
+    policy.run_command('deny use "api POST *" when tainted')
+    policy.broker.send("use", id=1, name="api", method="GET", path="/a")
+    question = expect(policy.agentd, "ask")
+    policy.broker.send("use", id=2, name="api", method="POST", path="/a")
+    policy.agentd.send("answer", id=question["id"], answer=SESSION)
+    assert question["grant"] == b"use api GET *"
+    assert expect(policy.dial, "grant") == {
+        "holder": BROKER, "id": 1, "port": 443, "allow_private": 1, "host": b"api.test"}
+    assert b"when tainted" in expect(policy.broker, "refusal")["reason"]
+
+
+def test_no_egress_a_cancel_refuses_a_bounded_queue_and_a_late_answer_is_void(policy):
+    serial = policy.run_command()
+    for number in range(321):
+        policy.tool.send("connect", id=number, host=f"h{number}.test", port=80)
+    assert b"too many" in expect(policy.tool, "refusal")["reason"]
+    question = expect(policy.agentd, "ask")
+    policy.agentd.send("cancel")
+    policy.agentd.send("answer", id=question["id"], answer=SESSION)
+    assert [expect(policy.tool, "refusal")["id"] for _ in range(320)] == list(range(320))
+    expect(policy.tool, "cancel")
+    policy.tool.send("run_result", id=serial, outcome=CANCELLED)
+    assert "cancelled" in policy.result()
+    assert not select.select([policy.dial.channel], [], [], 0)[0]
+
+
+def test_the_time_limit_stands_still_during_a_question(policy):
+    policy.start("limit tool-time 2")
+    policy.tree.send("checkpoint_ready", turn=1)
+    policy.propose(command="work")
+    serial = expect(policy.tool, "run")["id"]
+    policy.tool.send("connect", id=1, host="a.test", port=80)
+    question = expect(policy.agentd, "ask")
+    assert not select.select([policy.tool.channel], [], [], 2.5)[0]
+    policy.agentd.send("answer", id=question["id"], answer=ONCE)
+    expect(policy.tool, "cancel")
+    policy.tool.send("run_result", id=serial, outcome=CANCELLED)
+    assert "timed out after 2 s" in policy.result()
+
+
+@pytest.mark.parametrize("locations, words", [
+    (["http://a.test/"] * 6, "more than 5 times"), (["file:///x"], "cannot be used"),
+    (["http://10.0.0.1/"], "@non-public")])
+def test_no_egress_an_owned_web_process_cannot_redirect_at_will(policy, locations, words):
+    policy.start("permit fetch *")
+    policy.propose("webfetch", url="http://a.test/")
+    for location in locations:
+        serial = expect(policy.dial, "grant")["id"]
+        policy.dial.send("grant_done", holder=WEB, id=serial)
+        expect(policy.web, "fetch")
+        policy.web.send("page", id=serial, location=location)
+    assert words in policy.result()
+    assert not select.select([policy.dial.channel], [], [], 0)[0]
+
+
+def test_a_cancelled_fetch_does_not_wait_for_its_socket(policy):
+    policy.start("permit fetch *")
+    policy.propose("webfetch", url="http://a.test/")
+    serial = expect(policy.dial, "grant")["id"]
+    policy.agentd.send("cancel")
+    assert "cancelled" in policy.result()
+    policy.dial.send("grant_done", holder=WEB, id=serial)
+    policy.llm.send("prompt_done")
+    expect(policy.tree, "checkpoint_end")
+    policy.tree.send("checkpoint_ended")
+    assert expect(policy.agentd, "turn_end")["outcome"] == CANCELLED
+    assert not select.select([policy.web.channel], [], [], 0)[0]
+
+
+def test_a_note_from_the_tree_reaches_the_model_once(policy):
+    serial = policy.run_command()
+    policy.tree.send("note", text="a file was set aside")
+    policy.tool.send("run_result", id=serial)
+    seen = policy.result()
+    for _ in range(2):
+        policy.propose("nothing")
+        seen += policy.result()
+    assert seen.count("<agentd:note>\na file was set aside\n") == 1
