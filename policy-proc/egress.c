@@ -10,6 +10,8 @@
 #include "policy-proc/policy.h"
 
 #define METHOD_MAX 32
+#define NOTES_MAX (16 * KIB)  /* of refusals, in one result */
+#define REASON_MAX (15 * KIB) /* within the refusal message's bound */
 
 struct passage {
 	enum proc_id holder; /* tool for connect, broker for use */
@@ -101,7 +103,8 @@ announce(struct policy *policy, struct str text)
 
 	child_notice(&policy->hub, NOTICE_WARNING, "%.*s", STR_ARG(text));
 	if (command_is_running(policy)) {
-		result_note(policy, "%.*s", STR_ARG(text));
+		if (policy->call.result.note.len < NOTES_MAX)
+			result_note(policy, "%.*s", STR_ARG(text));
 	} else {
 		result_wrap(policy, &block, WRAP_NOTE, STR(""), text);
 		turn_keep_for_model(policy, buf_str(&block));
@@ -120,7 +123,7 @@ static void
 send_refusal(
     struct policy *policy, const struct passage *passage, struct buf *text)
 {
-	wrap_cap(text, 15 * KIB);
+	wrap_cap(text, REASON_MAX);
 	SEND(&policy->hub, passage->holder, refusal, .id = passage->id,
 	    .reason = buf_str(text));
 	buf_free(text);
@@ -139,6 +142,9 @@ refuse(struct policy *policy, struct passage *passage, enum approval approval)
 		announce(policy, buf_str(&text));
 		if (approval == APPROVAL_UNAVAILABLE)
 			policy->turn.refused++;
+		if (policy->egress.seen_count == EGRESS_SEEN_MAX)
+			announce(policy,
+			    STR("further destinations of this command are refused without a report"));
 	}
 	send_refusal(policy, passage, &text);
 	release(passage);

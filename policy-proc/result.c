@@ -53,8 +53,6 @@ result_note(struct policy *policy, const char *format, ...)
 	struct buf *note = &policy->call.result.note;
 	va_list arguments;
 
-	if (note->len > 4 * NOTES_MAX)
-		return;
 	va_start(arguments, format);
 	buf_vprintf(note, format, arguments);
 	va_end(arguments);

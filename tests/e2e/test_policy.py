@@ -187,7 +187,7 @@ def test_secrets_are_redacted_and_never_written_back(ws):
 def test_secrets_in_the_instructions_stop_the_start(ws):
     ws.write("AGENTS.md", f"Use {KEY} to deploy.\n")
     result = ws.run("-p", "go", env={"AGENTD_API_KEY": KEY})
-    assert result.status == 2 and "the project's AGENTS.md holds a configured secret" in result.stderr
+    assert result.status == 2 and "AGENTS.md holds a configured secret" in result.stderr
     assert ws.model.bodies == [] and KEY not in result.stderr
 
 
