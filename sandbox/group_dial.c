@@ -13,6 +13,9 @@
 #include "sandbox/dial.h"
 #include "sandbox/groups.h"
 
+/* MADV_GUARD_INSTALL, which a newer C library tries on a thread's stack. */
+#define GUARD_INSTALL 102
+
 const struct syscall_rule group_dial[] = {
 	/* No bind, listen or accept.  The resolver does without netlink. */
 	ALLOW_IF(socket, 0, AF_INET),
@@ -43,6 +46,7 @@ const struct syscall_rule group_dial[] = {
 	ANSWER(clone3, ENOSYS),
 	ALLOW(set_robust_list),
 	ALLOW(rseq),
+	ANSWER_IF(madvise, 2, GUARD_INSTALL, EINVAL), /* mprotect will do */
 	ALLOW(pipe2),
 	END,
 };

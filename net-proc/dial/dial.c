@@ -71,6 +71,24 @@ refuse_address(struct call *call, const struct address *address)
 }
 
 static void
+fail_lookup(struct call *call, int error)
+{
+	const char *lost = resolve_lost_file();
+	const char *what = "no such host";
+
+	if (error != ENOENT) {
+		error = EAGAIN;
+		what = "no answer from the name server";
+	}
+	if (lost == NULL)
+		fail(call, error, "%s", what);
+	else
+		fail(call, error,
+		    "%s; %s has been replaced, and is read again only by a new agentd (-r last resumes)",
+		    what, lost);
+}
+
+static void
 on_tunnel(void *context, int fd, unsigned status, int error)
 {
 	if (fd >= 0)
@@ -117,10 +135,8 @@ on_resolved(void *context, const struct resolved *answer)
 		    on_connected, call);
 	else if (answer->count > 0)
 		refuse_address(call, &answer->addresses[0]);
-	else if (answer->error == ENOENT)
-		fail(call, ENOENT, "no such host");
 	else
-		fail(call, EAGAIN, "no answer from the name server");
+		fail_lookup(call, answer->error);
 }
 
 static void

@@ -65,21 +65,34 @@ take_lookup(int fd)
 	return lookup;
 }
 
-/*
- * A resolv.conf that has been replaced may be out of Landlock's reach.  The C
- * library would take it for empty, so have it keep the servers that it knows.
- */
+/* Landlock's rule for a file does not pass to one that replaces it. */
+static bool
+is_lost(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return errno == EACCES;
+	close(fd);
+	return false;
+}
+
+const char *
+resolve_lost_file(void)
+{
+	if (is_lost(_PATH_RESCONF))
+		return _PATH_RESCONF;
+	return is_lost(_PATH_HOSTS) ? _PATH_HOSTS : NULL;
+}
+
+/* The C library would take a lost file for empty, and forget its servers. */
 static void
 follow_configuration(void)
 {
-	int fd = open(_PATH_RESCONF, O_RDONLY | O_CLOEXEC);
-
-	if (fd < 0) {
+	if (is_lost(_PATH_RESCONF))
 		_res.options |= RES_NORELOAD;
-		return;
-	}
-	close(fd);
-	_res.options &= ~(unsigned long)RES_NORELOAD;
+	else
+		_res.options &= ~(unsigned long)RES_NORELOAD;
 }
 
 static void

@@ -26,5 +26,7 @@ struct resolver *resolve_new(struct event_base *);
 /* host is canonical.  done is called once, perhaps before this returns. */
 void resolve_host(struct resolver *, const char *host, unsigned seconds,
     resolve_done *, void *context);
+/* The resolver's file that is out of reach since it was replaced, or NULL. */
+const char *resolve_lost_file(void);
 
 #endif

@@ -169,6 +169,13 @@ def test_other_addresses_are_tried(ws, net):
     assert third == six == "reached" and "Connection refused" in closed
 
 
+def test_long_answer_of_the_name_server(ws, net):
+    net.names["site.test"] = [PUBLIC] * 60
+    net.routes["/"] = page("reached")
+    ws.configure("permit fetch site.test")
+    assert ws.task(fetch("http://site.test/")) == ["reached"]
+
+
 @pytest.mark.parametrize("layout", ["file", "link"])
 def test_resolv_conf_may_be_replaced(ws, net, layout):
     """A new file is followed in a network manager's folder; elsewhere the old one stays good."""
@@ -183,6 +190,9 @@ def test_resolv_conf_may_be_replaced(ws, net, layout):
         test -e /etc/resolv.conf || ln -s {target} /etc/resolv.conf""")
     old, new = net.serve_names("127.0.0.2"), net.serve_names("127.0.0.3")
     net.routes["/"] = page("reached")
-    ws.configure("permit fetch site.test", "permit fetch www.site.test")
-    assert ws.task(fetch("http://site.test/"), replace) == ["reached"] * 2
+    ws.configure("permit fetch site.test", "permit fetch *.site.test")
+    before, after, unknown = ws.task(fetch("http://site.test/"), replace,
+                                     fetch("http://nowhere.site.test/"))
+    assert before == after == "reached"
+    assert ("has been replaced" in unknown) == (layout == "file")
     assert "site.test" in old and "www.site.test" in (new if layout == "link" else old)

@@ -195,12 +195,20 @@ class Net:
             try:
                 while (packet := server.recvfrom(512))[0]:
                     if (reply := self._look_up(packet[0], queries)) is not None:
+                        if len(reply) > 512:  # say so, and be asked again by TCP
+                            reply = packet[0][:2] + b"\x83\x80" + packet[0][4:]
                         server.sendto(reply, packet[1])
             except OSError:
                 pass  # the test is over
 
+        def serve_stream(connection):
+            while size := int.from_bytes(connection.recv(2), "big"):
+                reply = self._look_up(connection.recv(size), queries)
+                connection.sendall(len(reply).to_bytes(2, "big") + reply)
+
         server, queries = self.bind(address, 53, socket.SOCK_DGRAM), []
         threading.Thread(target=serve, daemon=True).start()
+        self.listen(address, 53, serve_stream)
         return queries
 
     def _look_up(self, query, queries):
