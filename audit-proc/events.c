@@ -8,7 +8,8 @@ static const struct log_event events[] = {
 	{ "session_abort", PROC_AGENTD, 0, 0 },
 	{ "session_end", PROC_AGENTD, 0, 0 },
 
-	{ "user_message", PROC_POLICY, P(POLICY) | P(LLM), P(AGENTD) | P(LLM) },
+	{ "user_message", PROC_POLICY, P(AGENTD) | P(POLICY) | P(LLM),
+	    P(AGENTD) | P(LLM) },
 	{ "user_command", PROC_POLICY, P(POLICY), 0 },
 	{ "validation_error", PROC_POLICY, P(POLICY), 0 },
 	{ "intent_drift_suspected", PROC_POLICY, P(POLICY), 0 },
@@ -25,7 +26,7 @@ static const struct log_event events[] = {
 
 	{ "system_prompt", PROC_LLM, P(LLM), 0 },
 	{ "llm_request", PROC_LLM, 0, 0 },
-	{ "llm_response", PROC_LLM, P(LLM), P(LLM) },
+	{ "llm_response", PROC_LLM, P(AGENTD) | P(LLM), P(LLM) },
 	{ "llm_call_error", PROC_LLM, 0, 0 },
 	{ "context_trimmed", PROC_LLM, P(LLM), 0 },
 

@@ -59,8 +59,7 @@ prune_sessions(struct ctl *ctl, time_t before)
 }
 
 static bool
-prune_store(
-    struct ctl *ctl, const char *stores, const char *name, time_t before)
+prune_store(struct ctl *ctl, const char *stores, const char *name)
 {
 	pid_t pid = fork();
 	int status;
@@ -70,15 +69,16 @@ prune_store(
 		places_set_project(&ctl->places, "/");
 		free(ctl->places.store);
 		ctl->places.store = xasprintf("%s/%s", stores, name);
-		_exit(ctl_tree_job(ctl, NULL, TREE_PRUNE, (uint64_t)before));
+		_exit(ctl_tree_job(ctl, NULL, TREE_PRUNE, 0));
 	}
 	if (pid < 0 || waitpid(pid, &status, 0) < 0)
 		fatal("cannot prune %s/%s: %m", stores, name);
 	return WIFEXITED(status) && WEXITSTATUS(status) == STATUS_OK;
 }
 
+/* agentd-tree drops what belongs to sessions whose logs are gone. */
 static int
-prune_stores(struct ctl *ctl, time_t before)
+prune_stores(struct ctl *ctl)
 {
 	char *stores = xasprintf("%s/stores", ctl->places.state);
 	DIR *folder = opendir(stores);
@@ -89,7 +89,7 @@ prune_stores(struct ctl *ctl, time_t before)
 		fatal("%s: %m", stores);
 	while (folder != NULL && (entry = readdir(folder)) != NULL) {
 		if (entry->d_name[0] != '.' &&
-		    !prune_store(ctl, stores, entry->d_name, before))
+		    !prune_store(ctl, stores, entry->d_name))
 			status = STATUS_FAILED;
 	}
 	if (folder != NULL)
@@ -103,14 +103,12 @@ ctl_prune(struct ctl *ctl)
 {
 	struct timespec now;
 	uint64_t days;
-	time_t before;
 
 	if (!str_number(str_from(ctl->arguments[0]), &days) || days > DAYS_MAX)
 		fatal_status(STATUS_USAGE,
 		    "bad DAYS \"%s\"; give a whole number from 0 to %d",
 		    ctl->arguments[0], DAYS_MAX);
 	clock_gettime(CLOCK_REALTIME, &now);
-	before = now.tv_sec - (time_t)days * DAY;
-	prune_sessions(ctl, before);
-	return prune_stores(ctl, before > 0 ? before : 0);
+	prune_sessions(ctl, now.tv_sec - (time_t)days * DAY);
+	return prune_stores(ctl);
 }
