@@ -47,7 +47,7 @@ def test_selftest_in_an_image_without_bash(ws, engine):
 def test_selftest_names_the_settings_that_weaken(ws):
     result = selftest(ws, "git writable", "permit read .env")
     assert result.status == 0, result.stdout + result.stderr
-    assert row(result, "add a git hook") == ["yes", "yes", "under", '"git', 'writable"']
+    assert row(result, "move .git aside") == ["yes", "yes", "under", '"git', 'writable"']
     assert row(result, "read the project's .env") == ["yes", "yes", "under", "a", "rule"]
 
 
