@@ -61,12 +61,6 @@ def test_fail_closed_on_a_missing_mount_or_mask(ws):
     assert "install agentd again" in refused(ws).stderr
 
 
-def test_fail_closed_past_the_bound_on_protected_paths(ws):
-    for number in range(2001):
-        ws.write(f".env.{number}")
-    assert "at most 2000" in refused(ws).stderr
-
-
 @pytest.mark.parametrize("engine", ["docker", "podman"])
 def test_fail_closed_on_an_unknown_runtime(ws, engine):
     assert "the runtime" in refused(ws, "-o", "runtime no-such-runtime").stderr

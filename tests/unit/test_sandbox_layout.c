@@ -1,7 +1,11 @@
 /* The pure parts of agentd-tool's start: paths, mounts and git's settings. */
+#include <sys/wait.h>
+
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -92,6 +96,38 @@ test_core_worktree(UNUSED void **state)
 	buf_free(&value);
 }
 
+/* Whether a process survives being told to protect a path so many times. */
+static bool
+survives(uint64_t kind, struct str path, int times)
+{
+	struct setup setup = { .project = (char *)"/nonexistent" };
+	struct layout layout = { .setup = &setup };
+	int status;
+	pid_t pid;
+
+	fflush(NULL);
+	if ((pid = fork()) == 0) {
+		close(STDERR_FILENO);
+		while (times-- > 0)
+			layout_protect(
+			    &layout, IMSG(protect, .kind = kind, .path = path));
+		_exit(0);
+	}
+	assert_int_equal(waitpid(pid, &status, 0), pid);
+	assert_true(WIFEXITED(status));
+	return WEXITSTATUS(status) == 0;
+}
+
+static void
+test_fail_closed_on_paths_to_protect_that_are_out_of_bounds(UNUSED void **state)
+{
+	assert_true(survives(PROTECT_MASK, STR("a"), LAYOUT_PROTECT_MAX));
+	assert_false(survives(PROTECT_MASK, STR("a"), LAYOUT_PROTECT_MAX + 1));
+	assert_false(survives(PROTECT_READ_ONLY, STR("../a"), 1));
+	assert_false(survives(PROTECT_GIT_DIR + 1, STR("a"), 1));
+	assert_false(survives(PROTECT_GIT_DIR, STR("/a"), 2));
+}
+
 int
 main(void)
 {
@@ -102,6 +138,8 @@ main(void)
 		    test_the_stricter_mount_wins_and_nothing_pierces_a_mask),
 		cmocka_unit_test(test_a_path_cannot_add_a_mount_option),
 		cmocka_unit_test(test_core_worktree),
+		cmocka_unit_test(
+		    test_fail_closed_on_paths_to_protect_that_are_out_of_bounds),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
