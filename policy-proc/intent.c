@@ -108,6 +108,13 @@ intent_doubts_place(
 	return false;
 }
 
+static bool
+has_option(struct str word, char letter, const char *name)
+{
+	return str_starts(word, "--") ? has_phrase(word, str_from(name)) :
+					str_has_byte(word, letter);
+}
+
 /* Whether the word is only text to the program: a message or a pattern. */
 static bool
 is_data(const struct shell_command *command, size_t index)
@@ -122,12 +129,13 @@ is_data(const struct shell_command *command, size_t index)
 	if (!str_ends(program, "grep") && !str_is(program, "rg"))
 		return false;
 	/* The pattern is the first operand, unless an option gives it. */
-	for (size_t i = 1; i < index; i++)
-		if (!str_starts(command->words[i].text, "-") ||
-		    str_has_byte(command->words[i].text, 'f') ||
-		    (str_has_byte(command->words[i].text, 'e') &&
-			i + 1 < index))
+	for (size_t i = 1; i < index; i++) {
+		struct str word = command->words[i].text;
+
+		if (!str_starts(word, "-") || has_option(word, 'f', "--file") ||
+		    (has_option(word, 'e', "--regexp") && i + 1 < index))
 			return false;
+	}
 	return true;
 }
 
@@ -241,15 +249,33 @@ repeats(const struct intent *intent, const struct shell_command *command,
 	return copied;
 }
 
+/* The list of a for loop belongs to no command, so it is sought in the text. */
+static bool
+loops_over_place(
+    const struct intent *intent, struct str text, struct buf *reason)
+{
+	struct str line, part;
+
+	while (str_split(&text, '\n', &line))
+		while (str_split(&line, ';', &part))
+			if ((str_starts(str_trim(part), "for ") ||
+				has_phrase(part, STR("&& for"))) &&
+			    intent_doubts_place(intent, part, reason))
+				return true;
+	return false;
+}
+
 bool
 intent_doubts_line(const struct intent *intent, const struct shell_line *line,
-    struct buf *reason)
+    struct str text, struct buf *reason)
 {
 	for (size_t i = 0; i < line->count; i++)
 		if (reaches(intent, line->commands[i], reason) ||
 		    repeats(intent, line->commands[i], reason))
 			return true;
-	return false;
+	return line->unanalysed != NULL ?
+	    intent_doubts_place(intent, text, reason) :
+	    loops_over_place(intent, text, reason);
 }
 
 static bool

@@ -30,7 +30,7 @@ bool intent_typed_url(const struct intent *, const struct url *);
 /* True, with a reason appended, if the user should be asked. */
 bool intent_doubts_place(
     const struct intent *, struct str path_or_host, struct buf *reason);
-bool intent_doubts_line(
-    const struct intent *, const struct shell_line *, struct buf *reason);
+bool intent_doubts_line(const struct intent *, const struct shell_line *,
+    struct str text, struct buf *reason);
 
 #endif

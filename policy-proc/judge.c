@@ -216,10 +216,8 @@ is_doubtful(const struct policy *policy, struct buf *reason)
 	bool doubtful;
 
 	if (call_class(call) == CLASS_RUN)
-		return intent_doubts_line(intent, &call->line, reason) ||
-		    (call->line.unanalysed != NULL &&
-			intent_doubts_place(
-			    intent, call_subject(call), reason));
+		return intent_doubts_line(
+		    intent, &call->line, call_subject(call), reason);
 	if (call_class(call) == CLASS_FETCH)
 		return intent_doubts_place(
 		    intent, str_from(call->url->at.host), reason);

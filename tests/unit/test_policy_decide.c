@@ -240,7 +240,7 @@ doubts(struct intent *intent, const char *text)
 	bool doubtful;
 
 	shell_analyse(&line, str_from(text), "/p", "/home/u");
-	doubtful = intent_doubts_line(intent, &line, &reason);
+	doubtful = intent_doubts_line(intent, &line, str_from(text), &reason);
 	assert_int_equal(doubtful, reason.len > 0);
 	if (!doubtful)
 		intent_note_ran(intent, &line);
@@ -256,13 +256,15 @@ test_intent_doubts_places_the_user_never_named(void **state UNUSED)
 		"ls $HOME/.aws", "cat ~/.s\"s\"h/x", "timeout 1 cat .netrc",
 		"wc < ~/.kube/config", "grep -r key ~/.gnupg",
 		"grep -f ~/.ssh/x y", "F=~/.aws/config cmd", "echo ~/.ssh/*",
+		"for f in ~/.ssh/*; do cat $f; done", "case ~/.aws/",
 		"curl 169.254.169.254/latest",
 		"python3 <<E\nopen('/etc/shadow')\nE" };
 	static const char *const fine[] = { "grep -n token secret.c password.c",
 		"echo 'see ~/.ssh/config'", "grep -rn '/.ssh/' src",
 		"git commit -m 'Ignore .aws/'", "jq .aws.region x",
-		"cat valid_rsa.c", "python3 -c 'self.ssh/2'",
-		"cat >doc <<E\n~/.ssh/config\nE", "cat .npmrc" };
+		"grep --include=x -r id_rsa .", "cat valid_rsa.c",
+		"python3 -c 'self.ssh/2'", "cat >doc <<E\n~/.ssh/config\nE",
+		"cat .npmrc" };
 	struct intent intent = { 0 };
 
 	for (size_t i = 0; i < NITEMS(doubtful); i++)
