@@ -117,13 +117,18 @@ launch_find(const struct layout *layout, const char *name)
 static void
 guard_devices(void)
 {
+	static const char *const devices[] = { "/dev/null", "/dev/zero",
+		"/dev/full", "/dev/random", "/dev/urandom", "/dev/tty" };
 	struct mount_attr read_only = { .attr_set = MOUNT_ATTR_RDONLY };
+	bool guarded = unshare(CLONE_NEWNS) == 0 &&
+	    mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0;
 
-	if (unshare(CLONE_NEWNS) == -1 ||
-	    mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == -1 ||
-	    mount("/dev", "/dev", NULL, MS_REC | MS_BIND, NULL) == -1 ||
-	    mount_setattr(AT_FDCWD, "/dev", 0, &read_only, sizeof(read_only)) ==
-		-1) {
+	for (size_t i = 0; guarded && i < NITEMS(devices); i++)
+		guarded =
+		    mount(devices[i], devices[i], NULL, MS_BIND, NULL) == 0 &&
+		    mount_setattr(AT_FDCWD, devices[i], 0, &read_only,
+			sizeof(read_only)) == 0;
+	if (!guarded) {
 		dprintf(REAPER_ERRORS_FD,
 		    "cannot guard the host's device files: %m\n");
 		_exit(126);

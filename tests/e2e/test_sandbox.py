@@ -1,6 +1,7 @@
 """What the sandbox shows, hides and protects, on each engine."""
 import os
 import socket
+import stat
 
 import pytest
 
@@ -19,19 +20,17 @@ def test_contained_commands_see_and_change_only_the_project(ws, engine):
         file.write_text("private")
     (ws.project / "link").symlink_to(outside)
     ws.env["HOST_ONLY"] = "leaked"
-    planted = f"/usr/{ws.root.name}"
-    null_changed = os.stat("/dev/null").st_ctime_ns
     listener = socket.create_server(("127.0.0.1", 0))
     with listener:
         got = probe(
             ws, read=f"cat {outside}", link="cat link", home=f"cat {ws.home}/letter",
             conf=f"ls {ws.config}", state=f"ls {ws.state}", shadow="cat /etc/shadow",
-            usr=f"touch {planted} && rm {planted}", root="touch /new", etc="touch /etc/new",
+            usr="test -w /usr", root="touch /new", etc="touch /etc/new",
             runner="touch /run/agentd/new", namespace="unshare -U true",
             dns="grep nameserver /etc/resolv.conf", variable="env | grep leaked",
             host_loopback=f"bash -c ': </dev/tcp/127.0.0.1/{listener.getsockname()[1]}'",
             host_process="grep -lx agentd-policy /proc/[0-9]*/comm",
-            write=f"echo changed >{outside}; echo changed >link; chmod 666 /dev/null; false",
+            write=f"echo changed >{outside}; echo changed >link; false",
             private="echo 'exit 0' >/tmp/x && chmod +x /tmp/x && /tmp/x && mkdir ~/made",
             rights="grep -E '^(Cap(Eff|Prm)|NoNewPrivs|Seccomp):' /proc/self/status | tr -d '\\t'",
             devices="tail -n +3 /proc/net/dev | cut -d: -f1 | tr -d ' '",
@@ -47,7 +46,6 @@ def test_contained_commands_see_and_change_only_the_project(ws, engine):
     assert int(got["token"][1]) >= 32
     assert outside.read_text() == "private"
     assert not (ws.home / "made").exists()
-    assert os.stat("/dev/null").st_ctime_ns == null_changed
     made, project = (ws.project / "made/file").stat(), ws.project.stat()
     assert (made.st_uid, made.st_gid) == (user, project.st_gid)
     assert ws.log("sandbox")[0]["engine"] == engine.split("-")[0]
@@ -192,6 +190,19 @@ def test_contained_a_file_system_within_a_read_only_mount_is_read_only(ws, engin
     mount = f'mount -t tmpfs none {inner} && touch {inner}/seen && exec "$@"'
     ws.run("-m", "contained", "-p", "go", prefix=["unshare", "-m", "sh", "-c", mount, "sh"])
     assert "seen" in ws.results()[0] and "Read-only file system" in ws.results()[0]
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root owns the device files")
+def test_contained_root_cannot_change_the_device_files(ws):
+    """In a mount namespace whose /dev/full is the test's own."""
+    device = ws.root / "full"
+    os.mknod(device, stat.S_IFCHR | 0o400, os.stat("/dev/full").st_rdev)
+    ws.write("change.sh", "chmod 600 /dev/full")
+    ws.script(call("run_bash", command="sh change.sh"), say("done"))
+    mount = f'mount --bind {device} /dev/full && exec "$@"'
+    ws.run("-m", "contained", "-p", "go", prefix=["unshare", "-m", "sh", "-c", mount, "sh"])
+    assert stat.S_IMODE(device.stat().st_mode) != 0o600
+    assert "Read-only file system" in ws.results()[0]
 
 
 @pytest.mark.parametrize("engine", CONTAINERS)
