@@ -115,7 +115,8 @@ def test_the_manual_has_every_event_and_each_field_of_a_real_log(ws):
     table = (SOURCE / "audit-proc/events.c").read_text()
     assert set(documented) == set(re.findall(r'{ "(\w+)", PROC_', table))
     ws.task(call("todo_append", id="1", content="a", status="done"), call("grep"),
-            call("write_scratchpad", content="a"), call("run_bash", command="seq 99999 | tee .envrc"))
+            call("write_scratchpad", content="a"),
+            call("run_bash", command="seq 99999 | tee .envrc"))
     for record in ws.log():
         assert set(list(record)[7:]) <= documented[record["event"]], record["event"]
 
