@@ -33,7 +33,7 @@ def await_sleepers(runner, *expected):
 
 
 def test_each_command_has_a_fresh_shell_and_no_input(runner):
-    assert runner.sh("cd /; export X=1; alias ls=false; umask 777") == "(no output)"
+    assert runner.sh("cd /; export X=1; alias ls=false; umask 777") == "(no output)\n"
     assert runner.sh("cat; pwd; echo ${X-unset} >&2") == "/project\nunset\n"
     assert runner.sh("yes | head -1; ls /proc/$$/fd; true") == "y\n0\n1\n2\n"
     assert runner.sh("printf a; exit 3") == "a\n[exit status 3]\n"
@@ -45,7 +45,7 @@ def test_each_command_has_a_fresh_shell_and_no_input(runner):
 def test_a_command_is_over_when_its_shell_exits(runner):
     child = "until [ -e go ]; do sleep .01; done; seq 99999 && touch lived"
     assert runner.sh(f"({child}) & echo a") == "a\n"
-    assert runner.sh("touch go; until [ -e lived ]; do sleep .01; done") == "(no output)"
+    assert runner.sh("touch go; until [ -e lived ]; do sleep .01; done") == "(no output)\n"
     assert runner.call("run_bash", command="timeout 1 yes & sleep .05; exit 7").exit_status == 7
 
 
@@ -64,7 +64,8 @@ def test_long_output_keeps_head_tail_size_and_hash(runner):
     before, cut, after = re.search(r"(\d+)\n\[\d+ bytes \((\d+) lines\) cut here; .*\]\n(\d+)\n",
                                    result.text).groups()
     assert int(before) + int(cut) + 1 == int(after)
-    assert result.text.startswith("1\n2\n") and result.text.endswith("\n2000000\n")
+    assert result.text.startswith("1\n2\n")
+    assert result.text.endswith("\n2000000\n[exit status 0]\n")
     assert (result.full_size, result.full_hash) == (
         len(whole), hashlib.sha256(whole).hexdigest().encode())
 
@@ -180,7 +181,7 @@ def test_compilers_threads_and_tracing_of_children_work(ws, runner):
             return waitpid(child, &status, 0) != child || !WIFSTOPPED(status) ||
                 ptrace(PTRACE_CONT, child, 0, 0) || pthread_create(&thread, 0, run, 0);
         }""")
-    assert runner.sh("cc -pthread t.c && ./a.out") == "(no output)"
+    assert runner.sh("cc -pthread t.c && ./a.out") == "(no output)\n"
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the program is for i386")
@@ -188,7 +189,7 @@ def test_contained_32_bit_programs_run_under_the_same_filter(ws, runner):
     # exit(-unshare(CLONE_NEWUSER | 1)), which the kernel itself finds invalid.
     ws.write("t.s", ".globl _start\n_start: mov $310, %eax; mov $0x10000001, %ebx; int $0x80\n"
                     "neg %eax; mov %eax, %ebx; mov $1, %eax; int $0x80\n")
-    assert runner.sh("cc -m32 -nostdlib -static t.s") == "(no output)"
+    assert runner.sh("cc -m32 -nostdlib -static t.s") == "(no output)\n"
     if subprocess.run("./a.out", shell=True, cwd=ws.project).returncode != 22:
         pytest.skip("this kernel runs no 32-bit programs")
     assert runner.sh("./a.out") == "[exit status 1]\n"

@@ -78,7 +78,7 @@ def test_contained_file_tools_follow_no_link(ws, runner, tool, arguments):
                         ("dangling", "link to /tmp/new;"), ("../tmp/f", "within the project"),
                         ("/tmp/f", "within the project"), ("real/f\0x", "within the project")]:
         assert words in runner.error(tool, path=path, **arguments)
-    assert runner.sh("ls /tmp; cat /tmp/f real/f") == "f\nkept\nkept"
+    assert runner.sh("ls /tmp; cat /tmp/f real/f") == "f\nkept\nkept\n"
     assert runner.ok("grep", pattern="kept") == "real/f:1: kept\n"
 
 
@@ -119,7 +119,7 @@ def test_a_failed_write_says_why_and_loses_nothing(ws, start):
     assert "Permission denied" in runner.error("write_file", path="locked", content="b")
     runner.ok("write_file", path="small/f", content="old")
     assert "No space" in runner.error("write_file", path="small/f", content="x" * 100_000)
-    assert runner.sh("ls -A small; cat small/f fixed locked") == "f\noldaa"
+    assert runner.sh("ls -A small; cat small/f fixed locked") == "f\noldaa\n"
 
 
 def test_searches_see_what_git_sees(ws, runner):
@@ -171,7 +171,7 @@ def test_bad_and_slow_patterns_end_and_cancel_is_heard(ws, runner):
     runner.start("grep", pattern="(a|aa)+b")
     runner.send("cancel")
     assert runner.result().outcome == CANCELLED
-    assert runner.sh("while [ $(pgrep -c agentd-runner) != 1 ]; do :; done") == "(no output)"
+    assert runner.sh("until [ $(pgrep -c agentd-runner) = 1 ]; do :; done; echo gone") == "gone\n"
 
 
 def test_searches_skip_what_the_read_rules_do_not_permit(ws):

@@ -106,6 +106,9 @@ jobs_answer(struct jobs *jobs, enum outcome outcome)
 
 	job_drain(job);
 	jobs_output(job, &reply);
+	if (outcome == OUTCOME_DONE && job->number == 0 && job->status == 0 &&
+	    reply.content.len == 0)
+		buf_add_text(&reply.content, "(no output)");
 	if (outcome == OUTCOME_CANCELLED)
 		reply.exit_status = 128 + SIGKILL;
 	else if (job->number != 0 && job->shell != 0)
@@ -123,10 +126,8 @@ jobs_answer(struct jobs *jobs, enum outcome outcome)
 		reply_remark(&reply,
 		    "exit status %d: killed, perhaps by \"limit memory\"",
 		    job->status);
-	else if (job->status != 0)
+	else
 		reply_remark(&reply, "exit status %d", job->status);
-	else if (reply.content.len == 0)
-		buf_add_text(&reply.content, "(no output)");
 	jobs->lingering = !family_is_empty();
 	jobs->awaited = NULL;
 	jobs->timer.deadline = 0;

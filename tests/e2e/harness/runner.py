@@ -123,7 +123,9 @@ class Runner:
         return result.text
 
     def sh(self, command, **arguments):
-        return self.ok("run_bash", command=command, **arguments)
+        """A command's result, less the line that reports success."""
+        text = self.ok("run_bash", command=command, **arguments)
+        return text.removesuffix("[exit status 0]\n")
 
     def cancel_after(self, line, command):
         """Run a command until it has printed a line, then cancel it."""
