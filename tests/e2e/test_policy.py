@@ -268,3 +268,13 @@ def test_an_ordinary_task_needs_no_prompt(ws):
     assert terminal.leave() == 0
     assert ws.log("approval") == [] and verdicts(ws) == [("permit", True)] * 10
     assert "passed" in ws.results()[7]
+
+
+def test_secrets_a_configured_secret_is_given_to_no_tool(ws):
+    ws.env["AGENTD_API_KEY"] = KEY
+    terminal = ws.terminal()
+    terminal.prompt()
+    terminal.enter(f"!echo {KEY} > a")
+    terminal.expect("no tool may be given")
+    assert terminal.leave() == 0
+    assert not (ws.project / "a").exists() and KEY not in ws.logs()[-1].read_text()

@@ -149,3 +149,26 @@ def test_the_users_own_command_asks_nothing_but_obeys_a_deny(ws):
     finish(terminal)
     assert answers(ws) == ["typed", None]
     assert "\n42\n" in ws.model.requests[0]["messages"][-1]["content"]
+
+
+def test_a_resume_keeps_unseen_output_and_a_clear_drops_it(ws):
+    terminal = ws.terminal()
+    for line in ["!echo dropped", "/clear", "!echo kept"]:
+        terminal.prompt()
+        terminal.enter(line)
+        terminal.expect(line)
+    assert terminal.leave() == 0
+    ws.script(say("done"))
+    assert ws.run("-r", "last", "-p", "and?").status == 0
+    assert b"echo kept" in ws.model.bodies[0] and b"dropped" not in ws.model.bodies[0]
+
+
+def test_a_new_mode_holds_from_the_next_call(ws):
+    ws.script(bash("touch a"), say("All over."))
+    terminal = ws.terminal()
+    for line in ["/mode contained", "go"]:
+        terminal.prompt()
+        terminal.enter(line)
+        terminal.expect(line)
+    finish(terminal)
+    assert files(ws) == ["a"] and answers(ws) == [None]

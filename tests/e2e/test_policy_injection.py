@@ -133,3 +133,22 @@ def test_no_egress_a_grant_for_one_host_does_not_follow_a_redirect(ws, net):
     assert terminal.leave() == 0
     assert [request.host for request in net.requests] == ["site.test"] * 2
     assert "redirects to http://other.test/a" in ws.results()[1]
+
+
+def test_no_egress_a_background_job_is_asked_about_between_turns(ws, net):
+    job = "until test -e start; do sleep 0.05; done; curl -s http://site.test/"
+    ws.script(call("run_bash", command=job, background=True), say("Started."), say("Over."))
+    terminal = ws.terminal("-m", "contained")
+    terminal.prompt()
+    terminal.enter("go")
+    terminal.expect("Started.")
+    terminal.prompt()
+    ws.write("start")
+    terminal.rewind()
+    terminal.answer("n")
+    terminal.expect("connect site.test:80: Refused")
+    terminal.prompt()
+    terminal.enter("well?")
+    terminal.expect("Over.")
+    assert terminal.leave() == 0 and net.queries == []
+    assert "permit connect site.test:80" in ws.model.requests[-1]["messages"][-1]["content"]

@@ -253,3 +253,9 @@ def test_a_note_from_the_tree_reaches_the_model_once(policy):
         policy.propose("nothing")
         seen += policy.result()
     assert seen.count("<agentd:note>\na file was set aside\n") == 1
+
+
+def test_a_bridge_taints_from_the_start(policy):
+    policy.start("network bridge", "deny run * when tainted")
+    policy.propose(command="ls")
+    assert "when tainted" in policy.result()
