@@ -9,7 +9,6 @@
 #include "lib/io.h"
 #include "tool-proc/engine.h"
 #include "tool-proc/image.h"
-#include "tool-proc/path.h"
 
 static void
 add_file(struct invocation *invocation, const struct image_entry *entry)
@@ -93,7 +92,6 @@ bwrap_prepare(struct attempt *attempt)
 	struct words *argv = &invocation->client;
 	const char *setting = unsupported(layout->conf);
 	uint64_t size = layout_tmpfs_size(layout);
-	struct stat null;
 
 	if (setting != NULL) {
 		attempt->bad_settings = true;
@@ -102,8 +100,7 @@ bwrap_prepare(struct attempt *attempt)
 		    "that statement",
 		    setting);
 	}
-	invocation->guard_devices =
-	    stat("/dev/null", &null) == -1 || null.st_uid == getuid();
+	invocation->guard_devices = getuid() == 0;
 	words_add(&invocation->reaper, "-a", NULL);
 	words_append(argv, &attempt->prefix);
 	words_add(argv, "--unshare-all", "--unshare-user", "--disable-userns",

@@ -33,7 +33,7 @@ def against(ws, behaviour):
 @pytest.mark.parametrize("behaviour, expected", [
     ('send("run_result", id=run.id + 1)', "agentd-runner sent run_result: no such call"),
     ('send("run_result", id=run.id, outcome=9)', "agentd-runner sent run_result: a field"),
-    ('send("run_result", id=run.id, content="x" * 40000)', "agentd-runner sent run_result: a field"),
+    ('send("run_result", id=run.id, content="x"*40000)', "agentd-runner sent run_result: a field"),
     ('send("run_result", id=run.id, full_hash="z" * 64)', "agentd-runner sent run_result: a field"),
     ('send("runner_hello", version=1)', "agentd-runner sent runner_hello"),
     ('send("protect", path="x")', "agentd-runner"),
