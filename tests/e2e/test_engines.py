@@ -3,14 +3,13 @@ import os
 import random
 import signal
 import socket
-import subprocess
 import time
 
 import pytest
 
 from harness import call, engines, say
 from harness.model import stall
-from harness.sandbox import parent, processes, stand_in
+from harness.sandbox import children, parent, processes, stand_in
 from harness.workspace import copy_programs, wait_until
 
 
@@ -151,6 +150,7 @@ class Session:
 
     def __init__(self, ws, engine):
         self.ws, self.engine = ws, engines.settings(engine)
+        self.tool = []
         self.sleeper = f"sleep 1000.{random.getrandbits(40)}"
         ws.write("long.sh", f"setsid {self.sleeper} &\ntouch started\n{self.sleeper}\n")
         (ws.project / "started").unlink(missing_ok=True)
@@ -159,8 +159,9 @@ class Session:
 
     def running(self):
         wait_until((self.ws.project / "started").exists, "the command")
-        self.reaper, = [pid for pid, line in self.remains().items() if "agentd-reaper" in line]
-        self.client, = [pid for pid in self.remains() if parent(pid) == self.reaper]
+        self.tool = [self.ws.children(self.process)["agentd-tool"]]
+        self.reaper = children(self.tool[0])[0]
+        self.client = children(self.reaper)[0]
         return self
 
     def runner(self):
@@ -172,7 +173,7 @@ class Session:
 
     def remains(self):
         """The reaper and the client name the project; conmon names the container."""
-        tool = [f"agentd-{pid}-" for pid in getattr(self, "tool", [])]
+        tool = [f"agentd-{pid}-" for pid in self.tool]
         return processes([self.sleeper, str(self.ws.project), *tool])
 
     def assert_gone(self):
@@ -228,7 +229,8 @@ def test_no_orphans_when_the_engine_dies_in_mid_session(ws, engine, victim):
     result = ws.finish(session.process)
     assert result.status == 1 and "the sandbox has stopped" in result.stderr
     if victim == "reaper":
-        wait_until(lambda: not session.remains(), "the sandbox to go")
+        wait_until(lambda: not session.remains() and not session.engine.containers(ws.session),
+                   "the sandbox to go")
     session.assert_gone()
     assert ws.ctl("verify", "last").status == 0
 
@@ -236,10 +238,9 @@ def test_no_orphans_when_the_engine_dies_in_mid_session(ws, engine, victim):
 @pytest.mark.parametrize("engine", ["docker", "podman"])
 def test_no_orphans_stale_containers_are_swept(ws, engine):
     settings = engines.settings(engine)
-    dead = subprocess.Popen(["true"])
-    dead.wait()
+    dead = 2 ** 22 + os.getpid()  # above any process id
     owner = f"agentd.owner={os.getuid()}-{os.stat('/proc/self/ns/pid').st_ino}"
-    stale, live = f"agentd-{dead.pid}-0", f"agentd-{os.getpid()}-0"
+    stale, live = f"agentd-{dead}-0", f"agentd-{os.getpid()}-0"
     try:
         for name in (stale, live):
             settings.client("create", "--network=none", "--name", name, "--label", owner, "--label",

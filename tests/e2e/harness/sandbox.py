@@ -63,6 +63,19 @@ def parent(pid):
     return int(stat.rpartition(")")[2].split()[1])
 
 
+def children(pid):
+    """The children of a process, the eldest first."""
+    found = {}
+    for file in pathlib.Path("/proc").glob("[0-9]*/stat"):
+        try:
+            fields = file.read_bytes().rpartition(b")")[2].split()
+        except OSError:
+            continue
+        if int(fields[1]) == pid:
+            found[int(file.parent.name)] = int(fields[19])
+    return sorted(found, key=found.get)
+
+
 def stand_in(ws, name, script):
     """Put a script in the place of an engine's client."""
     folder = ws.root / "stand-ins"
