@@ -19,8 +19,9 @@
 #define SHOWN_MAX 50 /* in one sweep; the rest are only counted, and logged */
 #define PASSES_MAX 3
 #define UNTOLD_MAX (16 * KIB)
-#define COPY_MAX (256 * MIB) /* more is moved instead, where that can be done \
-	                      */
+#define COPY_MAX                                                     \
+	(256 * MIB) /* more is moved instead, where that can be done \
+	             */
 
 struct sweep {
 	struct tree *tree;

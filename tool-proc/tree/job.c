@@ -300,11 +300,12 @@ job_tell_model(struct tree *tree)
 
 	for (size_t i = 0; i < tree->journal.count && text.len < NOTE_MAX;
 	     i++) {
-		const struct step *step = &tree->journal.steps[i];
+		struct step *step = &tree->journal.steps[i];
 		struct mention paths = { 0 };
 
 		if (!step->untold)
 			continue;
+		step->untold = false;
 		if (store_lock(&tree->store, STORE_READ))
 			changes_walk(&tree->store, &step->before, &step->after,
 			    note_change, &paths);
@@ -317,10 +318,8 @@ job_tell_model(struct tree *tree)
 	if (text.len > 0) {
 		buf_truncate(&text, utf8_head(buf_str(&text), NOTE_MAX).len);
 		buf_add_text(&text, "Read a file again before you rely on it.");
-		if (worker_send(&tree->worker, PROC_POLICY,
-			IMSG(note, .text = buf_str(&text))))
-			journal_add(&tree->journal,
-			    &(struct journal_record){ .kind = JOURNAL_TOLD });
+		tree->told = worker_send(&tree->worker, PROC_POLICY,
+		    IMSG(note, .text = buf_str(&text)));
 	}
 	buf_free(&text);
 }

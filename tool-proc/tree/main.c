@@ -27,6 +27,7 @@
 #define WATCH_REST_COST 49
 
 static worker_function *const tasks[TASK_COUNT] = {
+	[TASK_RESUME] = turn_resume_task,
 	[TASK_SCAN] = scan_task,
 	[TASK_DROP] = turn_drop_task,
 	[TASK_BEGIN] = turn_begin_task,
@@ -331,6 +332,13 @@ main(void)
 	child_init(
 	    &tree.hub, &tree.setup, &tree.conf, PROC_TREE, handlers, &tree);
 	tree_init(&tree);
+	/* Policy awaits the documents, so this note precedes the first prompt.
+	 */
+	if (tree.setup.job == JOB_SESSION &&
+	    (tree.setup.flags & FLAG_RESUME) != 0) {
+		want(&tree, TASK_RESUME);
+		worker_wait(&tree.worker);
+	}
 	if (tree.setup.job != JOB_STORE)
 		documents_send(&tree);
 	status = hub_loop(&tree.hub);

@@ -10,17 +10,10 @@
 #include "tool-proc/tree/changes.h"
 #include "tool-proc/tree/folder.h"
 #include "tool-proc/tree/restore.h"
+#include "tool-proc/tree/strays.h"
 
 #define DRAFT ".agentd-restore"
 #define KEPT_SUFFIX ".agentd-kept"
-#define STRAYS_MAX 1000
-
-/* A folder that no snapshot holds, and which is at this path in only one. */
-struct stray {
-	char *path;
-	struct node node;
-	bool wanted;
-};
 
 struct restorer {
 	const struct restore *restore;
@@ -29,8 +22,7 @@ struct restorer {
 	bool resuming;
 	bool provisional; /* another pass follows, and reports what is left */
 	int error;
-	struct stray strays[STRAYS_MAX];
-	size_t stray_count;
+	struct strays strays;
 };
 
 /* One name: what it was, what it is, and what it is to be. */
@@ -336,6 +328,10 @@ restore_place(struct restorer *restorer, struct place *place)
 {
 	const struct node *from = place->from, *to = place->to;
 
+	if (restorer->provisional &&
+	    (strays_include(&restorer->strays, from) ||
+		strays_include(&restorer->strays, to)))
+		return;
 	place->exists =
 	    folder_status(place->folder->fd, place->name, &place->now);
 	if (!place->exists && errno != ENOENT) {
@@ -363,54 +359,12 @@ restore_place(struct restorer *restorer, struct place *place)
 		replace(restorer, place);
 }
 
-static void
-note_stray(void *context, struct str path, const struct node *from,
-    const struct node *to)
-{
-	struct restorer *restorer = context;
-	const struct node *node = from != NULL ? from : to;
-
-	if ((from == NULL || to == NULL) && node->changed != 0 &&
-	    (node->kind == NODE_GIT || node->kind == NODE_IGNORED) &&
-	    restorer->stray_count < STRAYS_MAX)
-		restorer->strays[restorer->stray_count++] =
-		    (struct stray){ str_dup(path), *node, to != NULL };
-}
-
-static void
-move_stray(int project, const struct stray *from, const struct stray *to)
-{
-	struct folder source, target = { .fd = -1 };
-	struct file_status status;
-	const char *name, *new_name;
-
-	if (folder_open_parent(&source, project, from->path, &name) &&
-	    folder_open_parent(&target, project, to->path, &new_name) &&
-	    folder_status(source.fd, name, &status) &&
-	    status.inode == to->node.inode && status.born == to->node.changed)
-		folder_move(source.fd, name, target.fd, new_name);
-	folder_close(&source);
-	folder_close(&target);
-}
-
-/* Where a folder was renamed, its .git and ignored folders went with it. */
-static void
-return_strays(struct restorer *restorer, int project)
-{
-	const struct stray *all = restorer->strays;
-
-	for (size_t i = 0; i < restorer->stray_count; i++)
-		for (size_t j = 0; j < restorer->stray_count; j++)
-			if (!all[i].wanted && all[j].wanted &&
-			    all[i].node.inode == all[j].node.inode)
-				move_stray(project, &all[i], &all[j]);
-}
-
 bool
 restore_snapshot(const struct restore *restore, int project,
     const struct hash *from, const struct hash *to)
 {
-	struct restorer *restorer = xcalloc(1, sizeof(*restorer));
+	struct restorer restorer = { .restore = restore,
+		.resuming = restore->resuming };
 	struct node old, new;
 	struct place top = { .folder = &(struct folder){ .fd = project },
 		.name = ".",
@@ -418,25 +372,21 @@ restore_snapshot(const struct restore *restore, int project,
 		.to = &new };
 	bool ok = listing_top(restore->store, from, &old) &&
 	    listing_top(restore->store, to, &new) &&
-	    changes_walk(restore->store, from, to, note_stray, restorer);
+	    strays_find(&restorer.strays, restore->store, from, to);
 
-	restorer->restore = restore;
-	restorer->resuming = restore->resuming;
-	if (ok && restorer->stray_count > 1) {
-		restorer->provisional = true;
-		enter_folder(restorer, &top, false);
-		return_strays(restorer, project);
-		restorer->provisional = false;
-		restorer->error = 0;
+	if (ok && restorer.strays.count > 0) {
+		restorer.provisional = true;
+		enter_folder(&restorer, &top, false);
+		strays_return(&restorer.strays, project);
+		restorer.provisional = false;
+		restorer.error = 0;
 	}
 	if (ok) {
-		enter_folder(restorer, &top, false);
-		errno = restorer->error;
+		enter_folder(&restorer, &top, false);
+		errno = restorer.error;
 		ok = errno == 0;
 	}
-	for (size_t i = 0; i < restorer->stray_count; i++)
-		free(restorer->strays[i].path);
-	buf_free(&restorer->path);
-	free(restorer);
+	strays_free(&restorer.strays);
+	buf_free(&restorer.path);
 	return ok;
 }

@@ -9,6 +9,8 @@
 /* agentd-tool accepts no more, counting each path from the root. */
 #define PROTECT_MAX 2000
 #define PROTECT_BYTES (512 * KIB)
+/* bubblewrap slows down with the square of the mounts. */
+#define READ_ONLY_MAX 500
 
 /* When not all fit, the earlier ranks go first. */
 enum rank {
@@ -52,7 +54,9 @@ add(struct scan *scan, enum rank rank, enum protect_kind kind,
 	if (!folder_status(item->at, item->name, &target.status) ||
 	    !(S_ISREG(target.status.mode) || S_ISDIR(target.status.mode)))
 		return;
-	if (scan->counts[rank] == PROTECT_MAX + 1 ||
+	/* One too many is kept, for send_target() to refuse. */
+	if (scan->counts[rank] ==
+		(rank == RANK_READ_ONLY ? READ_ONLY_MAX : PROTECT_MAX + 1) ||
 	    strlen(scan->tree->setup.project) + item->path.len >=
 		FOLDER_PATH_MAX) {
 		mention_add(&scan->missed, item->path, "");
@@ -232,8 +236,8 @@ scan_task(void *context)
 	}
 	if (scan.missed.count > 0)
 		worker_notice(&tree->worker, NOTICE_WARNING,
-		    "the sandbox has room to protect or mask %d paths, so commands can reach %s; write rules that name whole folders",
-		    PROTECT_MAX, mention_end(&scan.missed));
+		    "there are too many paths to protect or mask them all, so commands can reach %s; write rules that name whole folders",
+		    mention_end(&scan.missed));
 	mention_free(&scan.missed);
 	if (!tree->cancel) {
 		send_git_folder(tree);

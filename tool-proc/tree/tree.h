@@ -10,6 +10,7 @@
 
 /* In the order in which they are taken, when several are wanted. */
 enum task {
+	TASK_RESUME,
 	TASK_SCAN,
 	TASK_DROP,
 	TASK_BEGIN,
@@ -62,7 +63,6 @@ struct tree {
 	unsigned wanted; /* a bit for each task */
 	enum task running;
 	struct request next;
-	bool in_job;
 	bool finishing;
 	bool scanned;  /* masked is complete */
 	bool watching; /* a command may be running */
@@ -82,6 +82,7 @@ struct tree {
 	struct guard guard;
 	bool armed; /* guard is filled in, and saved */
 	bool began; /* the open step is this turn's */
+	bool told;  /* policy holds a note of an undo, for the next turn */
 	bool lingering;
 	struct identities mounted, masked;
 	struct aside *asides;
@@ -97,6 +98,7 @@ void preview_answer(struct tree *, const struct imsg *);
 
 /* Tasks.  Those that can fail set status and error. */
 void scan_task(void *tree);
+void turn_resume_task(void *tree);
 void turn_begin_task(void *tree);
 void turn_end_task(void *tree);
 void turn_drop_task(void *tree);

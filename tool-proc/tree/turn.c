@@ -273,6 +273,23 @@ turn_discard(struct tree *tree)
 }
 
 void
+turn_resume_task(void *tree)
+{
+	if (turn_open_journal(tree))
+		job_tell_model(tree);
+}
+
+/* Had the session ended first, the note would have been lost with it. */
+static void
+confirm_told(struct tree *tree)
+{
+	if (tree->told)
+		journal_add(&tree->journal,
+		    &(struct journal_record){ .kind = JOURNAL_TOLD });
+	tree->told = false;
+}
+
+void
 turn_begin_task(void *context)
 {
 	struct tree *tree = context;
@@ -281,6 +298,7 @@ turn_begin_task(void *context)
 		explain_failure(tree, FAILURE, STR(""));
 		return;
 	}
+	confirm_told(tree);
 	if (tree->armed)
 		aside_sweep(tree, &tree->guard);
 	if (tree->armed || aside_arm(tree))
@@ -293,6 +311,7 @@ turn_drop_task(void *context)
 {
 	struct tree *tree = context;
 
+	confirm_told(tree);
 	if (tree->lingering)
 		return;
 	if (tree->began)
@@ -416,8 +435,6 @@ turn_recover(struct tree *tree)
 	struct folder_list list = { 0 };
 	struct folder guards;
 
-	if ((tree->setup.flags & FLAG_RESUME) != 0 && turn_open_journal(tree))
-		job_tell_model(tree);
 	if (folder_open(&guards, tree->store.root, "guards"))
 		folder_list(guards.fd, &list);
 	for (size_t i = 0; i < list.count; i++)

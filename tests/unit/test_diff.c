@@ -1,0 +1,138 @@
+/* Unified diffs, and the names of git's blobs. */
+#include "lib/diff.h"
+#include "tests/unit/apply.h"
+#include "tests/unit/unit.h"
+#include "tool-proc/tree/sha1.h"
+
+static void
+expect_hunks(const char *old, const char *new, const char *hunks)
+{
+	struct buf out = { 0 };
+
+	diff_hunks(&out, str_from(old), str_from(new));
+	assert_string_equal(buf_text(&out), hunks);
+	buf_free(&out);
+}
+
+static void
+test_hunks(void **state UNUSED)
+{
+	expect_hunks("a\n", "a\n", "");
+	expect_hunks("", "a\n", "@@ -0,0 +1 @@\n+a\n");
+	expect_hunks("a\nb\n", "", "@@ -1,2 +0,0 @@\n-a\n-b\n");
+	expect_hunks(
+	    "a", "a\n", "@@ -1 +1 @@\n-a\n\\ No newline at end of file\n+a\n");
+	expect_hunks("1\n2\n3\n4\n5\n6\n7\n8\n9\n",
+	    "1\n2\n3\n4\nx\n6\n7\n8\n9\n",
+	    "@@ -2,7 +2,7 @@\n 2\n 3\n 4\n-5\n+x\n 6\n 7\n 8\n");
+	expect_hunks("a\n1\n2\n3\n4\n5\n6\n7\nb\n", "1\n2\n3\n4\n5\n6\n7\n",
+	    "@@ -1,4 +1,3 @@\n-a\n 1\n 2\n 3\n@@ -6,4 +5,3 @@\n 5\n 6\n 7\n-b\n");
+}
+
+static void
+add_random_lines(struct buf *out, size_t count, unsigned kinds, uint64_t *seed)
+{
+	while (count-- > 0) {
+		*seed = *seed * 6364136223846793005U + 1442695040888963407U;
+		buf_printf(out, "%u\n", (unsigned)(*seed >> 40) % kinds);
+	}
+}
+
+/* The longest common subsequence of one-digit lines, the slow way. */
+static size_t
+longest_common(struct str a, struct str b)
+{
+	size_t table[32][32] = { 0 };
+
+	for (size_t i = 0; i < a.len / 2; i++) {
+		for (size_t j = 0; j < b.len / 2; j++) {
+			size_t up = table[i][j + 1], left = table[i + 1][j];
+
+			table[i + 1][j + 1] = a.ptr[2 * i] == b.ptr[2 * j] ?
+			    table[i][j] + 1 :
+			    (up > left ? up : left);
+		}
+	}
+	return table[a.len / 2][b.len / 2];
+}
+
+static void
+test_small_diffs_are_exact_and_shortest(void **state UNUSED)
+{
+	uint64_t seed = 1;
+
+	for (unsigned i = 0; i < 3000; i++) {
+		struct buf old = { 0 }, new = { 0 }, out = { 0 };
+		struct diff_counts counts;
+
+		add_random_lines(&old, i % 31, 2 + i % 7, &seed);
+		add_random_lines(&new, i % 29, 2 + i % 7, &seed);
+		counts = diff_hunks(&out, buf_str(&old), buf_str(&new));
+		assert_true(
+		    apply_gives(buf_str(&old), buf_str(&out), buf_str(&new)));
+		assert_int_equal(counts.removed,
+		    old.len / 2 - longest_common(buf_str(&old), buf_str(&new)));
+		buf_free(&old);
+		buf_free(&new);
+		buf_free(&out);
+	}
+}
+
+/* A full search would take some 10^11 steps. */
+static void
+test_a_hopeless_search_gives_up_and_stays_exact(void **state UNUSED)
+{
+	struct buf old = { 0 }, new = { 0 }, out = { 0 };
+	uint64_t seed = 2;
+
+	add_random_lines(&old, 400000, 9, &seed);
+	add_random_lines(&new, 400000, 9, &seed);
+	diff_hunks(&out, buf_str(&old), buf_str(&new));
+	assert_true(apply_gives(buf_str(&old), buf_str(&out), buf_str(&new)));
+	buf_free(&old);
+	buf_free(&new);
+	buf_free(&out);
+}
+
+static void
+test_names_are_quoted(void **state UNUSED)
+{
+	struct buf out = { 0 };
+
+	diff_header(&out, STR("a b"), false, true);
+	diff_header(&out, STR("\"\n\xff"), true, false);
+	assert_string_equal(buf_text(&out),
+	    "--- /dev/null\n+++ b/a b\t\n"
+	    "--- \"a/\\042\\012\\377\"\n+++ /dev/null\n");
+	buf_free(&out);
+}
+
+static void
+test_sha1(void **state UNUSED)
+{
+	struct buf hex = { 0 };
+	struct sha1 sha1;
+
+	sha1_begin(&sha1);
+	sha1_add(&sha1,
+	    STR("abcdbcdecdefdefgefghfghighijhijkijkljklmklmnlmnomnopnopq"));
+	sha1_end(&sha1, &hex);
+	assert_string_equal(
+	    buf_text(&hex), "84983e441c3bd26ebaae4aa1f95129e5e54670f1");
+	buf_free(&hex);
+}
+
+int
+main(void)
+{
+	static const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_hunks),
+		cmocka_unit_test(test_small_diffs_are_exact_and_shortest),
+		cmocka_unit_test(
+		    test_a_hopeless_search_gives_up_and_stays_exact),
+		cmocka_unit_test(test_names_are_quoted),
+		cmocka_unit_test(test_sha1),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
