@@ -1,5 +1,5 @@
 # agentd-web's charset tables, made by a program that runs on the build machine.
-CC_FOR_BUILD = $(if $(shell command -v cc),cc,$(CC))
+CC_FOR_BUILD ?= cc
 CHARSETS = $(BUILD)/charsets
 
 $(CHARSETS)/generate: net-proc/web/tables/generate.c net-proc/web/charset.h
