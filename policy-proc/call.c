@@ -74,6 +74,13 @@ count(struct policy *policy)
 static enum step
 record(struct policy *policy)
 {
+	const struct call *call = &policy->call;
+
+	/* The steps before have seen to this; nothing runs if one has not. */
+	if (!call->valid || call->decision.verdict == VERDICT_DENY ||
+	    (call->decision.verdict == VERDICT_ASK &&
+		call->approval < APPROVAL_ONCE))
+		fatal("a call that is not permitted was about to run");
 	record_decision(policy, true);
 	return STEP_NEXT;
 }

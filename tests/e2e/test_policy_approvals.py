@@ -39,7 +39,7 @@ def test_mediated_once_is_once_and_no_carries_a_comment(ws):
 
 def test_mediated_a_grant_lifts_only_the_modes_ask_and_expires(ws):
     ws.configure('ask run "touch ruled"')
-    terminal = begin(ws, bash("touch a"), bash("touch b"), bash("touch ruled"),
+    terminal = begin(ws, bash("touch a"), bash("touch b"), bash("touch x; touch ruled"),
                      bash("touch c; mkdir d"))
     terminal.expect("run touch *")
     terminal.answer("s")
