@@ -42,7 +42,7 @@ def bash(command, **more):
 def turn(ws, command, *flags):
     """One turn that runs one command.  Returns what agentd printed."""
     output = ws.task(bash(command + "\necho finished"), flags=flags)[-1]
-    assert output.endswith("finished"), output
+    assert "finished" in output.splitlines(), output
     return ws.last.stderr
 
 
