@@ -5,6 +5,7 @@
 
 enum item_kind {
 	ITEM_OTHER,
+	ITEM_MESSAGE,
 	ITEM_CALL
 };
 
@@ -124,8 +125,11 @@ take_item(struct reply *reply, json_object *item)
 			reply_append(reply, &reply->text,
 			    value_string(
 				value_item(item, "content", i), "text"));
-	if (type.len == 0 || (part = reply_add_part(reply, -1, item)) == NULL ||
-	    !str_is(type, "function_call") ||
+	if (type.len == 0 || (part = reply_add_part(reply, -1, item)) == NULL)
+		return;
+	if (str_is(type, "message"))
+		part->kind = ITEM_MESSAGE;
+	if (!str_is(type, "function_call") ||
 	    (call = reply_add_call(reply, -1)) == NULL)
 		return;
 	part->kind = ITEM_CALL;
@@ -202,11 +206,21 @@ responses_event(struct reply *reply, json_object *event)
 	provider_dispatch(events, reply, event);
 }
 
+/* Text may have come with no finished item, above all if it was cut off. */
+static bool
+has_all_items(const struct reply *reply)
+{
+	bool has_text = reply->text.len == 0;
+
+	for (size_t i = 0; i < reply->part_count; i++)
+		has_text |= reply->parts[i].kind == ITEM_MESSAGE;
+	return has_text && reply->stop == STOP_END;
+}
+
 static void
 responses_seal(struct reply *reply)
 {
-	/* Text that was cut off may have no finished item. */
-	if (reply->stop != STOP_END)
+	if (!has_all_items(reply))
 		return;
 	for (size_t i = 0; i < reply->part_count; i++) {
 		const struct reply_part *part = &reply->parts[i];

@@ -138,6 +138,14 @@ def test_anthropic_pause_turn_is_resent_and_the_old_version_is_a_fallback(ws):
     assert ws.model.requests[2]["messages"][-1]["role"] == "assistant"
 
 
+def test_responses_text_without_a_finished_item_is_kept(ws):
+    ws.configure("api responses")
+    items = [event for event in stream("responses", "Looking.", [READ_A])
+             if event.get("item", {}).get("type") != "message"]
+    run(ws, raw(events(*items)), speak("responses", "Done."))
+    assert b"Looking." in ws.model.bodies[1]
+
+
 def test_a_filtered_reply_runs_no_call(ws):
     body = events(*stream("chat", calls=[WRITE])).replace(b': "tool_calls"', b': "content_filter"')
     assert "filtered" in run(ws, raw(body), status=1).stderr
