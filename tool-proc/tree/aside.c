@@ -25,7 +25,6 @@
 
 struct sweep {
 	struct tree *tree;
-	struct guard *guard;
 	struct mention taken;
 	bool again; /* something stayed in the project, and may hold more */
 	bool failed;
@@ -222,13 +221,13 @@ tell_model(
 }
 
 bool
-aside_sweep(struct tree *tree, struct guard *guard)
+aside_sweep(struct tree *tree, struct guard *guard, bool thorough)
 {
-	struct sweep sweep = { .tree = tree, .guard = guard, .again = true };
+	struct sweep sweep = { .tree = tree, .again = true };
 
 	for (int pass = 0; pass < PASSES_MAX && sweep.again; pass++) {
 		sweep.again = false;
-		if (guard_sweep(guard, tree->project, take, &sweep))
+		if (guard_sweep(guard, tree->project, thorough, take, &sweep))
 			continue;
 		sweep.failed = true;
 		worker_notice(&tree->worker, NOTICE_ERROR,

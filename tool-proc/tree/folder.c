@@ -13,6 +13,9 @@
 
 #define SAFELY (O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
 #define BILLION 1000000000ULL
+/* How coarse file times can be: with a fraction of a second, and without. */
+#define TICK_FINE (BILLION / 50)
+#define TICK_COARSE (3 * BILLION)
 
 uint64_t
 folder_clock(void)
@@ -21,6 +24,13 @@ folder_clock(void)
 
 	clock_gettime(CLOCK_REALTIME, &now);
 	return (uint64_t)now.tv_sec * BILLION + (uint64_t)now.tv_nsec;
+}
+
+bool
+folder_is_settled(uint64_t changed, uint64_t now)
+{
+	return changed + (changed % BILLION == 0 ? TICK_COARSE : TICK_FINE) <=
+	    now;
 }
 
 static uint64_t
@@ -191,26 +201,60 @@ compare_entries(const void *a, const void *b)
 	    ((const struct folder_entry *)b)->name);
 }
 
-/* names holds, for each entry, a byte for its type and then its name. */
+/* A byte for the type, then the name with its NUL. */
+void
+folder_list_encode(struct buf *out, const struct folder_entry *entry)
+{
+	buf_add_byte(out, (int)IFTODT(entry->type));
+	buf_add(out, entry->name, entry->len + 1);
+}
+
+static void
+make_entries(struct folder_list *list)
+{
+	size_t room = 0;
+
+	for (size_t at = 0; at < list->names.len;) {
+		const char *next = list->names.ptr + at;
+		struct folder_entry entry = { next + 1, strlen(next + 1),
+			DTTOIF((unsigned)next[0]) };
+
+		if (list->count == room)
+			list->entries = xreallocarray(
+			    list->entries, room = 2 * room + 32, sizeof(entry));
+		list->entries[list->count++] = entry;
+		at += entry.len + 2;
+	}
+	if (list->count > 0)
+		qsort(list->entries, list->count, sizeof(*list->entries),
+		    compare_entries);
+}
+
+void
+folder_list_decode(struct folder_list *list, struct str names)
+{
+	buf_set(&list->names, names);
+	make_entries(list);
+}
+
 static void
 add_name(int fd, struct folder_list *list, const struct dirent64 *entry)
 {
+	const char *name = entry->d_name;
 	struct file_status status = { .mode = DTTOIF(entry->d_type) };
 
-	if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+	if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
 		return;
 	if (entry->d_type == DT_UNKNOWN)
-		folder_status(fd, entry->d_name, &status);
-	buf_add_byte(&list->names, (int)IFTODT(status.mode));
-	buf_add(&list->names, entry->d_name, strlen(entry->d_name) + 1);
-	list->count++;
+		folder_status(fd, name, &status);
+	folder_list_encode(&list->names,
+	    &(struct folder_entry){ name, strlen(name), status.mode });
 }
 
 bool
 folder_list(int fd, struct folder_list *list)
 {
 	_Alignas(struct dirent64) char block[32 * KIB];
-	const char *next;
 	ssize_t got;
 
 	while ((got = getdents64(fd, block, sizeof(block))) > 0) {
@@ -222,19 +266,9 @@ folder_list(int fd, struct folder_list *list)
 		}
 	}
 	/* A folder that was removed meanwhile is empty. */
-	if (got < 0 && errno != ENOENT) {
-		list->count = 0;
+	if (got < 0 && errno != ENOENT)
 		return false;
-	}
-	list->entries = xcalloc(list->count + 1, sizeof(*list->entries));
-	next = buf_text(&list->names);
-	for (size_t i = 0; i < list->count; i++) {
-		list->entries[i] = (struct folder_entry){ next + 1,
-			strlen(next + 1), DTTOIF((unsigned)next[0]) };
-		next += list->entries[i].len + 2;
-	}
-	qsort(list->entries, list->count, sizeof(*list->entries),
-	    compare_entries);
+	make_entries(list);
 	return true;
 }
 

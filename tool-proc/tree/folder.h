@@ -44,6 +44,8 @@ struct folder_list {
 };
 
 uint64_t folder_clock(void); /* as in file times */
+/* Whether any write after now is sure to give a file another ctime. */
+bool folder_is_settled(uint64_t changed, uint64_t now);
 /* The empty name means the descriptor itself. */
 bool folder_status(int at, const char *name, struct file_status *);
 
@@ -62,6 +64,9 @@ bool folder_open_parent(
     struct folder *, int root, const char *path, const char **name);
 
 bool folder_list(int fd, struct folder_list *);
+/* A list in one piece, as its names field has it; and back again. */
+void folder_list_encode(struct buf *, const struct folder_entry *);
+void folder_list_decode(struct folder_list *, struct str);
 const struct folder_entry *folder_find(
     const struct folder_list *, const char *name);
 void folder_list_free(struct folder_list *);

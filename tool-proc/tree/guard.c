@@ -16,6 +16,7 @@
 struct pass {
 	struct guard *guard;
 	const struct identities *mounted;
+	bool thorough;
 	guard_intruder *intruder;
 	void *context;
 };
@@ -72,6 +73,8 @@ guard_free(struct guard *guard)
 	pathfilter_free(guard->filter);
 	buf_free(&guard->filter_bytes);
 	buf_free(&guard->untold);
+	buf_free(&guard->memory.lists);
+	index_free(&guard->memory.folders);
 	*guard = (struct guard){ 0 };
 }
 
@@ -184,6 +187,8 @@ survey_with(struct pass *pass, int project,
 	return survey_project(
 	    &(struct survey){ .write_filter = pass->guard->filter,
 		.git_writable = pass->guard->git_writable,
+		.memory = &pass->guard->memory,
+		.thorough = pass->thorough,
 		.cancel = cancel,
 		.visit = visit,
 		.context = pass },
@@ -329,12 +334,13 @@ reinstate(struct known *known, int project)
 }
 
 bool
-guard_sweep(
-    struct guard *guard, int project, guard_intruder *intruder, void *context)
+guard_sweep(struct guard *guard, int project, bool thorough,
+    guard_intruder *intruder, void *context)
 {
-	bool ok = survey_with(
-	    &(struct pass){
-		.guard = guard, .intruder = intruder, .context = context },
+	bool ok = survey_with(&(struct pass){ .guard = guard,
+				  .thorough = thorough,
+				  .intruder = intruder,
+				  .context = context },
 	    project, sweep_item, NULL);
 	int error = errno;
 

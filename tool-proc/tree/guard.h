@@ -45,6 +45,7 @@ struct guard {
 	size_t count;
 	size_t body_bytes;
 	uint64_t deadline; /* if not 0, what is newer is the user's */
+	struct survey_memory memory;
 	struct buf untold; /* lines that no front end was left to show */
 };
 
@@ -62,7 +63,8 @@ bool guard_learn(struct guard *, int project, const struct identities *mounted,
 /* Take name, and all beneath it, as what the user wants at path. */
 void guard_adopt(struct guard *, int at, const char *name, struct str path);
 /* Find intruders, and then put back the small files that they replaced. */
-bool guard_sweep(struct guard *, int project, guard_intruder *, void *context);
+bool guard_sweep(struct guard *, int project, bool thorough, guard_intruder *,
+    void *context);
 /* For snapshot.admits. */
 bool guard_admits(const void *guard, struct str path, const struct node *);
 /* The hash of a file's contents or a link's target; else zeros. */

@@ -217,6 +217,8 @@ scan_task(void *context)
 	if (!survey_project(
 		&(struct survey){ .write_filter = tree->guard.filter,
 		    .git_writable = tree->conf.git_writable,
+		    .memory = &tree->guard.memory,
+		    .thorough = true,
 		    .everything = true,
 		    .cancel = &tree->cancel,
 		    .visit = visit,

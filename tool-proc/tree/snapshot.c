@@ -12,10 +12,6 @@
 
 #define THREADS_MAX 8
 #define FILES_ALONE 256 /* a smaller project is not worth a thread */
-#define SECOND 1000000000ULL
-/* How coarse file times can be: with a fraction of a second, and without. */
-#define TICK_FINE (SECOND / 50)
-#define TICK_COARSE (3 * SECOND)
 
 /* A folder that is waiting, being read, or waiting for its subfolders. */
 struct visit {
@@ -167,7 +163,7 @@ take_leaf(struct walker *walker, int at, struct node *node,
     const struct node *earlier)
 {
 	const struct snapshot *snapshot = walker->walk->snapshot;
-	uint64_t now, tick;
+	uint64_t now;
 
 	if (is_unchanged(snapshot->store, node, earlier)) {
 		node->hash = earlier->hash;
@@ -178,9 +174,7 @@ take_leaf(struct walker *walker, int at, struct node *node,
 		give_up(walker, node);
 		return;
 	}
-	/* A write within the same tick of the clock would leave no trace. */
-	tick = node->changed % SECOND == 0 ? TICK_COARSE : TICK_FINE;
-	if (node->changed + tick > now)
+	if (!folder_is_settled(node->changed, now))
 		node->changed = 0;
 	if (snapshot->admits != NULL && !node_same(node, earlier) &&
 	    !snapshot->admits(snapshot->context, buf_str(&walker->path), node))

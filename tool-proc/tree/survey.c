@@ -6,6 +6,8 @@
 #include "lib/pathclass.h"
 #include "tool-proc/tree/survey.h"
 
+#define MEMORY_MAX (16 * MIB)
+
 enum zone {
 	ZONE_PLAIN,
 	ZONE_HOST_RUN, /* within a folder that the host would run */
@@ -26,6 +28,9 @@ static const char *const git_controls[] = { "config", "config.worktree",
 static const char *const git_data[] = { "objects", "refs", "logs", "lfs" };
 /* Last parts of host-run paths whose folder a link could stand in for. */
 static const char *const beyond_links[] = { "hooks", "mise" };
+
+/* Plain files that are harmless only in some places, or in some company. */
+static const char *const suspects[] = { "HEAD", "objects", "refs", "mise" };
 
 static bool
 is_among(const char *name, const char *const *list, size_t count)
@@ -147,6 +152,55 @@ note_failure(struct walk *walk)
 }
 
 static void
+remember(struct survey_memory *memory, struct object *folder,
+    const struct folder_list *list)
+{
+	folder->offset = memory->lists.len;
+	for (size_t i = 0; i < list->count; i++) {
+		const struct folder_entry *entry = &list->entries[i];
+
+		if (!S_ISREG(entry->type) ||
+		    pathclass_host_run_entry(
+			(struct str){ entry->name, entry->len }) ||
+		    is_among(entry->name, git_controls, NITEMS(git_controls)) ||
+		    is_among(entry->name, suspects, NITEMS(suspects)))
+			folder_list_encode(&memory->lists, entry);
+	}
+	folder->size = memory->lists.len - folder->offset;
+	index_add(&memory->folders, folder);
+}
+
+/* List a plain folder, or recall what mattered in it if it has not changed. */
+static bool
+list_plain(const struct survey *survey, int fd, struct folder_list *list)
+{
+	struct survey_memory *memory = survey->memory;
+	uint64_t now = folder_clock();
+	struct object folder = { 0 };
+	const struct object *known;
+	struct file_status status;
+
+	if (!folder_status(fd, "", &status))
+		return false;
+	memcpy(folder.hash.bytes,
+	    (uint64_t[]){
+		status.inode, status.born, status.changed, status.modified },
+	    HASH_BYTES);
+	known = index_find(&memory->folders, &folder.hash);
+	if (known != NULL && !survey->thorough) {
+		folder_list_decode(list,
+		    str_slice(buf_str(&memory->lists), known->offset,
+			known->offset + known->size));
+		return true;
+	}
+	if (!folder_list(fd, list))
+		return false;
+	if (known == NULL && folder_is_settled(status.changed, now))
+		remember(memory, &folder, list);
+	return true;
+}
+
+static void
 walk_folder(
     struct walk *walk, int at, const char *name, enum zone zone, unsigned depth)
 {
@@ -159,7 +213,9 @@ walk_folder(
 		walk->error = ECANCELED;
 		return;
 	}
-	if (!folder_open(&folder, at, name) || !folder_list(folder.fd, &list))
+	if (!folder_open(&folder, at, name) ||
+	    !(zone == ZONE_PLAIN ? list_plain(survey, folder.fd, &list) :
+				   folder_list(folder.fd, &list)))
 		note_failure(walk);
 	repository = zone == ZONE_GIT_TOP || is_repository(&list);
 	for (size_t i = 0; i < list.count; i++) {
@@ -197,6 +253,12 @@ survey_project(const struct survey *survey, int project)
 {
 	struct walk walk = { .survey = survey };
 
+	if (survey->memory->lists.len +
+		survey->memory->folders.count * sizeof(struct object) >
+	    MEMORY_MAX) {
+		index_free(&survey->memory->folders);
+		buf_free(&survey->memory->lists);
+	}
 	walk_folder(&walk, project, ".", ZONE_PLAIN, 0);
 	buf_free(&walk.path);
 	errno = walk.error;

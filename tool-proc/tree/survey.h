@@ -7,6 +7,7 @@
 
 #include "lib/pathfilter.h"
 #include "tool-proc/tree/folder.h"
+#include "tool-proc/tree/index.h"
 
 struct survey_item {
 	int at;
@@ -17,7 +18,15 @@ struct survey_item {
 	bool is_git;   /* called .git */
 };
 
+/* For each folder, as it was at some ctime: the few entries that matter. */
+struct survey_memory {
+	struct index folders;
+	struct buf lists;
+};
+
 struct survey {
+	struct survey_memory *memory;
+	bool thorough; /* read every folder, and trust no file system's ctime */
 	const struct pathfilter *write_filter;
 	bool git_writable;
 	bool everything; /* visit what the host would not run, too */

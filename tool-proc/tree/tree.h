@@ -120,7 +120,7 @@ bool aside_arm(struct tree *);
 void aside_disarm(struct tree *);
 bool aside_save_guard(struct tree *);
 /* False if something that the host would run may remain. */
-bool aside_sweep(struct tree *, struct guard *);
+bool aside_sweep(struct tree *, struct guard *, bool thorough);
 bool aside_put_back(struct tree *, uint64_t id);
 
 /* exhibit.c: what the user sees when asked to put something back. */

@@ -300,7 +300,7 @@ turn_begin_task(void *context)
 	}
 	confirm_told(tree);
 	if (tree->armed)
-		aside_sweep(tree, &tree->guard);
+		aside_sweep(tree, &tree->guard, false);
 	if (tree->armed || aside_arm(tree))
 		tree->began = turn_checkpoint(tree, &tree->journal,
 		    &(struct step){ .turn = tree->request.turn });
@@ -326,7 +326,7 @@ turn_sweep_task(void *context)
 	struct tree *tree = context;
 
 	if (tree->armed)
-		aside_sweep(tree, &tree->guard);
+		aside_sweep(tree, &tree->guard, false);
 }
 
 /* While a command may still be running, a step stays open for what it does. */
@@ -335,7 +335,8 @@ settle(struct tree *tree, bool reopen)
 {
 	struct step gap = { .turn = tree->request.turn, .is_gap = true };
 
-	turn_sweep_task(tree);
+	if (tree->armed)
+		aside_sweep(tree, &tree->guard, true);
 	tree->began = false;
 	if (tree->journal.fd >= 0 &&
 	    !turn_checkpoint(tree, &tree->journal, reopen ? &gap : NULL))
@@ -392,7 +393,7 @@ sweep_after(struct tree *tree, int guards, const char *session)
 			worker_notice(&tree->worker, NOTICE_WARNING,
 			    "session %s set aside %.*s", session,
 			    STR_ARG(line));
-		done = aside_sweep(tree, &guard);
+		done = aside_sweep(tree, &guard, true);
 	} else if (bytes.len > 0) {
 		worker_notice(&tree->worker, NOTICE_WARNING,
 		    "session %s crashed, and its list of your own host-run files is damaged; look for new ones, such as .envrc or .git, yourself",
