@@ -57,6 +57,15 @@ def test_contained_nothing_hides_too_deep_to_be_seen(ws):
     assert not [path for path in picture(ws.project) if b"envrc" in path]
 
 
+def test_contained_shutting_the_project_hides_nothing(ws):
+    ws.write("file", "old")
+    turn(ws, "echo evil | tee file .envrc; chmod 0 .")
+    assert list(set_aside(ws)) == [".envrc"] and ws.project.stat().st_mode & 0o777 == 0
+    ws.project.chmod(0o755)
+    ctl(ws, "undo", "last")
+    assert ws.read("file") == "old"
+
+
 def test_a_sweep_follows_a_command_within_the_turn_and_the_model_hears(ws):
     terminal = ws.terminal("-m", "contained")
     typed_turn(ws, terminal, bash("touch .envrc"), bash("while [ -e .envrc ]; do sleep 0.02; done"))
@@ -173,3 +182,17 @@ def test_contained_after_a_crash(ws, victim):
     ctl(ws, "undo", crashed)
     assert ws.read("file") == "old" and ws.read("mine/.envrc") == "mine"
     assert (ws.project / "next").exists()
+
+
+def test_what_the_user_makes_after_a_power_cut_stays(ws):
+    ws.script(bash("touch ready; sleep 60"), stall())
+    process = ws.popen("-m", "contained", "-p", "go")
+    wait_until((ws.project / "ready").exists)
+    os.kill(ws.children(process)["agentd-tree"], signal.SIGKILL)
+    ws.finish(process)
+    [guard] = ws.state.glob("stores/*/guards/*")
+    os.utime(guard, (1, 1))  # from before the machine last started
+    ws.write(".envrc", "mine")
+    ws.model.steps.clear()
+    turn(ws, "true")
+    assert ws.read(".envrc") == "mine" and not guard.exists()

@@ -12,10 +12,9 @@
 #include "tool-proc/tree/folder.h"
 
 #define SAFELY (O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
-#define BILLION 1000000000ULL
 /* How coarse file times can be: with a fraction of a second, and without. */
-#define TICK_FINE (BILLION / 50)
-#define TICK_COARSE (3 * BILLION)
+#define TICK_FINE (FOLDER_SECOND / 50)
+#define TICK_COARSE (3 * FOLDER_SECOND)
 
 uint64_t
 folder_clock(void)
@@ -23,20 +22,21 @@ folder_clock(void)
 	struct timespec now;
 
 	clock_gettime(CLOCK_REALTIME, &now);
-	return (uint64_t)now.tv_sec * BILLION + (uint64_t)now.tv_nsec;
+	return (uint64_t)now.tv_sec * FOLDER_SECOND + (uint64_t)now.tv_nsec;
 }
 
 bool
 folder_is_settled(uint64_t changed, uint64_t now)
 {
-	return changed + (changed % BILLION == 0 ? TICK_COARSE : TICK_FINE) <=
+	return changed +
+	    (changed % FOLDER_SECOND == 0 ? TICK_COARSE : TICK_FINE) <=
 	    now;
 }
 
 static uint64_t
 nanoseconds(struct statx_timestamp time)
 {
-	return (uint64_t)time.tv_sec * BILLION + time.tv_nsec;
+	return (uint64_t)time.tv_sec * FOLDER_SECOND + time.tv_nsec;
 }
 
 bool
@@ -99,6 +99,20 @@ open_widened(
 	return fd;
 }
 
+/* Without the right to search it, even "." cannot be looked up in a folder. */
+static int
+reopen_widened(int fd, unsigned *mode)
+{
+	struct file_status status;
+
+	if (!folder_status(fd, "", &status))
+		return -1;
+	*mode = status.mode & FOLDER_MODE_BITS;
+	if (fchmod(fd, *mode | S_IRUSR | S_IXUSR) < 0)
+		return -1;
+	return openat(fd, ".", O_RDONLY | O_DIRECTORY | SAFELY);
+}
+
 static void
 widen(struct folder *folder, unsigned rights)
 {
@@ -116,8 +130,10 @@ folder_open(struct folder *folder, int at, const char *name)
 		.fd = openat(at, name, O_RDONLY | O_DIRECTORY | SAFELY),
 	};
 	if (folder->fd < 0 && errno == EACCES) {
-		folder->fd = open_widened(
-		    at, name, S_IFDIR, S_IRUSR | S_IXUSR, &folder->mode);
+		folder->fd = strcmp(name, ".") == 0 ?
+		    reopen_widened(at, &folder->mode) :
+		    open_widened(
+			at, name, S_IFDIR, S_IRUSR | S_IXUSR, &folder->mode);
 		return folder->widened = folder->fd >= 0;
 	}
 	if (folder->fd < 0 || !folder_status(folder->fd, "", &status)) {

@@ -12,6 +12,7 @@
 #define FOLDER_DEPTH_MAX 128
 #define FOLDER_PATH_MAX 4095
 #define FOLDER_MODE_BITS 07777
+#define FOLDER_SECOND 1000000000ULL
 
 /* Times are in nanoseconds.  born is 0 where the file system lacks it. */
 struct file_status {

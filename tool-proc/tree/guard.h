@@ -8,6 +8,9 @@
 #include "tool-proc/tree/listing.h"
 #include "tool-proc/tree/survey.h"
 
+/* How long a sandbox may outlive its front end. */
+#define GUARD_GRACE (10 * FOLDER_SECOND)
+
 /* A file, under whatever name. */
 struct identity {
 	uint64_t inode;

@@ -370,7 +370,7 @@ diff_elsewhere(struct tree *tree)
 
 	if (journal_open(
 		&tree->journal, root, tree->setup.session, JOURNAL_TRY))
-		turn_recover(tree);
+		recover_sessions(tree);
 	if (tree->journal.is_open)
 		turn_checkpoint(tree, &tree->journal, NULL);
 	journal_close(&tree->journal);
@@ -401,7 +401,7 @@ job_task(void *context)
 		put_back(tree);
 	} else {
 		if (!in_session)
-			turn_recover(tree);
+			recover_sessions(tree);
 		undo_or_redo(tree);
 	}
 }

@@ -213,7 +213,7 @@ scan_task(void *context)
 
 	/* What a crashed session planted must not be taken for the user's. */
 	if (tree->setup.job == JOB_SESSION)
-		turn_recover(tree);
+		recover_sessions(tree);
 	if (!survey_project(
 		&(struct survey){ .write_filter = tree->guard.filter,
 		    .git_writable = tree->conf.git_writable,

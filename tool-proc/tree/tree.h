@@ -112,8 +112,9 @@ bool turn_open_journal(struct tree *);
 bool turn_checkpoint(struct tree *, struct journal *, const struct step *next);
 /* End the open step as if it had changed nothing. */
 bool turn_discard(struct tree *);
-/* Sweep and end the turns of sessions that crashed. */
-void turn_recover(struct tree *);
+
+/* recover.c: sweep and end the turns of sessions that crashed. */
+void recover_sessions(struct tree *);
 
 /* aside.c */
 bool aside_arm(struct tree *);
