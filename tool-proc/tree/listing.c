@@ -20,30 +20,6 @@ static const char *const reasons[NODE_KINDS] = {
 };
 
 bool
-node_is_folder(const struct node *node)
-{
-	return node != NULL && node->kind == NODE_FOLDER;
-}
-
-bool
-node_is_leaf(const struct node *node)
-{
-	return node != NULL && node->kind < NODE_FOLDER;
-}
-
-bool
-node_is_uncovered(const struct node *node)
-{
-	return node != NULL && node->kind > NODE_FOLDER;
-}
-
-bool
-node_is_unknown(const struct node *node)
-{
-	return node != NULL && node->kind >= NODE_UNREADABLE;
-}
-
-bool
 node_same(const struct node *a, const struct node *b)
 {
 	if (a == NULL || b == NULL)

@@ -56,10 +56,30 @@ struct listing_pair {
 };
 
 /* These take NULL for "nothing there". */
-bool node_is_folder(const struct node *);
-bool node_is_leaf(const struct node *); /* a file or a link */
-bool node_is_uncovered(const struct node *);
-bool node_is_unknown(const struct node *); /* NODE_UNREADABLE and later */
+static inline bool
+node_is_folder(const struct node *node)
+{
+	return node != NULL && node->kind == NODE_FOLDER;
+}
+
+static inline bool
+node_is_leaf(const struct node *node)
+{
+	return node != NULL && node->kind < NODE_FOLDER;
+}
+
+static inline bool
+node_is_uncovered(const struct node *node)
+{
+	return node != NULL && node->kind > NODE_FOLDER;
+}
+
+static inline bool
+node_is_unknown(const struct node *node)
+{
+	return node != NULL && node->kind >= NODE_UNREADABLE;
+}
+
 /* Folders that are not the same may yet hold the same: stamps differ too. */
 bool node_same(const struct node *, const struct node *);
 /* Why a kind is not covered. */
