@@ -18,8 +18,8 @@ compare(struct comparison *comparison, const struct node *old,
 	struct listing_pair pair = { 0 };
 	bool ok;
 
-	if (!node_is_folder(old) || !node_is_folder(new) ||
-	    old->mode != new->mode)
+	if (old == NULL || new == NULL || old->kind != NODE_FOLDER ||
+	    new->kind != NODE_FOLDER || old->mode != new->mode)
 		comparison->visit(comparison->context,
 		    depth > 0 ? buf_str(&comparison->path) : STR("."), old,
 		    new);
