@@ -1,4 +1,4 @@
-/* What agentd-tool and agentd-runner agree on, besides runner.def. */
+/* What agentd-tool and agentd-runner agree on, besides their messages. */
 #ifndef IMSG_RUNNER_H
 #define IMSG_RUNNER_H
 

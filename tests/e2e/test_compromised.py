@@ -13,12 +13,11 @@ import textwrap
 import pytest
 
 from harness import call, say, stall, wait_until, wire
-from harness.workspace import SOURCE, copy_programs
+from harness.workspace import copy_programs
 
-TABLE = wire.read_table(SOURCE)
 MEMORY_MAX_KIB = 500_000 if os.environ.get("AGENTD_SANITIZED") else 64_000
-PRELUDE = (f"#!/usr/bin/python3 -IS\n{pathlib.Path(wire.__file__).read_text()}\n"
-           f"TABLE[:] = {TABLE!r}\nimport os, time\n")
+PRELUDE = (f"#!/usr/bin/python3 -IS\nimport os, time\nTABLE = {wire.TABLE!r}\n"
+           + pathlib.Path(wire.__file__).read_text())
 
 BESIDE = """
 real = os.getpid()

@@ -20,7 +20,7 @@ def groups_in_source():
 
 def test_the_system_calls_are_those_of_the_source():
     listed = {}
-    for name, text in re.findall(r"^\.It Cm (\w+)\n(.*?)(?=^\.It|^\.El)", SYSTEM_CALLS, re.S | re.M):
+    for name, text in re.findall(r"(?sm)^\.It Cm (\w+)\n(.*?)(?=^\.It|^\.El)", SYSTEM_CALLS):
         listed[name] = tuple(set(" ".join(re.findall(label + r":([^.]*)\.", text)).split())
                              for label in ("Runs", "Answers"))
     assert listed == groups_in_source()

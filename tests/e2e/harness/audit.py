@@ -3,36 +3,15 @@ import fcntl
 import hashlib
 import json
 import os
-import re
 import socket
-import struct
 import subprocess
 
-from .workspace import BUILD, SOURCE, TIMEOUT
+from . import wire
+from .wire import counted
+from .workspace import BUILD, TIMEOUT
 
-PROCS = ["agentd", "audit", "policy", "llm", "tool", "tree", "dial", "web", "broker"]
+PROCS = wire.PROCS[:-1]  # those on the host
 RESUME, REPLAY, STREAM = 2, 4, 8
-
-
-def read_table(name="imsg/messages.def"):
-    """Each message's name and fields, in the table's order."""
-    text = re.sub(r"/\*.*?\*/", "", (SOURCE / name).read_text(), flags=re.S)
-    table = []
-    for entry in re.split(r"^(?=MSG\(|#include)", text, flags=re.M)[1:]:
-        if entry.startswith("#include"):
-            table += read_table(entry.split('"')[1])
-        else:
-            table.append((re.match(r"MSG\((\w+)", entry)[1],
-                          re.findall(r"\b(NUM|BYTES)\((\w+)\)", entry)))
-    return table
-
-
-TABLE = read_table()
-
-
-def counted(value):
-    value = value.encode() if isinstance(value, str) else value
-    return struct.pack("<I", len(value)) + value + b"\0"
 
 
 def fields(*pairs):
@@ -64,10 +43,7 @@ class Peer:
         self.reader = channel.makefile("rb")
 
     def send(self, name, /, fd=None, **values):
-        number = [entry[0] for entry in TABLE].index(name)
-        body = b"".join(struct.pack("<Q", values.get(field, 0)) if kind == "NUM"
-                        else counted(values.get(field, "")) for kind, field in TABLE[number][1])
-        frame = struct.pack("<II", len(body), number) + body
+        frame = wire.frame(name, **values)
         if fd is None:
             self.channel.sendall(frame)
         else:
@@ -76,20 +52,9 @@ class Peer:
     def receive(self):
         """The next message's name and fields; None for a name at end of file."""
         try:
-            header = self.reader.read(8)
+            return wire.receive(self.reader.read)
         except ConnectionResetError:
-            header = b""
-        if not header:
             return None, {}
-        size, number = struct.unpack("<II", header)
-        body, values = self.reader.read(size), {}
-        for kind, field in TABLE[number][1]:
-            if kind == "NUM":
-                values[field], body = int.from_bytes(body[:8], "little"), body[8:]
-            else:
-                end = 4 + int.from_bytes(body[:4], "little")
-                values[field], body = body[4:end], body[end + 1:]
-        return TABLE[number][0], values
 
     def log(self, event, *pairs):
         """Whether the record was acknowledged."""

@@ -1,33 +1,19 @@
 """Drives agentd-runner alone, in bubblewrap, by the frames that agentd-tool would send."""
 import os
-import re
 import select
 import struct
 import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
-SOURCE = Path(__file__).resolve().parents[3]
-BUILD = Path(os.environ.get("AGENTD_BUILD", SOURCE / "build"))
+from . import wire
+from .wire import counted
+from .workspace import BUILD
+
 TOOLS = ["read_file", "glob_files", "grep", "write_file", "edit_file", "run_bash"]
 DONE, FAILED, CANCELLED = range(3)
 PATIENCE = 60
 NOBODY = 65534
-
-
-def read_table(path):
-    text = re.sub(r"/\*.*?\*/", "", (SOURCE / path).read_text(), flags=re.S)
-    text = re.sub(r'#include "(.*)"', lambda match: read_table(match[1]), text)
-    return text
-
-
-MESSAGES = [(row.split(",")[0], re.findall(r"(NUM|BYTES)\((\w+)\)", row))
-            for row in read_table("imsg/messages.def").split("MSG(")[1:]]
-
-
-def counted(value):
-    value = value.encode() if isinstance(value, str) else value
-    return struct.pack("<I", len(value)) + value + b"\0"
 
 
 def fields(arguments):
@@ -65,11 +51,7 @@ class Runner:
         self.hello = self.receive()
 
     def send(self, name, **values):
-        number = [row[0] for row in MESSAGES].index(name)
-        body = b"".join(struct.pack("<Q", values.get(field, 0)) if kind == "NUM"
-                        else counted(values.get(field, b""))
-                        for kind, field in MESSAGES[number][1])
-        frame = struct.pack("<II", len(body), number) + body
+        frame = wire.frame(name, **values)
         while frame:
             frame = frame[self.process.stdin.write(frame):]
 
@@ -83,16 +65,8 @@ class Runner:
         return data
 
     def receive(self):
-        length, number = struct.unpack("<II", self.read(8))
-        body, message = self.read(length), SimpleNamespace(type=MESSAGES[number][0])
-        for kind, field in MESSAGES[number][1]:
-            if kind == "NUM":
-                value, body = struct.unpack_from("<Q", body)[0], body[8:]
-            else:
-                end = 4 + struct.unpack_from("<I", body)[0]
-                value, body = body[4:end], body[end + 1:]
-            setattr(message, field, value)
-        return message
+        name, values = wire.receive(self.read)
+        return SimpleNamespace(type=name, **values)
 
     def start(self, tool, expect=b"", **arguments):
         self.calls += 1

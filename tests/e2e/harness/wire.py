@@ -1,23 +1,25 @@
-"""imsg from outside, for stand-ins that play a process which an attacker owns.
+"""imsg from outside: for tests that play a peer, and stand-ins that an attacker owns.
 
 A stand-in gets this file's text and the table, since it may run where the source is not.
 """
 import functools
+import pathlib
 import re
 import select
 import socket
 import struct
 
 PROCS = ["agentd", "audit", "policy", "llm", "tool", "tree", "dial", "web", "broker", "runner"]
-TABLE = []  # (name, senders, [(kind, field)]), in the order of the types
 
 
-def read_table(source):
-    text = (source / "imsg/messages.def").read_text()
-    text = re.sub(r'#include "(.*)"', lambda m: (source / m[1]).read_text(), text)
+def read_table():
+    """Each message's name and fields, in the order of their types."""
+    text = (pathlib.Path(__file__).resolve().parents[3] / "imsg/messages.def").read_text()
     rows = re.sub(r"/\*.*?\*/", "", text, flags=re.S).split("MSG(")[1:]
-    return [(row.split(",")[0], row.split(",")[1], re.findall(r"(NUM|BYTES)\((\w+)\)", row))
-            for row in rows]
+    return [(row.split(",")[0], re.findall(r"(NUM|BYTES)\((\w+)\)", row)) for row in rows]
+
+
+TABLE = globals().get("TABLE") or read_table()
 
 
 def counted(value):
@@ -36,8 +38,23 @@ def type_of(name):
 def frame(name, /, **values):
     payload = b"".join(struct.pack("<Q", values.get(field, 0)) if kind == "NUM"
                        else counted(values.get(field, b""))
-                       for kind, field in TABLE[type_of(name)][2])
+                       for kind, field in TABLE[type_of(name)][1])
     return struct.pack("<II", len(payload), type_of(name)) + payload
+
+
+def receive(read):
+    """The next message's name and fields, by read(count); None for a name at end of file."""
+    if not (header := read(8)):
+        return None, {}
+    size, number = struct.unpack("<II", header)
+    payload, values = read(size) if size else b"", {}
+    for kind, field in TABLE[number][1]:
+        if kind == "NUM":
+            values[field], payload = struct.unpack_from("<Q", payload)[0], payload[8:]
+        else:
+            end = 4 + struct.unpack_from("<I", payload)[0]
+            values[field], payload = payload[4:end], payload[end + 1:]
+    return TABLE[number][0], values
 
 
 class Channel:
@@ -66,18 +83,9 @@ class Channel:
     def expect(self, name):
         """Skip to the next message of that name, and return its fields."""
         while True:
-            size, kind = struct.unpack("<II", self.socket.recv(8, socket.MSG_WAITALL))
-            payload = self.socket.recv(size, socket.MSG_WAITALL) if size else b""
-            if kind == type_of(name):
-                break
-        values = {}
-        for kind, field in TABLE[kind][2]:
-            if kind == "NUM":
-                values[field], payload = struct.unpack_from("<Q", payload)[0], payload[8:]
-            else:
-                size = struct.unpack_from("<I", payload)[0]
-                values[field], payload = payload[4:4 + size], payload[5 + size:]
-        return values
+            got, values = receive(lambda count: self.socket.recv(count, socket.MSG_WAITALL))
+            if got in (name, None):
+                return values
 
 
 @functools.cache
