@@ -169,6 +169,10 @@ session_start(struct session *session)
 	SEND(hub, PROC_POLICY, document, .kind = DOCUMENT_USER_INSTRUCTIONS,
 	    .content = buf_str(&instructions));
 	buf_free(&instructions);
+	/* Once confined, we can pass on no descriptor that is still queued. */
+	channel_flush(hub, PROC_AUDIT);
+	channel_flush(hub, PROC_LLM);
+	channel_flush(hub, PROC_BROKER);
 
 	if ((session->self_pidfd = (int)syscall(SYS_pidfd_open, getpid(), 0)) <
 	    0)

@@ -27,6 +27,8 @@ static const struct {
 	{ "~", ".local/share/containers", ENGINE },
 	{ "~", ".local/share/keyrings", CREDENTIALS },
 	{ "~", ".password-store", CREDENTIALS },
+	{ "XDG_CONFIG_HOME", "containers", ENGINE },
+	{ "XDG_DATA_HOME", "containers", ENGINE },
 	{ "XDG_RUNTIME_DIR", "docker.sock", ENGINE },
 	{ "XDG_RUNTIME_DIR", "podman", ENGINE },
 	{ "XDG_RUNTIME_DIR", "containers", ENGINE },
@@ -43,8 +45,12 @@ static const struct {
 	{ NULL, "dev/mem", "the host's devices" },
 };
 
-static const char *const socket_variables[] = { "DOCKER_HOST", "CONTAINER_HOST",
-	"SSH_AUTH_SOCK" };
+/* Each names a socket, credentials, or settings that the engine obeys. */
+static const char *const path_variables[] = { "DOCKER_HOST", "DOCKER_CONFIG",
+	"DOCKER_CERT_PATH", "CONTAINER_HOST", "CONTAINERS_CONF",
+	"CONTAINERS_CONF_OVERRIDE", "CONTAINERS_STORAGE_CONF",
+	"CONTAINERS_REGISTRIES_CONF", "REGISTRY_AUTH_FILE", "SSH_AUTH_SOCK",
+	"GNUPGHOME" };
 
 /* What the sandbox would get. */
 struct root {
@@ -96,13 +102,13 @@ refuse_fixed(const struct root *root, const struct places *places)
 		refuse(root, path, fixed[i].what);
 		free(path);
 	}
-	for (size_t i = 0; i < NITEMS(socket_variables); i++) {
-		const char *value = getenv(socket_variables[i]);
+	for (size_t i = 0; i < NITEMS(path_variables); i++) {
+		const char *value = getenv(path_variables[i]);
 
 		if (str_starts(str_from(value), "unix://"))
 			value += strlen("unix://");
 		if (value != NULL && value[0] == '/')
-			refuse(root, value, socket_variables[i]);
+			refuse(root, value, path_variables[i]);
 	}
 }
 

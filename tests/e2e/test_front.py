@@ -99,7 +99,10 @@ def test_contained_a_project_or_mount_that_exposes_too_much_is_refused(ws):
                        (["-C", ws.config], {}), (["-f", conf], {}),
                        (["-o", f"key file {conf}"], {}), (["-o", "mount ~/link"], {}),
                        (["-o", "mount /run"], {}), ([], {"XDG_STATE_HOME": f"{ws.project}/s"}),
-                       ([], {"DOCKER_HOST": f"unix://{ws.project}/sock"})]:
+                       ([], {"DOCKER_HOST": f"unix://{ws.project}/sock"}),
+                       ([], {"DOCKER_CONFIG": f"{ws.project}/docker"}),
+                       ([], {"CONTAINERS_CONF": f"{ws.project}/containers.conf"}),
+                       ([], {"XDG_DATA_HOME": f"{ws.project}/data"})]:
         # --replay, so that a broken guard contacts no default address
         result = ws.run(*flags, "--replay", "/absent", env=env)
         assert result.status == 2 and "would expose" in result.stderr, (flags, env)
@@ -119,6 +122,13 @@ def test_settings_that_weaken_a_promise_say_so(ws):
     ws.task(mode="dangerouslySkipPermissions",
             flags=["-o", "git writable", "-o", f"mount {ws.root}/cache writable"])
     assert ws.last.stderr.count("weakens") == 3
+
+
+def test_secrets_reach_their_holder_behind_a_long_configuration(ws):
+    ws.configure(*["model scripted"] * 3000)
+    ws.env["AGENTD_API_KEY"] = "a-key-for-this-test"
+    ws.task()
+    assert ws.model.headers[-1]["Authorization"] == "Bearer a-key-for-this-test"
 
 
 def test_state_is_private(ws):
