@@ -3,11 +3,12 @@
  * the first column, and hears only keys that are typed after it has appeared.
  */
 #include "agentd/session.h"
+#include "lib/escape.h"
 #include "lib/fields.h"
 #include "lib/io.h"
 #include "lib/utf8.h"
 
-#define QUIET_MS 700 /* someone who is typing is let finish first */
+#define QUIET_MS 1000 /* someone who is typing is let finish first */
 #define COMMENT_MAX (64 * KIB)
 
 static const char *const kind_names[] = { [ASK_CALL] = "call",
@@ -74,8 +75,7 @@ show_title(struct screen *screen, struct str title)
 	buf_free(&line);
 }
 
-/* Returns how many rows it took. */
-static size_t
+static void
 show_body(struct screen *screen, const struct question *question)
 {
 	struct layout layout = { .screen = screen,
@@ -83,15 +83,27 @@ show_body(struct screen *screen, const struct question *question)
 		.margin_style = STYLE_WARNING,
 		.exact =
 		    question->kind == ASK_CALL || question->kind == ASK_DIFF };
-	size_t start = screen->out.len, rows = 0;
+	struct buf body = { 0 };
 
-	if (layout.exact)
+	if (layout.exact) {
 		layout.fold = screen_glyph(screen, GLYPH_FOLD);
+		escape_code(&body, buf_str(&question->body));
+	} else {
+		escape_text(&body, buf_str(&question->body));
+	}
 	if (question->kind == ASK_DIFF)
-		layout_diff(&layout, buf_str(&question->body));
+		layout_diff(&layout, buf_str(&body));
 	else
-		layout_text(&layout, STYLE_PLAIN, buf_str(&question->body));
+		layout_inert(&layout, STYLE_PLAIN, buf_str(&body));
 	layout_end(&layout);
+	buf_free(&body);
+}
+
+static size_t
+rows_since(const struct screen *screen, size_t start)
+{
+	size_t rows = 0;
+
 	for (size_t i = start; i < screen->out.len; i++)
 		rows += screen->out.ptr[i] == '\n';
 	return rows;
@@ -116,15 +128,13 @@ show_choices(
 static void
 show(struct screen *screen, const struct question *question, bool comments)
 {
-	size_t rows;
+	size_t start, rows;
 
 	screen_end_line(screen);
 	screen_put(screen, STYLE_PLAIN, STR("\n"));
+	start = screen->out.len;
 	show_title(screen, buf_str(&question->title));
-	rows = show_body(screen, question);
-	if (screen->height > 0 && rows + 6 > screen->height)
-		screen_printf(screen, STYLE_WARNING,
-		    "? That is %zu rows: scroll up to read it all.\n", rows);
+	show_body(screen, question);
 	if (question->reason.len > 0)
 		show_note(
 		    screen, STYLE_PLAIN, "? Why: ", buf_str(&question->reason));
@@ -133,6 +143,11 @@ show(struct screen *screen, const struct question *question, bool comments)
 		    "? s grants: ", buf_str(&question->grant));
 	if (question->kind != ASK_QUESTION)
 		show_choices(screen, question, comments);
+	/* The prompt takes one more. */
+	if ((rows = rows_since(screen, start)) >= screen->height &&
+	    screen->height > 0)
+		screen_printf(screen, STYLE_WARNING,
+		    "? That is %zu rows: scroll up to read it all.\n", rows);
 }
 
 static bool
@@ -164,7 +179,7 @@ understand(const struct question *question, struct str line,
 	return false;
 }
 
-/* While a question is up, nobody but the policy process gets to write. */
+/* What cannot be shown while a question is up waits with its sender. */
 static void
 silence_others(struct session *session, bool silent)
 {
@@ -173,6 +188,7 @@ silence_others(struct session *session, bool silent)
 			channel_pause(&session->hub, id, silent);
 }
 
+/* Keys that were meant for the prompt, or for an earlier question, pass. */
 static void
 wait_for_quiet(struct session *session, struct buf *ahead)
 {
@@ -181,8 +197,7 @@ wait_for_quiet(struct session *session, struct buf *ahead)
 
 		keyboard_set_aside(&session->keyboard, ahead);
 		quiet = io_now_ms() - session->keyboard.last_key;
-		if (ahead->len == 0 || quiet >= QUIET_MS ||
-		    session->editor.interrupted(session))
+		if (quiet >= QUIET_MS || session->editor.interrupted(session))
 			return;
 		keyboard_request(&session->keyboard);
 		session_wait_ms(session, QUIET_MS - quiet);
@@ -217,11 +232,17 @@ ask_user(
 		}
 		if (result != EDITOR_LINE)
 			view_say(session, NOTICE_INFO, "not answered");
+		/* The answer to a withdrawn question may be on its way. */
+		if (!question->open || question->id != session->asking_id)
+			session->keyboard.last_key = io_now_ms();
+		screen_release(&session->screen);
 	}
 	if (result == EDITOR_LINE)
 		session->interrupts = 0;
 
 	/* What was typed ahead is for the prompt, and waits for it. */
+	if (session->interrupted)
+		buf_truncate(&ahead, 0);
 	buf_add_str(&ahead, buf_str(&session->keyboard.typed));
 	buf_free(&session->keyboard.typed);
 	session->keyboard.typed = ahead;

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "agentd/session.h"
-#include "lib/io.h"
+#include "agentd/term/hurry.h"
 
 #define NOTICES_MAX (256 * KIB) /* from each process, in each turn */
 
@@ -146,8 +146,8 @@ on_log_line(void *context, const struct imsg *message)
 	if (!session->options.stream)
 		channel_violation(message, "not asked for");
 	screen_status(&session->screen, STR(""));
-	if (!io_write_all(STDOUT_FILENO, message->log_line.bytes) &&
-	    session->signal == 0)
+	if (!hurry_write(STDOUT_FILENO, message->log_line.bytes) &&
+	    session->signal == 0 && !hurry_has_begun())
 		session->signal = SIGPIPE;
 }
 
@@ -208,6 +208,9 @@ static void
 on_interrupt(struct session *session)
 {
 	session->interrupted = true;
+	/* Or a line that was typed ahead would start the next turn at once. */
+	if (session->keyboard.tty)
+		buf_truncate(&session->keyboard.typed, 0);
 	if (session->screen.width > 0 && !session->keyboard.raw)
 		session->screen.midline = true; /* the terminal echoed ^C */
 	if (++session->interrupts > 1 ||
@@ -224,7 +227,7 @@ on_signal(int number, short events UNUSED, void *context)
 	if (number == SIGTSTP) {
 		screen_end_line(&session->screen);
 		screen_status(&session->screen, STR(""));
-		keyboard_suspend(session->self_pidfd);
+		keyboard_suspend(&session->keyboard, session->self_pidfd);
 		session->editor.at_line_start = true;
 	}
 	if (number == SIGTSTP || number == SIGWINCH) {
@@ -254,9 +257,21 @@ editor_interrupted(void *context)
 }
 
 static void
-editor_wait(void *session)
+wait_once(void *session)
 {
 	session_wait(session);
+}
+
+/* Nothing comes between a question and its answer, or scrolls it away. */
+static void
+editor_wait(void *context)
+{
+	struct session *session = context;
+
+	if (session->asking != NULL)
+		screen_defer(&session->screen, wait_once, session);
+	else
+		session_wait(session);
 }
 
 /* As with nohup, a signal that was ignored stays so. */
@@ -293,6 +308,11 @@ session_listen(struct session *session)
 		.vi = session->conf.editor == EDITOR_VI };
 	for (size_t i = 0; i < NITEMS(signals); i++)
 		catch_signal(session, signals[i]);
+	hurry_on(SIGTERM);
+	hurry_on(SIGHUP);
+	hurry_on(SIGQUIT);
+	if (session->options.prompt != NULL)
+		hurry_on(SIGINT);
 }
 
 /* What the others said before the policy process spoke is shown before it. */

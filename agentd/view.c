@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "agentd/session.h"
+#include "agentd/term/hurry.h"
 #include "lib/escape.h"
 #include "lib/io.h"
 #include "lib/utf8.h"
@@ -170,7 +171,7 @@ print_answer(struct session *session, struct str answer)
 	if (inert.len > 0 && !str_ends(answer, "\n"))
 		buf_add_byte(&inert, '\n');
 	screen_status(&session->screen, STR(""));
-	if (!io_write_all(STDOUT_FILENO, buf_str(&inert))) {
+	if (!hurry_write(STDOUT_FILENO, buf_str(&inert))) {
 		view_say(session, NOTICE_ERROR, "cannot write the answer: %m");
 		session->answer_lost = true;
 	}

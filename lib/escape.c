@@ -65,3 +65,45 @@ escape_line(struct buf *out, struct str text)
 {
 	escape(out, text, false);
 }
+
+/* They look like a space, but end no word and begin no comment. */
+static bool
+is_false_space(uint32_t code)
+{
+	return code == 0xa0 || code == 0x1680 ||
+	    (code >= 0x2000 && code <= 0x200a) || code == 0x202f ||
+	    code == 0x205f || code == 0x2800 || code == 0x3000;
+}
+
+/* After a backslash, they make a line look continued. */
+static bool
+is_trailing_blanks(struct str text)
+{
+	size_t n = 0;
+
+	while (n < text.len && (text.ptr[n] == ' ' || text.ptr[n] == '\t'))
+		n++;
+	return n > 0 && n < text.len && text.ptr[n] == '\n';
+}
+
+void
+escape_code(struct buf *out, struct str text)
+{
+	struct buf inert = { 0 };
+	uint32_t previous = 0, code;
+	size_t len;
+
+	escape_text(&inert, text);
+	text = buf_str(&inert);
+	while ((len = utf8_decode(text, &code)) > 0) {
+		if (is_false_space(code))
+			buf_printf(out, "\\u{%x}", code);
+		else if (previous == '\\' && is_trailing_blanks(text))
+			buf_printf(out, "\\x%02x", code);
+		else
+			buf_add(out, text.ptr, len);
+		previous = code;
+		text = str_slice(text, len, text.len);
+	}
+	buf_free(&inert);
+}

@@ -9,5 +9,7 @@
 
 void escape_text(struct buf *, struct str); /* keeps newlines and tabs */
 void escape_line(struct buf *, struct str); /* writes them as \n and \t */
+/* As escape_text(), and also the blanks that a shell would read otherwise. */
+void escape_code(struct buf *, struct str);
 
 #endif

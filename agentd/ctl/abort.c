@@ -48,16 +48,18 @@ ctl_abort(struct ctl *ctl)
 	char *id = sessions_find(&ctl->places, ctl->arguments[0], true);
 	struct pollfd holder = { .fd = open_holder(&ctl->places, id),
 		.events = POLLIN };
+	bool gone;
 
 	confine(CONFINE_AGENTCTL);
 	send_signal(holder.fd, SIGTERM);
 	send_signal(holder.fd, SIGCONT); /* in case of Ctrl-Z */
-	if (poll(&holder, 1, ABORT_WAIT_MS) > 0)
+	gone = poll(&holder, 1, ABORT_WAIT_MS) > 0;
+	if (gone)
 		ctl_printf(ctl, CTL_PLAIN, "%s: aborted\n", id);
 	else
-		ctl_printf(ctl, CTL_PLAIN,
-		    "%s: told to abort, but not yet gone; it may be asking at its terminal whether to undo\n",
+		ctl_warn(ctl,
+		    "session %s was told to abort, but is not yet gone; a large checkpoint can take longer, and agentctl list shows when it has ended",
 		    id);
 	free(id);
-	return STATUS_OK;
+	return gone ? STATUS_OK : STATUS_FAILED;
 }

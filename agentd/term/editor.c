@@ -236,6 +236,11 @@ read_plain(struct editor *editor, const char *prompt, struct buf *line)
 enum editor_result
 editor_read(struct editor *editor, const char *prompt, struct buf *line)
 {
-	return editor->line != NULL ? read_edited(editor, prompt, line) :
-				      read_plain(editor, prompt, line);
+	enum editor_result result = editor->line != NULL ?
+	    read_edited(editor, prompt, line) :
+	    read_plain(editor, prompt, line);
+
+	if (result == EDITOR_LINE && editor->keyboard->typed.len == 0)
+		editor->keyboard->last_key = 0;
+	return result;
 }

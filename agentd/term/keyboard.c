@@ -9,6 +9,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "agentd/term/hurry.h"
 #include "agentd/term/keyboard.h"
 #include "lib/io.h"
 
@@ -101,18 +102,37 @@ keyboard_restore(void)
 	tcsetattr(STDIN_FILENO, TCSANOW, &original);
 }
 
+/*
+ * The shell has the terminal, so to read it or to set its modes would stop us
+ * again.  Closing it keeps libedit from doing so too.
+ */
+static void
+let_go(struct keyboard *keyboard)
+{
+	if (!keyboard->tty)
+		return;
+	event_del(keyboard->readable);
+	close(STDIN_FILENO);
+	keyboard->ended = true;
+	keyboard->tty = keyboard->raw = false;
+	taken = NULL;
+}
+
 void
-keyboard_suspend(int self_pidfd)
+keyboard_suspend(struct keyboard *keyboard, int self_pidfd)
 {
 	struct termios current;
 	bool saved = taken != NULL && tcgetattr(STDIN_FILENO, &current) == 0;
 
 	keyboard_restore();
 	syscall(SYS_pidfd_send_signal, self_pidfd, SIGSTOP, NULL, 0);
-	if (saved) {
+	/* After bg, this stops us until fg, or until we are told to end. */
+	if (saved && !hurry_has_begun())
 		tcsetattr(STDIN_FILENO, TCSANOW, &current);
+	if (hurry_has_begun())
+		let_go(keyboard);
+	else if (saved)
 		screen_control(taken, PASTE_ON);
-	}
 }
 
 bool

@@ -14,7 +14,7 @@ struct keyboard {
 	struct event *readable; /* NULL for a file, which is always ready */
 	struct buf typed;
 	bool ended;
-	uint64_t last_key; /* io_now_ms() */
+	uint64_t last_key; /* io_now_ms(); 0 once a whole line has been read */
 };
 
 void keyboard_init(struct keyboard *, struct event_base *);
@@ -24,7 +24,7 @@ void keyboard_take(struct keyboard *, const struct screen *);
 void keyboard_quiet(const struct keyboard *);
 void keyboard_restore(void);
 /* Stop this process, as for Ctrl-Z, with the terminal as we found it. */
-void keyboard_suspend(int self_pidfd);
+void keyboard_suspend(struct keyboard *, int self_pidfd);
 
 /* Arrange for more input.  True if it has come, with no need to wait. */
 bool keyboard_request(struct keyboard *);

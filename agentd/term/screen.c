@@ -9,12 +9,13 @@
 #include <unistd.h>
 #include <wchar.h>
 
+#include "agentd/term/hurry.h"
 #include "agentd/term/screen.h"
 #include "lib/escape.h"
-#include "lib/io.h"
 #include "lib/utf8.h"
 
 #define WIDTH_MIN 12
+#define DEFERRED_MAX MIB
 #define ERASE_LINE "\r\033[K"
 
 static const char *const styles[] = {
@@ -182,7 +183,7 @@ void
 screen_control(const struct screen *screen, const char *sequence)
 {
 	if (screen->cursor)
-		io_write_all(screen->fd, str_from(sequence));
+		hurry_write(screen->fd, str_from(sequence));
 }
 
 void
@@ -194,8 +195,38 @@ screen_flush(struct screen *screen)
 		screen_control(screen, ERASE_LINE);
 	buf_truncate(&screen->status, 0);
 	set_style(screen, STYLE_PLAIN);
-	io_write_all(screen->fd, buf_str(&screen->out));
+	hurry_write(screen->fd, buf_str(&screen->out));
 	buf_free(&screen->out);
+}
+
+void
+screen_defer(struct screen *screen, void (*work)(void *), void *context)
+{
+	bool held = screen->held, midline;
+
+	screen_flush(screen);
+	midline = screen->midline;
+	screen->held = true;
+	screen->midline = false;
+	work(context);
+	screen_end_line(screen);
+	set_style(screen, STYLE_PLAIN);
+	if (screen->deferred.len <= DEFERRED_MAX)
+		buf_add_str(&screen->deferred, buf_str(&screen->out));
+	buf_free(&screen->out);
+	screen->held = held;
+	screen->midline = midline;
+}
+
+void
+screen_release(struct screen *screen)
+{
+	screen_end_line(screen);
+	screen_put(screen, STYLE_PLAIN, buf_str(&screen->deferred));
+	if (screen->deferred.len > DEFERRED_MAX)
+		screen_put(screen, STYLE_DIM,
+		    STR("agentd: the rest of what came meanwhile is not shown\n"));
+	buf_free(&screen->deferred);
 }
 
 void

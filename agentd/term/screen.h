@@ -38,6 +38,7 @@ struct screen {
 	bool midline;
 	bool held;         /* the line editor has the terminal */
 	struct buf status; /* as it is now shown */
+	struct buf deferred;
 };
 
 /* Also sets the locale.  Call it before confinement. */
@@ -58,6 +59,9 @@ void screen_end_line(struct screen *);
 
 /* Write what has gathered, unless held.  It replaces the status line. */
 void screen_flush(struct screen *);
+/* Keep back what work() writes, until screen_release(). */
+void screen_defer(struct screen *, void (*work)(void *), void *context);
+void screen_release(struct screen *);
 /* Show a line below the output until the next output; empty removes it. */
 void screen_status(struct screen *, struct str inert);
 /* Write a control sequence at once, held or not. */

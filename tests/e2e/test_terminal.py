@@ -218,7 +218,7 @@ def test_inert_padding_cannot_hide_the_start_of_a_command(ws):
     terminal = start(ws, rows=24)
     terminal.enter("go")
     terminal.expect("│ touch evil")
-    terminal.expect("That is 101 rows: scroll up")
+    terminal.expect("That is 105 rows: scroll up")
 
 
 @pytest.mark.parametrize("step", [stall("partial "), call("run_bash", command="sleep 999")])
