@@ -5,12 +5,13 @@
  */
 #include <stdlib.h>
 
+#include "lib/edit_excerpt.h"
 #include "lib/edit_nearest.h"
-#include "lib/utf8.h"
 
 #define TRIGRAM_SLOTS 65536
 #define LINES_SHOWN 20
 #define LINE_SHOWN_MAX 240
+#define ERROR_SHOWN_MAX (6 * KIB)
 #define CONTEXT_LINES 2
 
 struct tally {
@@ -135,10 +136,14 @@ edit_nearest(struct buf *error, struct str text, struct str wanted)
 	    "; it must match exactly, white space included, and without line "
 	    "numbers. The nearest lines are:");
 	text = nearest_skip(text, first - 1);
-	for (; first < end && str_split(&text, '\n', &line); first++) {
+	for (; first < end && error->len < ERROR_SHOWN_MAX &&
+	     str_split(&text, '\n', &line);
+	     first++) {
+		struct str shown = excerpt_head(line, LINE_SHOWN_MAX);
+
 		buf_printf(error, "\n%zu\t", first);
-		buf_add_str(error, utf8_head(line, LINE_SHOWN_MAX));
-		if (line.len > LINE_SHOWN_MAX)
+		buf_add_str(error, shown);
+		if (shown.len < line.len)
 			buf_add_text(error, " [...]");
 	}
 }

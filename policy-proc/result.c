@@ -1,6 +1,7 @@
 /* A call's result, on its way to the log, the user and the model. */
 #include <ctype.h>
 
+#include "lib/edit_excerpt.h"
 #include "lib/io.h"
 #include "lib/utf8.h"
 #include "policy-proc/policy.h"
@@ -172,7 +173,7 @@ result_deliver(struct policy *policy)
 		struct buf said = { 0 };
 
 		buf_printf(&said, "The user ran this command themselves:\n%.*s",
-		    STR_ARG(utf8_head(call_subject(call), NOTES_MAX)));
+		    STR_ARG(excerpt_head(call_subject(call), NOTES_MAX)));
 		result_wrap(
 		    policy, &content, WRAP_NOTE, STR(""), buf_str(&said));
 		buf_free(&said);

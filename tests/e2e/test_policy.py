@@ -279,3 +279,19 @@ def test_secrets_a_configured_secret_is_given_to_no_tool(ws):
     terminal.expect("no tool may be given")
     assert terminal.leave() == 0
     assert not (ws.project / "a").exists() and KEY not in ws.logs()[-1].read_text()
+
+
+@pytest.mark.parametrize("secret", ["Zq7/Xw9+Vp2!Kj4#Mn6=Lr8", TOKEN])
+def test_secrets_are_not_cut_in_two_before_they_are_redacted(ws, secret):
+    ws.env["AGENTD_API_KEY"] = KEY if secret == TOKEN else secret
+    steps = []
+    for shift in (1, 14):
+        pad, many = "-" * shift, f'"{secret}",' * 1000
+        ws.write(f"f{shift}", f"{pad}{many}{pad}needle{many}{pad}\n")
+        steps += [bash(f"cat f{shift}"), call("read_file", path=f"f{shift}"),
+                  call("grep", pattern="needle", path=f"f{shift}"),
+                  call("edit_file", path=f"f{shift}", old_string="needles", new_string="x")]
+    results = ws.task(*steps)
+    assert all("[REDACTED:" in result for result in results)
+    pieces = {secret[at:at + 5] for at in range(len(secret) - 4)}
+    assert [piece for piece in pieces if piece in "".join(results)] == []

@@ -3,14 +3,14 @@
 #include <string.h>
 
 #include "lib/edit.h"
+#include "lib/edit_excerpt.h"
 #include "lib/utf8.h"
 #include "tool-proc/runner/capture.h"
 
 #define HALF (CAPTURE_MAX / 2)
 #define KEPT_MAX (2 * CAPTURE_MAX)
-#define LINE_END_REACH                                        \
-	(4 * KIB) /* the most given up to cut at a line's end \
-	           */
+/* The most that is given up so as to cut at a line's end. */
+#define LINE_END_REACH (4 * KIB)
 
 static void
 capture_hash(struct capture *capture, struct str bytes)
@@ -62,22 +62,22 @@ capture_free(struct capture *capture)
 static struct str
 capture_head(const struct capture *capture)
 {
-	struct str head = utf8_head(buf_str(&capture->kept), HALF);
+	struct str kept = buf_str(&capture->kept);
 	const char *end =
-	    memrchr(head.ptr + head.len - LINE_END_REACH, '\n', LINE_END_REACH);
+	    memrchr(kept.ptr + HALF - LINE_END_REACH, '\n', LINE_END_REACH);
 
-	if (end != NULL)
-		head.len = (size_t)(end - head.ptr) + 1;
-	return head;
+	return end == NULL ? excerpt_head(kept, HALF - EXCERPT_REACH) :
+			     str_slice(kept, 0, (size_t)(end - kept.ptr) + 1);
 }
 
 static struct str
 capture_tail(const struct capture *capture)
 {
-	struct str tail = utf8_tail(buf_str(&capture->kept), HALF);
+	struct str kept = buf_str(&capture->kept), tail = utf8_tail(kept, HALF);
 	size_t end = str_find(str_slice(tail, 0, LINE_END_REACH), STR("\n"));
 
-	return end == STR_NONE ? tail : str_slice(tail, end + 1, tail.len);
+	return end == STR_NONE ? excerpt_tail(kept, HALF - EXCERPT_REACH) :
+				 str_slice(tail, end + 1, tail.len);
 }
 
 size_t

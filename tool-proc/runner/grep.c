@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "lib/edit.h"
-#include "lib/utf8.h"
+#include "lib/edit_excerpt.h"
 #include "tool-proc/runner/files.h"
 #include "tool-proc/runner/grep.h"
 
@@ -23,16 +23,21 @@ static void
 grep_show(const struct source *source, struct str line, size_t column)
 {
 	struct buf *out = source->out;
+	struct str rest = line, shown;
+	size_t size = SHOWN_MAX;
 
 	buf_add_str(out, source->path);
 	buf_printf(out, ":%zu: ", source->line);
 	if (line.len > SHOWN_MAX && column > SHOWN_BEFORE &&
 	    column <= line.len) {
-		buf_add_text(out, "[...] ");
-		line = utf8_tail(line, line.len - column + SHOWN_BEFORE);
+		rest = excerpt_tail(line, line.len - column + SHOWN_BEFORE);
+		size =
+		    rest.len - (line.len - column) + SHOWN_MAX - SHOWN_BEFORE;
 	}
-	buf_add_str(out, utf8_head(line, SHOWN_MAX));
-	buf_add_text(out, line.len > SHOWN_MAX ? " [...]\n" : "\n");
+	shown = excerpt_head(rest, size);
+	buf_add_text(out, rest.len < line.len ? "[...] " : "");
+	buf_add_str(out, shown);
+	buf_add_text(out, shown.len < rest.len ? " [...]\n" : "\n");
 }
 
 /* False if the pattern is too slow. */

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "lib/edit.h"
+#include "lib/edit_excerpt.h"
 #include "lib/fields.h"
 #include "lib/tools.h"
-#include "lib/utf8.h"
 #include "tool-proc/runner/beneath.h"
 #include "tool-proc/runner/files.h"
 
@@ -36,7 +36,7 @@ reader_wants(const struct reader *reader)
 static void
 reader_show(struct reader *reader, bool ended)
 {
-	struct str line = buf_str(&reader->line);
+	struct str line = excerpt_head(buf_str(&reader->line), SHOWN_LINE_MAX);
 	char text[64], *digit = text + sizeof(text);
 
 	*--digit = '\t';
@@ -44,8 +44,7 @@ reader_show(struct reader *reader, bool ended)
 		*--digit = (char)('0' + n % 10);
 	capture_add(&reader->capture,
 	    (struct str){ digit, (size_t)(text + sizeof(text) - digit) });
-	if (line.len > SHOWN_LINE_MAX) {
-		line = utf8_head(line, SHOWN_LINE_MAX);
+	if (line.len < reader->length) {
 		capture_add(&reader->capture, line);
 		snprintf(text, sizeof(text),
 		    " [%" PRIu64 " more bytes in this line]",
@@ -78,7 +77,8 @@ reader_feed(struct reader *reader, struct str bytes)
 		size_t length =
 		    end != NULL ? (size_t)(end - bytes.ptr) : bytes.len;
 
-		if (reader_wants(reader) && reader->line.len <= SHOWN_LINE_MAX)
+		if (reader_wants(reader) &&
+		    reader->line.len <= SHOWN_LINE_MAX + EXCERPT_REACH)
 			buf_add(&reader->line, bytes.ptr, length);
 		reader->length += length;
 		if (end != NULL)
