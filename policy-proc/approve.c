@@ -63,6 +63,11 @@ ask(struct policy *policy)
 		    call->hops > 0 ? "Follow this redirect?" :
 				     "Fetch this page?");
 		url_format(&body, call->url);
+	} else if (call->tool == TOOL_GREP || call->tool == TOOL_GLOB_FILES) {
+		buf_printf(&title, "Search %s for %s that match this?",
+		    buf_text(&call->path),
+		    call->tool == TOOL_GREP ? "lines" : "names");
+		buf_add_str(&body, call_subject(call));
 	} else {
 		buf_printf(&title, "%s %s?",
 		    class == CLASS_WRITE ? "Write" : "Read",

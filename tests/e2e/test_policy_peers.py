@@ -259,3 +259,18 @@ def test_a_bridge_taints_from_the_start(policy):
     policy.start("network bridge", "deny run * when tainted")
     policy.propose(command="ls")
     assert "when tainted" in policy.result()
+
+
+def test_fail_closed_a_tool_that_ignores_a_cancel_ends_the_session(policy):
+    policy.run_command()
+    policy.agentd.send("cancel")
+    expect(policy.tool, "cancel")
+    assert policy.process.wait(30 + TIMEOUT) == 1
+    assert "the sandbox did not stop within 30 seconds" in policy.close()
+
+
+def test_an_approval_of_a_search_shows_its_pattern(policy):
+    policy.start("ask read private/")
+    policy.propose("grep", pattern="pass.*", path="private")
+    question = policy.answer(NO)
+    assert b"private" in question["title"] and question["body"] == b"pass.*"

@@ -1,6 +1,7 @@
 /* The runner's pure parts, its way without openat2, and the sandbox's filter.
  */
 #include <sys/ioctl.h>
+#include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
@@ -11,10 +12,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "lib/fields.h"
+#include "lib/io.h"
 #include "sandbox/command.h"
 #include "sandbox/confine.h"
 #include "tests/unit/unit.h"
 #include "tool-proc/runner/beneath.h"
+#include "tool-proc/runner/files.h"
 #include "tool-proc/runner/needles.h"
 
 static struct reply
@@ -122,6 +126,61 @@ contained_without_openat2(void **state UNUSED)
 	rmdir(folder);
 }
 
+static int rival_folder = -1;
+
+static void
+append_to_f(int folder, struct str text)
+{
+	int fd = openat(folder, "f", O_WRONLY | O_CREAT | O_APPEND, 0600);
+
+	assert_true(io_write_all(fd, text));
+	close(fd);
+}
+
+/* A write names its temporary file by this, once it has read the old one. */
+ssize_t
+getrandom(void *bytes, size_t size, unsigned flags)
+{
+	if (rival_folder != -1)
+		append_to_f(rival_folder, STR("rival"));
+	rival_folder = -1;
+	return syscall(SYS_getrandom, bytes, size, flags);
+}
+
+static void
+mediated_a_write_loses_to_one_made_meanwhile(void **state UNUSED)
+{
+	static const char *const kept[] = { "rival", "rivalrival" };
+	char folder[] = "/tmp/agentd-write-XXXXXX";
+	int project = open(mkdtemp(folder), O_PATH);
+	struct buf arguments = { 0 };
+
+	fields_add_text(&arguments, "content", "ours");
+	/* First there is no file, and then there is the rival's. */
+	for (size_t i = 0; i < NITEMS(kept); i++) {
+		struct reply reply = { 0 };
+		struct buf now = { 0 };
+		int fd;
+
+		rival_folder = project;
+		files_write(&reply,
+		    &(struct request){ .project = project,
+			.path = STR("f"),
+			.arguments = buf_str(&arguments) });
+		assert_non_null(strstr(reply.content.ptr, "changed since"));
+		fd = openat(project, "f", O_RDONLY);
+		assert_true(io_read_all(fd, &now, KIB));
+		assert_string_equal(now.ptr, kept[i]);
+		close(fd);
+		buf_free(&now);
+		buf_free(&reply.content);
+	}
+	buf_free(&arguments);
+	unlinkat(project, "f", 0);
+	close(project);
+	assert_int_equal(rmdir(folder), 0);
+}
+
 /* With these arguments the kernel itself would give some other answer. */
 static void
 try_refused_calls(void)
@@ -208,6 +267,7 @@ main(void)
 		cmocka_unit_test(a_cut_does_not_depend_on_how_output_came),
 		cmocka_unit_test(needles_are_what_every_match_holds),
 		cmocka_unit_test(contained_without_openat2),
+		cmocka_unit_test(mediated_a_write_loses_to_one_made_meanwhile),
 		cmocka_unit_test(contained_by_the_filter),
 		cmocka_unit_test(contained_from_abstract_sockets),
 	};
