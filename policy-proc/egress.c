@@ -73,15 +73,30 @@ egress_forget(struct policy *policy)
 		free(policy->egress.seen[--policy->egress.seen_count].subject);
 }
 
-static void
-record(struct policy *policy, const struct passage *passage,
-    enum approval approval, bool permitted)
+static struct buf
+begin_record(const struct policy *policy)
 {
 	struct buf fields = record_begin(policy);
 
 	fields_add_string(&fields, "call",
 	    command_is_running(policy) ? buf_str(&policy->call.id) : STR(""));
 	fields_add_text(&fields, "tool", "");
+	return fields;
+}
+
+static void
+record(struct policy *policy, const struct passage *passage,
+    enum approval approval, bool permitted)
+{
+	struct buf fields;
+
+	if (str_is(buf_str(&passage->decision.rule), "intent")) {
+		fields = begin_record(policy);
+		fields_add_string(
+		    &fields, "reason", buf_str(&passage->decision.reason));
+		child_log(&policy->hub, "intent_drift_suspected", &fields);
+	}
+	fields = begin_record(policy);
 	fields_add_text(&fields, "class", action_class_name(class_of(passage)));
 	record_add_redacted(
 	    policy, &fields, "subject", buf_str(&passage->subject));
@@ -176,6 +191,7 @@ permit(struct policy *policy, struct passage *passage, enum approval approval)
 	record_taint(policy, str_from(passage->at.host));
 	if (command_is_running(policy))
 		policy->call.result.network = true;
+	egress->granted = true;
 	egress->dialing[egress->dialing_count++] = passage;
 	SEND(&policy->hub, PROC_DIAL, grant, .holder = passage->holder,
 	    .id = passage->id, .port = passage->at.port,

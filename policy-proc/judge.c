@@ -80,6 +80,10 @@ normalise_path(struct policy *policy)
 	if (!scope_path(str_from(policy->setup.project), argument(call, "path"),
 		&call->path))
 		return false;
+	if (call->tool == TOOL_WRITE_FILE &&
+	    str_ends(argument(call, "path"), "/"))
+		buf_add_text(&call->preview.error,
+		    "the path names a folder; write a file in it, and the folder is made too");
 	while (fields_next(&rest, &field)) {
 		if (str_is(field.name, "path"))
 			field.bytes = buf_str(&call->path);
@@ -161,7 +165,7 @@ judge_decide(struct policy *policy)
 		decide_file(policy);
 	} else {
 		decide_raise(decision, VERDICT_DENY, "scope",
-		    "%.*s is outside the project, %s",
+		    "%.*s is outside the project, %s; only run_bash reaches the sandbox's own /tmp and /usr",
 		    STR_ARG(utf8_head(argument(call, "path"), QUOTED_MAX)),
 		    policy->setup.project);
 	}
@@ -175,7 +179,7 @@ judge_preview(struct policy *policy)
 {
 	struct call *call = &policy->call;
 
-	if (call_class(call) != CLASS_WRITE ||
+	if (call_class(call) != CLASS_WRITE || call->preview.error.len > 0 ||
 	    call->decision.verdict == VERDICT_DENY)
 		return STEP_NEXT;
 	if (!call->begun) {

@@ -17,10 +17,8 @@
 #include "policy-proc/redact.h"
 #include "policy-proc/wrap.h"
 
-#define EGRESS_WAITING_MAX                                                    \
-	320                    /* connections and requests, behind a question \
-	                        */
-#define EGRESS_DIALING_MAX 320 /* likewise, being connected */
+#define EGRESS_WAITING_MAX 320 /* connections behind a question */
+#define EGRESS_DIALING_MAX 320 /* and being connected */
 #define EGRESS_SEEN_MAX 256    /* destinations asked or refused, in a command */
 
 enum step {
@@ -183,6 +181,7 @@ struct egress {
 	size_t seen_count;
 	struct passage *dialing[EGRESS_DIALING_MAX];
 	size_t dialing_count;
+	bool granted; /* ever, in this session */
 };
 
 struct replay {
@@ -201,6 +200,7 @@ struct policy {
 	struct budget budget;
 	struct buf grants;
 	struct buf pending; /* blocks that the model has yet to see */
+	struct buf masks;   /* masked paths, each with a NUL */
 	bool ran_command;
 	bool lingering; /* something that a command started may be alive */
 	uint64_t serial;
@@ -280,6 +280,11 @@ void result_deliver(struct policy *);
 void result_clean(const struct policy *, struct buf *, struct str);
 void result_wrap(const struct policy *, struct buf *, enum wrap_kind,
     struct str source, struct str);
+
+/* hints.c: notes on what a result does not show as it is. */
+void hints_learn_mask(struct policy *, struct str path);
+void hints_for_command(struct policy *);
+void hints_for_file(struct policy *);
 
 /* question.c: one at a time. */
 policy_handler question_on_answer;

@@ -3,12 +3,22 @@
 
 #include "policy-proc/policy.h"
 
+/* Whether it may show network content, though it asks for no connection. */
 static bool
-has_network_client(const struct shell_line *line)
+shows_network(const struct policy *policy)
 {
-	for (size_t i = 0; i < line->count; i++)
-		if (shell_in_class(line->commands[i], NAMED_NETWORK_CLIENTS))
+	const struct shell_line *line = &policy->call.line;
+	bool bridge = policy->conf.network == NETWORK_BRIDGE;
+
+	for (size_t i = 0; i < line->count; i++) {
+		const struct shell_command *command = line->commands[i];
+
+		if (str_is(command->program, "agentd-job") ?
+			bridge || policy->egress.granted :
+			bridge &&
+			    shell_in_class(command, NAMED_NETWORK_CLIENTS))
 			return true;
+	}
 	return false;
 }
 
@@ -28,8 +38,7 @@ begin(struct policy *policy)
 		    call->approval >= APPROVAL_ONCE ? &search : NULL, &filter);
 	} else if (call->tool == TOOL_RUN_BASH) {
 		policy->ran_command = true;
-		call->result.network = policy->conf.network == NETWORK_BRIDGE &&
-		    has_network_client(&call->line);
+		call->result.network = shows_network(policy);
 		egress_forget(policy);
 		intent_note_ran(&policy->intent, &call->line);
 	}
@@ -115,9 +124,12 @@ run_on_result(struct policy *policy, const struct imsg *message)
 		    (result->exit_status != 0 ||
 			!fields_bool(buf_str(&call->arguments), "background"));
 		wrap_uncolour(&result->text, message->run_result.content);
+		hints_for_command(policy);
 	} else {
 		buf_set(&result->text, message->run_result.content);
 	}
+	if (call->tool == TOOL_READ_FILE)
+		hints_for_file(policy);
 	policy->lingering = message->run_result.lingering != 0;
 	result->failed = !done || result->exit_status != 0;
 	result_keep_size(result, message->run_result.full_size,

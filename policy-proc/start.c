@@ -58,6 +58,34 @@ send_instructions(struct policy *policy)
 	buf_free(&text);
 }
 
+/* "permit write *" is easily written to save questions, and does more. */
+static void
+warn_of_wide_permit(struct policy *policy, enum action_class class,
+    struct str guarded, const char *effect)
+{
+	struct action action = { .class = class, .path = guarded };
+	struct decision decision = { 0 };
+	const struct conf_rule *rule =
+	    rules_last_match(&policy->rules, PATHFILTER_RULES, &action);
+
+	decide_action(&decision, &policy->rules, &action);
+	if (decision.verdict == VERDICT_PERMIT && rule != NULL &&
+	    pathfilter_rule_matches(
+		rule->named, str_from(rule->pattern), STR("any-name"), false))
+		child_notice(&policy->hub, NOTICE_WARNING, "%s also %s",
+		    buf_text(&decision.reason), effect);
+	decide_free(&decision);
+}
+
+static void
+warn_of_wide_permits(struct policy *policy)
+{
+	warn_of_wide_permit(policy, CLASS_READ, STR(".env"),
+	    "uncovers secret files; follow it with: deny read @secret-files");
+	warn_of_wide_permit(policy, CLASS_WRITE, STR(".envrc"),
+	    "opens files that the host would run; follow it with: deny write @host-run");
+}
+
 static void
 finish(struct policy *policy)
 {
@@ -67,8 +95,10 @@ finish(struct policy *policy)
 	if (policy->start.documents != ALL_DOCUMENTS ||
 	    policy->start.holders != 0)
 		return;
-	if (policy->setup.job == JOB_SESSION)
+	if (policy->setup.job == JOB_SESSION) {
 		send_instructions(policy);
+		warn_of_wide_permits(policy);
+	}
 	for (size_t i = 0; i < conf->statement_count; i++)
 		if (conf->statements[i].layer == LAYER_PROJECT)
 			buf_printf(&rules, "%s\n", conf->statements[i].text);
@@ -147,6 +177,8 @@ start_on_protect(struct policy *policy, const struct imsg *message)
 	if (message->type == MSG_protect_end) {
 		policy->start.scanning = false;
 		policy->start.scanned = true;
+	} else if (message->protect.kind == PROTECT_MASK) {
+		hints_learn_mask(policy, message->protect.path);
 	}
 	channel_send(&policy->hub, PROC_TOOL, message);
 }

@@ -295,3 +295,42 @@ def test_secrets_are_not_cut_in_two_before_they_are_redacted(ws, secret):
     assert all("[REDACTED:" in result for result in results)
     pieces = {secret[at:at + 5] for at in range(len(secret) - 4)}
     assert [piece for piece in pieces if piece in "".join(results)] == []
+
+
+def test_a_result_says_what_it_does_not_show_as_it_is(ws):
+    ws.write(".env", "A=1\n")
+    ws.write("private/a", "x")
+    ws.write("latin", b"caf\xe9\n")
+    ws.write("plain", "caf\u00e9 \\xe9\r\n")
+    ws.configure("deny read private/")
+    ws.task(bash("cat ./.env"), bash("wc <private/a"), bash("cat .env.example plain"),
+            call("read_file", path="latin"), call("read_file", path="plain"))
+    notes = [result.partition("<agentd:note>\n")[2] for result in ws.results()]
+    assert "deny reading .env, so" in notes[0] and "deny reading private, so" in notes[1]
+    assert "not what the file holds" in notes[3] and notes[2] == notes[4] == ""
+
+
+def test_common_slips_get_an_answer_that_says_what_to_do(ws):
+    ws.write("src/a.c", "one\ntwo\n")
+    slips = [(call("read_file", path="a.c"), "glob_files finds"),
+             (call("read_file", path="/tmp/out"), "only run_bash reaches"),
+             (write("folder/"), "names a folder"),
+             (call("grep", pattern="one", path="src/*.c"), "taken literally"),
+             (call("grep", pattern="one", include="*.c,*.h"), "like *.{c,h}"),
+             (call("grep", pattern=r"one\|two"), '"or" is |'),
+             (call("grep", pattern=r"one\ntwo"), "cannot span lines")]
+    *results, plain = ws.task(*(step for step, _ in slips),
+                              call("grep", pattern="three", include="*.c"))
+    for result, (_, words) in zip(results, slips, strict=True):
+        assert words in result
+    assert plain == "No matches." and not (ws.project / "folder").exists()
+
+
+@pytest.mark.parametrize("rules, warnings", [
+    (["permit write *", "permit read **"], ["uncovers secret files", "opens files that the host"]),
+    (["permit write *", "deny write @host-run", "permit read .env"], [])])
+def test_a_wide_permit_says_which_defaults_it_lifts(ws, rules, warnings):
+    ws.configure(*rules)
+    ws.task()
+    assert re.findall("also (uncovers secret files|opens files that the host)",
+                      ws.last.stderr) == warnings

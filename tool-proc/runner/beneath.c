@@ -23,6 +23,11 @@ beneath_explain(struct reply *reply, struct str path)
 		reply_fail_at(reply, path,
 		    "read-only in the sandbox, as are all files that the host "
 		    "would run or the rules protect; ask the user to change it");
+	else if (error == ENOENT)
+		reply_fail_at(reply, path, "%s; %s", strerror(error),
+		    str_has_byte(path, '*') ?
+			"a path is taken literally, not as a pattern" :
+			"glob_files finds a file by its name");
 	else
 		reply_fail_at(reply, path, "%s", strerror(error));
 	errno = error;

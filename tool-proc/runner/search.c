@@ -14,6 +14,7 @@
 #include "tool-proc/runner/grep.h"
 #include "tool-proc/runner/walk.h"
 
+#define NO_MATCHES "No matches."
 #define THREADS_MAX 8
 #define AHEAD_MAX 1024   /* batches begun but not yet in the result */
 #define SLOW_FILES_MAX 8 /* the search stops after this many */
@@ -42,6 +43,7 @@ static const struct {
 
 struct findings {
 	bool ready;
+	bool named; /* some file's name was wanted */
 	struct buf lines;
 	size_t skipped[SKIP_COUNT];
 };
@@ -61,6 +63,7 @@ struct search {
 	size_t bytes_ahead;
 	struct capture capture;
 	size_t skipped[SKIP_COUNT];
+	bool named;
 	bool stopped;
 };
 
@@ -82,6 +85,7 @@ search_file(const struct search *search, struct grep *grep,
 
 	if (!search_wants(search, path))
 		return;
+	findings->named = true;
 	if (ignore_entry(folder->ignore, path, false)) {
 		findings->skipped[SKIP_IGNORED]++;
 	} else if (pathfilter_decide(search->filter, path, false) !=
@@ -125,6 +129,7 @@ search_collect(struct search *search)
 	while ((next = &search->ahead[search->ended % AHEAD_MAX])->ready) {
 		if (!search->stopped) {
 			capture_add(&search->capture, buf_str(&next->lines));
+			search->named |= next->named;
 			for (size_t i = 0; i < SKIP_COUNT; i++)
 				search->skipped[i] += next->skipped[i];
 		}
@@ -208,7 +213,10 @@ search_reply(struct search *search, struct reply *reply)
 	capture_reply(&search->capture, reply,
 	    "narrow the pattern or the path to see them");
 	if (!found)
-		buf_add_text(&reply->content, "No matches.");
+		buf_add_text(&reply->content, NO_MATCHES);
+	if (search->matcher != NULL && search->names != NULL && !search->named)
+		reply_remark(reply,
+		    "no file's name matches \"include\", which is one glob, like *.{c,h}");
 	if (search->stopped) {
 		reply_remark(reply, "the search stopped early; narrow it");
 	} else {
@@ -257,16 +265,29 @@ files_glob(struct reply *reply, const struct request *request)
 	    reply, request, fields_string(request->arguments, "pattern"), NULL);
 }
 
+/* Habits from other tools that find nothing here. */
+static void
+grep_advise(struct reply *reply, struct str pattern)
+{
+	if (str_find(pattern, STR("\\|")) != STR_NONE)
+		reply_remark(reply, "in PCRE, \\| is a plain bar; \"or\" is |");
+	if (str_find(pattern, STR("\\n")) != STR_NONE ||
+	    str_has_byte(pattern, '\n'))
+		reply_remark(reply, "a match cannot span lines");
+}
+
 void
 files_grep(struct reply *reply, const struct request *request)
 {
-	struct matcher *matcher = matcher_compile(
-	    fields_string(request->arguments, "pattern"), &reply->content);
+	struct str pattern = fields_string(request->arguments, "pattern");
+	struct matcher *matcher = matcher_compile(pattern, &reply->content);
 
 	if (matcher == NULL)
 		reply->outcome = OUTCOME_FAILED;
 	else
 		search_project(reply, request,
 		    fields_string(request->arguments, "include"), matcher);
+	if (str_starts(buf_str(&reply->content), NO_MATCHES))
+		grep_advise(reply, pattern);
 	matcher_free(matcher);
 }
