@@ -99,6 +99,30 @@ credential_free(struct credential *credential)
 		buf_free(&credential->forms[i]);
 }
 
+static bool
+ends_line(char byte, struct str form)
+{
+	return (byte == '\n' || byte == '\r') && !str_has_byte(form, byte);
+}
+
+/*
+ * How much of the text's end could begin a copy of the form, judged without
+ * comparing them: the client sees what is held back, and could guess by it.
+ * Whole lines go at once, so that events stream.
+ */
+static size_t
+held_back(struct str text, struct str form)
+{
+	size_t at, n = 0;
+
+	while (form.len > 0 && (at = str_find(text, form)) != STR_NONE)
+		text = str_slice(text, at + form.len, text.len);
+	while (n < text.len && n + 1 < form.len &&
+	    !ends_line(text.ptr[text.len - n - 1], form))
+		n++;
+	return n;
+}
+
 /* One stage for each form; what a stage lets go is the next one's input. */
 void
 credential_scrub_part(struct buf *out, const struct credential *credential,
@@ -108,8 +132,8 @@ credential_scrub_part(struct buf *out, const struct credential *credential,
 	for (size_t i = 0; i < CREDENTIAL_FORMS; i++) {
 		struct buf *held = &scrubber->held[i];
 		struct str form = buf_str(&credential->forms[i]);
-		size_t clear = held->len -
-		    (last ? 0 : secret_overhang(buf_str(held), form));
+		size_t clear =
+		    held->len - (last ? 0 : held_back(buf_str(held), form));
 
 		secret_scrub(i + 1 < CREDENTIAL_FORMS ? held + 1 : out,
 		    str_slice(buf_str(held), 0, clear), form);

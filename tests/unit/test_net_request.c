@@ -199,6 +199,23 @@ test_secrets_are_scrubbed_wherever_a_reply_is_cut(void **state UNUSED)
 	}
 }
 
+/* Or an upstream that echoes would confirm a guess, a byte at a time. */
+static void
+test_secrets_what_is_held_back_does_not_depend_on_them(void **state UNUSED)
+{
+	const struct str guesses[] = { STR("line\ns3c"), STR("line\nxyz") };
+
+	parse("GET /api", AUTH);
+	for (size_t i = 0; i < NITEMS(guesses); i++) {
+		struct scrubber scrubber = { 0 };
+
+		credential_scrub_part(
+		    &out, &credential, &scrubber, guesses[i], false);
+		expect_out("line\n");
+		credential_scrubber_free(&scrubber);
+	}
+}
+
 static void
 test_secrets_basic_password_is_scrubbed(void **state UNUSED)
 {
@@ -271,6 +288,8 @@ main(void)
 		cmocka_unit_test(test_chunks),
 		cmocka_unit_test(
 		    test_secrets_are_scrubbed_wherever_a_reply_is_cut),
+		cmocka_unit_test(
+		    test_secrets_what_is_held_back_does_not_depend_on_them),
 		cmocka_unit_test(test_secrets_basic_password_is_scrubbed),
 		cmocka_unit_test(test_secrets_reply_headers),
 		cmocka_unit_test(test_windows_bound_both_directions),
