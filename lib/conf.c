@@ -211,7 +211,9 @@ apply(struct conf_line *line, struct str text)
 		    CONF_STATEMENTS_MAX);
 	if (!line->syntax->handler(line))
 		return false;
-	record(line, text);
+	/* Statements are logged, and a comment may hold anything. */
+	text.len -= line->comment_len;
+	record(line, str_trim(text));
 	return true;
 }
 

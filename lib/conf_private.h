@@ -18,6 +18,7 @@ struct conf_line {
 	const char *words[CONF_WORDS_MAX]; /* the keyword, then its arguments */
 	bool quoted[CONF_WORDS_MAX];
 	size_t count;
+	size_t comment_len;
 	struct buf *error;
 };
 

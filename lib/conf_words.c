@@ -85,6 +85,7 @@ conf_split(struct conf_line *line, struct str rest)
 		}
 	}
 	buf_free(&word);
+	line->comment_len = rest.len;
 	return ok;
 }
 

@@ -131,6 +131,12 @@ def test_secrets_reach_their_holder_behind_a_long_configuration(ws):
     assert ws.model.headers[-1]["Authorization"] == "Bearer a-key-for-this-test"
 
 
+def test_secrets_comments_in_the_configuration_are_not_logged(ws):
+    ws.configure('deny run "a # b"  # the old key was hunter2')
+    ws.task()
+    assert 'deny run "a # b"' in ws.log("config")[0]["statements"]
+
+
 def test_state_is_private(ws):
     ws.state.mkdir(mode=0o755, parents=True)
     ws.task(call("write_file", path="f", content="x"))
