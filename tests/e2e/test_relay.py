@@ -11,7 +11,7 @@ from harness.sandbox import stand_in
 PRELUDE = """
 import os, sys, types
 sys.path.insert(0, {harness!r})
-from runner import Runner
+from harness.runner import Runner
 runner = Runner.__new__(Runner)
 runner.process = types.SimpleNamespace(stdin=open(1, "wb", 0), stdout=open(0, "rb", 0))
 send = runner.send
@@ -23,7 +23,7 @@ run = runner.receive()
 
 def against(ws, behaviour):
     script = ws.root / "runner.py"
-    script.write_text(PRELUDE.format(harness=str(pathlib.Path(__file__).parent / "harness"))
+    script.write_text(PRELUDE.format(harness=str(pathlib.Path(__file__).parent))
                       + behaviour + "\nos.read(0, 1)\n")
     stand_in(ws, "bwrap", f"exec {sys.executable} -B {script}")
     ws.script(call("run_bash", command="true"), call("todo_list"), say("done"))
