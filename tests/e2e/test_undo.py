@@ -113,7 +113,7 @@ def random_commands(rng, count):
     makers = [
         lambda: f"mkdir -p {path()}", lambda: f"mkdir -p {path()}",
         lambda: f"echo {rng.random()} > {path()}", lambda: f"echo {rng.random()} >> {path()}",
-        lambda: f"printf 'x\\0{rng.randrange(10)}' > {path()}", lambda: f"true > {path()}",
+        lambda: f"printf 'x\\0{rng.randrange(10)}' > {path()}", lambda: f"truncate -s 0 {path()}",
         lambda: f"rm -rf {path()}", lambda: f"mv -fT {path()} {path()}",
         lambda: f"ln -sfT {path()} {path()}", lambda: f"cp -aT {path()} {path()}",
         lambda: f"chmod {rng.choice(['0', '400', '555', '600', '755', '755', '755'])} {path()}",
@@ -154,7 +154,7 @@ def test_git_applies_the_diff(ws):
     turn(ws, """for f in a\\ b tab* q* é* end* new*; do echo more >> "$f"; done; chmod +x mode end*
         sed -i '/^[0-9]*7.$/d' lines; rm gone* to-link to-folder link-gone empty-gone
         ln -s x to-link; ln -sf b link; mkdir to-folder; touch to-folder/empty 'empty one'
-        rm -r to-file; echo x > to-file; : > emptied; touch passing; cp binary new.bin""")
+        rm -r to-file; echo x > to-file; sed -i d emptied; touch passing; cp binary new.bin""")
     turn(ws, "printf x >> binary; rm passing; echo 0 >> lines", "-r", "last")
     patch = ctl(ws, "diff", "last", "all").stdout.encode(errors="surrogateescape")
     assert b"passing" not in patch
