@@ -82,6 +82,18 @@ compact_ask(struct buf *out, const struct compaction *plan)
 	    summary_max(plan) / BYTES_PER_WORD);
 }
 
+/* The last block of a request: attachments and notes come before it. */
+static struct str
+typed_part(struct str request)
+{
+	size_t at;
+
+	while (
+	    (at = str_find(request, STR("\n<agentd:user_input>"))) != STR_NONE)
+		request = str_slice(request, at + 1, request.len);
+	return request;
+}
+
 /* One line's worth of a message, without its first delimiter. */
 static void
 add_excerpt(struct buf *out, const char *label, struct str text)
@@ -112,8 +124,8 @@ list_entries(struct buf *out, const struct history *history, size_t count)
 		struct str fields = buf_str(&entry->fields);
 
 		if (entry->is_request) {
-			add_excerpt(
-			    out, "user: ", fields_string(fields, "content"));
+			add_excerpt(out, "user: ",
+			    typed_part(fields_string(fields, "content")));
 		} else if (entry->kind == ENTRY_REPLY) {
 			add_excerpt(
 			    out, "you: ", fields_string(fields, "text"));
@@ -190,7 +202,6 @@ add_blocks(struct buf *out, struct str blocks, size_t max)
 	struct str line;
 	bool is_cut = false;
 
-	buf_add_byte(out, '\n');
 	while (str_split(&blocks, '\n', &line)) {
 		bool closes = str_starts(line, "</agentd:");
 
@@ -209,6 +220,17 @@ add_blocks(struct buf *out, struct str blocks, size_t max)
 	}
 }
 
+/* What the user typed has the first claim on the room. */
+static void
+add_request(struct buf *out, struct str request, size_t max)
+{
+	struct str typed = typed_part(request);
+
+	add_blocks(out, str_slice(request, 0, request.len - typed.len),
+	    typed.len < max ? max - typed.len : 0);
+	add_blocks(out, typed, max);
+}
+
 static void
 add_requests(struct buf *out, const struct compaction *plan,
     const struct history *history)
@@ -218,14 +240,14 @@ add_requests(struct buf *out, const struct compaction *plan,
 	for (size_t i = plan->cut; i < history->count; i++)
 		keeps_last |= history->entries[i].is_request;
 	if (has_later || !keeps_last) {
-		buf_add_text(out, "\nThe user's first message:");
-		add_blocks(out, buf_str(&history->first_request),
+		buf_add_text(out, "\nThe user's first message:\n");
+		add_request(out, buf_str(&history->first_request),
 		    plan->room /
 			(has_later ? FIRST_REQUEST_SHARE : REQUEST_SHARE));
 	}
 	if (has_later && !keeps_last) {
-		buf_add_text(out, "\nThe user's latest message:");
-		add_blocks(out, buf_str(&history->last_request),
+		buf_add_text(out, "\nThe user's latest message:\n");
+		add_request(out, buf_str(&history->last_request),
 		    plan->room / REQUEST_SHARE);
 	}
 }

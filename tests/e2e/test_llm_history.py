@@ -78,6 +78,68 @@ def test_compaction_keeps_the_request_the_todo_list_and_recent_work(ws, summary,
     assert ws.model.requests[-1]["messages"][:-2] == messages
 
 
+@pytest.mark.parametrize("summary", [say("Summary."), error(400, "No.")])
+def test_compaction_keeps_the_request_that_follows_a_long_attachment(ws, summary):
+    ws.configure("limit context 10000")
+    long_task(ws, [*reads(8), say("done")], summary)
+    assert ws.run("-p", "the particular request", input="piped text\n" * 1000).status == 0
+    assert ws.log("context_trimmed")
+    for trim in ws.log("context_trimmed"):
+        assert "<agentd:user_input>\nthe particular request\n" in trim["content"]
+        assert "piped text" in trim["content"] and "user: piped" not in trim["content"]
+
+
+def calls_and_results(api, request):
+    """The conversation as ("call", id), ("result", id) and ("user", None), in order."""
+    for message in request.get("messages") or request["input"]:
+        blocks = message["content"] if api == "anthropic" else [message]
+        for block in blocks:
+            made = [c["id"] for c in block.get("tool_calls", [])]
+            if block.get("type") in ("tool_use", "function_call"):
+                made = [block.get("call_id") or block["id"]]
+            answered = [block[name] for name in ("tool_call_id", "call_id", "tool_use_id")
+                        if name in block]
+            if made:
+                yield from (("call", id) for id in made)
+            elif answered:
+                yield "result", answered[0]
+            elif message.get("role") == "user":
+                yield "user", None
+
+
+@pytest.mark.parametrize("api, other", zip(APIS, APIS[1:] + APIS[:1]))
+def test_no_provider_gets_an_unpaired_call_from_compaction_or_a_crash(ws, api, other):
+    def work(i):
+        return speak(api, "", [(f"c{i}_{j}", "read_file", '{"path": "file", "limit": %d}' % (99 + i))
+                               for j in range(i % 3 + 1)], "hmm")
+    steps = iter([*map(work, range(9)), speak(api, "", [
+        ("x", "run_bash", '{"command": "touch started; sleep 100"}'), ("y", "todo_list", "")])])
+    ws.write("file", LINES)
+    ws.configure("limit context 8000")
+    ws.script(*[lambda request: speak(api, "Summary.")
+                if "replaced by your summary" in json.dumps(request) else next(steps)] * 30)
+    process = ws.popen("-m", "contained", "-o", f"api {api}", "-p", "go")
+    wait_until((ws.project / "started").exists)
+    process.send_signal(signal.SIGKILL)
+    ws.finish(process)
+    assert len(ws.log("context_trimmed")) >= 2
+    apis = [api] * (len(ws.model.bodies) + 1) + [other]
+    ws.model.steps[:] = [speak(api, "One."), speak(other, "Two.")]
+    for name in api, other:
+        wait_until(lambda: ws.run("-r", "last", "-o", f"api {name}", "-o", "limit context 90000",
+                                  "-p", "more").status == 0)
+        assert ws.model.bodies[-1].count(b"Outcome unknown") == 2
+    assert len(apis) == len(ws.model.bodies)
+    for name, request in zip(apis, ws.model.requests):
+        waiting = []
+        for kind, id in calls_and_results(name, request):
+            if kind == "call":
+                waiting.append(id)
+            else:
+                assert id == (waiting.pop(0) if waiting else None)
+        assert not waiting
+
+
 @pytest.mark.parametrize("words", [
     "This model's maximum context length is 8192", "request exceeds the available context size",
     "greater than the context length", "The input token count exceeds", "context_length_exceeded"])

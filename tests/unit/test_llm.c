@@ -136,12 +136,12 @@ a_long_request_is_cut_inside_its_delimiters(void **state UNUSED)
 	struct compaction plan;
 	struct str content;
 
-	buf_add_text(&request,
-	    "<agentd:user_input>\nreview\n</agentd:user_input>\n"
-	    "<agentd:external_document source=\"stdin\">\n");
+	buf_add_text(&request, "<agentd:external_document source=\"stdin\">\n");
 	for (int i = 0; i < 5000; i++)
 		buf_add_text(&request, "attached\n");
-	buf_add_text(&request, "</agentd:external_document>");
+	buf_add_text(&request,
+	    "</agentd:external_document>\n"
+	    "<agentd:user_input>\nreview\n</agentd:user_input>");
 	history_add_request(&history, buf_str(&request));
 	assert_false(compact_plan(&plan, &history, 8 * KIB, 2 * KIB));
 	fields_add_text(&record, "text", "Looking.");
@@ -152,9 +152,9 @@ a_long_request_is_cut_inside_its_delimiters(void **state UNUSED)
 	compact_record(&record, &plan, &history, STR("Summary."));
 	content = fields_string(buf_str(&record), "content");
 	assert_true(content.len < 2 * KIB);
-	assert_non_null(strstr(content.ptr, "\nreview\n</agentd:user_input>"));
-	assert_true(str_ends(
-	    content, "cut to fit the context]\n</agentd:external_document>\n"));
+	assert_true(str_ends(content,
+	    "cut to fit the context]\n</agentd:external_document>\n"
+	    "<agentd:user_input>\nreview\n</agentd:user_input>\n"));
 	history_clear(&history);
 	buf_free(&request);
 	buf_free(&record);
