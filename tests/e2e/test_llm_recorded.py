@@ -56,8 +56,10 @@ def test_the_vendors_sdk_reads_a_stream_as_we_do(ws, name, sdk_python):
 
 @pytest.fixture(scope="module")
 def sdk_python():
-    """$AGENTD_SDK_PYTHON may name an interpreter that has the SDKs."""
-    python = os.environ.get("AGENTD_SDK_PYTHON", sys.executable)
-    if subprocess.run([python, "-c", "import openai, anthropic"], capture_output=True).returncode:
+    """$AGENTD_SDK_PYTHON may name an interpreter that has the SDKs; then nothing is skipped."""
+    if "AGENTD_SDK_PYTHON" in os.environ:
+        return os.environ["AGENTD_SDK_PYTHON"]
+    if subprocess.run([sys.executable, "-c", "import openai, anthropic"],
+                      capture_output=True).returncode:
         pytest.skip("the openai and anthropic packages are not installed")
-    return python
+    return sys.executable
