@@ -216,17 +216,33 @@ find_call(struct reply *reply, json_object *fragment)
 	return NULL;
 }
 
+static bool
+is_whole_call(json_object *fragment)
+{
+	json_object *arguments;
+
+	if (value_string(fragment, "function.name").len == 0)
+		return false;
+	arguments = value_parse(value_string(fragment, "function.arguments"));
+	json_object_put(arguments);
+	return arguments != NULL;
+}
+
 static void
 read_call(struct reply *reply, json_object *fragment)
 {
-	struct reply_call *call;
+	struct reply_call *call = find_call(reply, fragment);
+	bool is_whole = is_whole_call(fragment);
 	struct buf extra = { 0 };
 
 	if (value_object(fragment, "") == NULL)
 		return;
-	if ((call = find_call(reply, fragment)) == NULL &&
+	/* Whole calls may come with nothing else to tell them apart. */
+	if ((call == NULL || (call->came_whole && is_whole)) &&
 	    (call = reply_add_call(reply, value_index(fragment))) == NULL)
 		return;
+	if (call->arguments.len == 0)
+		call->came_whole = is_whole;
 	if (call->id.len == 0)
 		reply_append(reply, &call->id, value_string(fragment, "id"));
 	if (call->tool.len == 0)

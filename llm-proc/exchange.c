@@ -309,14 +309,11 @@ exchange_start(
 		.data = on_data,
 		.done = on_done,
 	};
-	const char *base = exchange->conf->url;
-	int before_query = (int)strcspn(base, "?");
 	struct buf url = { 0 }, headers = { 0 };
 
 	exchange->provider = wire->provider;
 	exchange->max_output = max_output;
-	buf_printf(&url, "%.*s%s%s", before_query, base, wire->provider->path,
-	    base + before_query);
+	buf_printf(&url, "%s%s", exchange->conf->url, wire->provider->path);
 	buf_add_text(&headers,
 	    "Content-Type: application/json\n"
 	    "Accept: text/event-stream\n"

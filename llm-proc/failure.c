@@ -46,7 +46,8 @@ static const struct sign {
 	{ "max_tokens", NULL, FAILURE_MAX_OUTPUT },
 	{ "max_output_tokens", NULL, FAILURE_MAX_OUTPUT },
 	{ "max_completion_tokens", NULL, FAILURE_MAX_OUTPUT },
-	{ "does not support tools", NULL, FAILURE_MODEL },
+	{ "does not support tools", NULL, FAILURE_NO_TOOLS },
+	{ "support tool use", NULL, FAILURE_NO_TOOLS },
 	{ "model", "not_found", FAILURE_MODEL },
 	{ "model", "not found", FAILURE_MODEL },
 	{ "model", "does not exist", FAILURE_MODEL },
@@ -122,7 +123,8 @@ classify(struct failure *failure, int status, struct str detail)
 	char *text = str_dup(str_slice(detail, 0, FAILURE_DETAIL_MAX));
 
 	failure->kind = kind_of(status, text);
-	if (failure->kind != FAILURE_TRANSIENT &&
+	/* With no status, "transient" is only a guess. */
+	if ((failure->kind != FAILURE_TRANSIENT || status == 0) &&
 	    failure->kind != FAILURE_OVERFLOW)
 		for (size_t i = 0; i < NITEMS(remedies); i++)
 			if (mentions(text, remedies[i].words, remedies[i].also))
@@ -278,6 +280,8 @@ failure_advise(struct buf *out, const struct failure *failure,
 		    "give the server a larger context, lower \"limit context\" to match it, or send less",
 		[FAILURE_QUOTA] =
 		    "check the account's credit and spending limit",
+		[FAILURE_NO_TOOLS] =
+		    "name a model that can call tools with --model",
 		[FAILURE_USE_RESPONSES] = "set \"api responses\"",
 		[FAILURE_EFFORT] = "change or remove \"effort\"",
 		[FAILURE_MAX_OUTPUT] =
@@ -291,6 +295,10 @@ failure_advise(struct buf *out, const struct failure *failure,
 
 	if (failure->kind == FAILURE_KEY)
 		advise_on_key(out, conf, sent_key);
+	else if (failure->kind == FAILURE_MODEL && !conf_is_set(conf, CONF_URL))
+		buf_printf(out,
+		    "; fetch it with \"ollama pull %s\", or name one from \"ollama list\" with --model",
+		    conf->model);
 	else if (failure->kind == FAILURE_MODEL)
 		buf_printf(out,
 		    "; check that the server has \"%s\", or name another model with --model",

@@ -6,6 +6,8 @@
 #define ROOM_MIN (4 * KIB)
 /* Tokens by which a count must fall short, besides being under half. */
 #define CUT_MARGIN 2000
+/* Tokens by which one that has fallen must fall short. */
+#define FALL_MARGIN 500
 /* An overflow below this says more about one request than about the window. */
 #define WINDOW_MIN 6000
 
@@ -65,6 +67,13 @@ gauge_count(struct gauge *gauge, size_t weight, uint64_t tokens)
 	gauge->counted = is_low ? 0 : tokens;
 	gauge->counted_weight = weight;
 	return tokens == 0 || !is_low || expected - tokens < CUT_MARGIN;
+}
+
+bool
+gauge_has_fallen(const struct gauge *gauge, size_t weight, uint64_t tokens)
+{
+	return tokens > 0 && tokens < gauge->counted &&
+	    gauge_tokens(gauge, weight) >= tokens + FALL_MARGIN;
 }
 
 void

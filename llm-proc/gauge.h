@@ -27,6 +27,8 @@ size_t gauge_room(const struct gauge *, size_t weight);
 /* Take the server's count of a prompt.  False if it must have cut the prompt.
  */
 bool gauge_count(struct gauge *, size_t weight, uint64_t tokens);
+/* Whether a count is below the last, though much has been added since. */
+bool gauge_has_fallen(const struct gauge *, size_t weight, uint64_t tokens);
 void gauge_overflowed(struct gauge *, size_t weight);
 
 #endif

@@ -27,6 +27,7 @@ struct reply_call {
 	struct buf tool;
 	struct buf arguments; /* as the model wrote them */
 	struct buf extra;     /* JSON that the provider wants back */
+	bool came_whole;      /* in one fragment */
 	/* After reply_settle(), one or the other. */
 	struct buf fields;
 	struct buf error;

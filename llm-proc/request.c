@@ -123,8 +123,22 @@ report(struct llm *llm, struct usage usage, enum reply_kind kind)
 	    .context_tokens = gauge_tokens(&llm->gauge, llm->history.weight));
 }
 
+/* Before the reply joins the history.  False if the prompt was cut. */
+static bool
+take_count(struct llm *llm)
+{
+	uint64_t tokens = llm->exchange.reply.usage.input;
+	size_t weight = llm->history.weight;
+	/* After a user's message, servers leave out earlier reasoning. */
+	bool has_fallen = llm->wire.last == ENTRY_RESULT &&
+	    gauge_has_fallen(&llm->gauge, weight, tokens);
+
+	return gauge_count(&llm->gauge, weight, has_fallen ? 0 : tokens) &&
+	    !has_fallen;
+}
+
 static void
-warn_of_cut(struct llm *llm, size_t weight)
+warn_of_cut(struct llm *llm, uint64_t expected)
 {
 	if (llm->warned_of_cut)
 		return;
@@ -133,7 +147,7 @@ warn_of_cut(struct llm *llm, size_t weight)
 	    "the server counted %" PRIu64
 	    " tokens in a prompt of about %" PRIu64
 	    ", so it may be cutting the prompt silently; give it a larger context (for Ollama, OLLAMA_CONTEXT_LENGTH) or lower \"limit context\"",
-	    llm->exchange.reply.usage.input, gauge_tokens(&llm->gauge, weight));
+	    llm->exchange.reply.usage.input, expected);
 }
 
 void
@@ -141,7 +155,7 @@ request_accept(struct llm *llm, const char *note, enum reply_kind kind)
 {
 	const struct reply *reply = &llm->exchange.reply;
 	struct usage usage = usage_of(llm);
-	size_t weight = llm->history.weight;
+	uint64_t expected = gauge_tokens(&llm->gauge, llm->history.weight);
 	struct buf fields = { 0 };
 	bool was_cut = false;
 
@@ -153,15 +167,13 @@ request_accept(struct llm *llm, const char *note, enum reply_kind kind)
 	if (llm->turn.compacting == NULL) {
 		if (note != NULL)
 			fields_add_text(&fields, "note", note);
+		was_cut = reply->stop != STOP_CANCELLED && !take_count(llm);
 		history_add_reply(&llm->history, buf_str(&fields));
-		if (reply->stop != STOP_CANCELLED)
-			was_cut = !gauge_count(
-			    &llm->gauge, weight, reply->usage.input);
 	}
 	child_log(&llm->hub, "llm_response", &fields);
 	report(llm, usage, kind);
 	if (was_cut)
-		warn_of_cut(llm, weight);
+		warn_of_cut(llm, expected);
 
 	if (reply->stop != STOP_CANCELLED)
 		llm->proven_quirks = llm->wire.quirks;
@@ -183,6 +195,7 @@ try_remedies(struct llm *llm, unsigned remedies)
 		return false;
 	llm->wire.quirks |= fresh;
 	wire_reset(&llm->wire);
+	llm->gauge.counted = 0;
 	return true;
 }
 

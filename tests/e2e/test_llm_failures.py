@@ -2,6 +2,7 @@
 import email.utils
 import json
 import subprocess
+import sys
 import time
 
 import pytest
@@ -12,6 +13,17 @@ from harness.providers import APIS, chunk, events, reset_after, serve_tls, speak
 KEY = "zq-7Hn2Lp9Wd4Rb6Tv8Xc1z"
 WITH_KEY = {"AGENTD_API_KEY": KEY}
 AT_ONCE = {"retry-after-ms": 1}
+# Runs its arguments beside a server on the default port.  Only for a namespace of its own.
+LACKS_THE_MODEL = """
+import http.server, subprocess, sys, threading
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.wfile.write(b"HTTP/1.0 404 No\\r\\n\\r\\nmodel 'gemma4' not found")
+server = http.server.HTTPServer(("127.0.0.1", 11434), Handler)
+threading.Thread(target=server.serve_forever, daemon=True).start()
+sys.exit(subprocess.call(sys.argv[1:]))
+"""
 
 
 def fail(ws, *steps, **options):
@@ -40,6 +52,7 @@ def in_namespace(script=""):
 FINAL = {
     "no key": (error(401, "Who are you?"), "no key was sent, so set $AGENTD_API_KEY"),
     "model": (error(404, "model 'scripted' not found"), "--model"),
+    "no tools": (error(400, "scripted does not support tools"), "a model that can call tools"),
     "url": (raw(b"404 page not found", 404, "text/plain"), "usually ends in /v1"),
     "redirect": (raw(b"", 307, headers={"Location": "/v2"}), "usually ends in /v1"),
     "page": (raw(b"<html>Welcome</html>", 200, "text/html"), "not an event stream"),
@@ -70,6 +83,13 @@ def test_a_first_run_with_no_server(ws):
     line = fail(ws, prefix=in_namespace())
     assert "localhost:11434" in line and "ollama serve" in line
     assert len(ws.log("llm_call_error")) == 1
+
+
+def test_a_first_run_with_a_server_that_lacks_the_model(ws):
+    (ws.config / "agentd.conf").write_text("engine bwrap\n")
+    (ws.root / "serve.py").write_text(LACKS_THE_MODEL)
+    line = fail(ws, prefix=[*in_namespace(), sys.executable, ws.root / "serve.py"])
+    assert '"ollama pull gemma4"' in line and "--model" in line
 
 
 def test_retries_wait_as_the_server_asks(ws):

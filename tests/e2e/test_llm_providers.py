@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from harness.model import Step, call, error, raw, say
+from harness.model import Step, call, error, raw, reply, say
 from harness.providers import APIS, chunk, events, speak, stream
 
 every_api = pytest.mark.parametrize("api", APIS)
@@ -128,6 +128,14 @@ def test_refused_reasoning_is_dropped_once(ws, api, complaint):
     assert without.count(b'"call_a"') == 2
 
 
+def test_reasoning_that_is_refused_inside_a_stream_is_dropped(ws):
+    ws.configure("api responses")
+    refusal = {"type": "error", "code": "invalid_encrypted_content", "message": "No."}
+    run(ws, speak("responses", calls=[READ_A], thought="hmm"), raw(events(refusal)),
+        speak("responses", "Done."))
+    assert [b"SIGNED" in body for body in ws.model.bodies] == [False, True, False]
+
+
 def test_anthropic_pause_turn_is_resent_and_the_old_version_is_a_fallback(ws):
     ws.configure("api anthropic")
     paused = events(*stream("anthropic", "So far.")).replace(b"end_turn", b"pause_turn")
@@ -169,6 +177,10 @@ BOTH_FILES = {
                             fragment("read_file", B[:5], id="y"),
                             fragment(None, B[5:]), fragment(None, A[5:], id="x")),
     "gemini_empty_id": chat(fragment("read_file", A, id=""), fragment("read_file", B, id="")),
+    "one_index_and_no_id": chat(fragment("read_file", A, index=0, id=""),
+                                fragment("read_file", B, index=0, id="")),
+    "one_index_and_one_id": chat(fragment("read_file", A, index=0, id="x"),
+                                 fragment("read_file", B, index=0, id="x")),
     "gemini_stop_with_calls": chat(fragment("read_file", A, id="x"),
                                    fragment("read_file", B, id="y"), finish="stop"),
     "llama_cpp_arguments_object": chat(fragment("read_file", {"path": "a"}, index=0, id="x"),
@@ -203,6 +215,32 @@ def test_deviation_ollama_silently_cuts_the_prompt(ws):
     ws.script(say("ok", usage=(4096, 5)), say("ok", usage=(12000, 5)))
     assert "cutting the prompt" in ws.run("-p", "-", input="word " * 10000).stderr
     assert "cutting the prompt" not in ws.run("-p", "-", input="word " * 10000).stderr
+
+
+def test_deviation_ollama_silently_drops_the_oldest_messages(ws):
+    """Its count then falls, though it stays near the estimate."""
+    def step(tokens):
+        return reply("", call("read_file", path="long"), usage=(tokens, 5))
+    ws.write("long", ("word " * 15 + "\n") * 50)
+    assert "cutting" not in run(ws, step(1500), step(2700), say("ok", usage=(3900, 5))).stderr
+    assert "cutting" in run(ws, step(1500), step(2700), say("ok", usage=(2600, 5))).stderr
+
+
+def test_a_count_that_falls_because_reasoning_is_left_out_is_no_cut(ws):
+    ws.script(say("One.", usage=(4000, 5)), say("Two.", usage=(2000, 5)))
+    terminal = ws.terminal()
+    for line, answer in ("first", "One."), ("second", "Two."):
+        terminal.prompt()
+        terminal.enter(line)
+        terminal.expect(answer)
+    assert terminal.leave() == 0
+    assert "cutting" not in terminal.text
+
+
+def test_a_name_on_every_fragment_does_not_split_a_call(ws):
+    pieces = ['{"path": "made", "content": "}', '{"}', ""]
+    run(ws, chat(*(fragment("write_file", piece, index=0, id="x") for piece in pieces)), say("ok"))
+    assert ws.read("made") == "}{" and len(ws.results()) == 1
 
 
 def test_deviation_gemini_thought_signature(ws):
