@@ -204,39 +204,55 @@ wait_for_quiet(struct session *session, struct buf *ahead)
 	}
 }
 
+static enum editor_result
+read_answer(struct session *session, const struct question *question,
+    enum answer *answer, struct buf *comment)
+{
+	const char *prompt =
+	    question->kind == ASK_QUESTION ? "? Your answer:" : "? Allow:";
+	enum editor_result result;
+	struct buf line = { 0 };
+
+	while ((result = editor_read(&session->editor, prompt, &line)) ==
+		EDITOR_LINE &&
+	    !understand(question, buf_str(&line), answer, comment)) {
+		show_choices(&session->screen, question, comment != NULL);
+		buf_free(&line);
+	}
+	buf_free(&line);
+	return result;
+}
+
 /* Without comment, none is offered.  Anything but a clear yes is a no. */
 enum answer
 ask_user(
     struct session *session, struct question *question, struct buf *comment)
 {
-	struct buf ahead = { 0 }, line = { 0 };
 	enum editor_result result = EDITOR_INTERRUPTED;
 	enum answer answer = ANSWER_NO;
+	struct buf ahead = { 0 };
+	bool shown = false;
 
 	session->asking = question;
 	session->asking_id = question->id;
 	silence_others(session, true);
-	wait_for_quiet(session, &ahead);
-	if (!session->editor.interrupted(session)) {
+	do {
+		session->ask_again = false;
+		wait_for_quiet(session, &ahead);
+		if (session->editor.interrupted(session))
+			continue;
 		show(&session->screen, question, comment != NULL);
 		screen_flush(&session->screen);
 		keyboard_set_aside(&session->keyboard, &ahead);
-		while ((result = editor_read(&session->editor,
-			    question->kind == ASK_QUESTION ? "? Your answer:" :
-							     "? Allow:",
-			    &line)) == EDITOR_LINE &&
-		    !understand(question, buf_str(&line), &answer, comment)) {
-			show_choices(
-			    &session->screen, question, comment != NULL);
-			buf_free(&line);
-		}
-		if (result != EDITOR_LINE)
-			view_say(session, NOTICE_INFO, "not answered");
-		/* The answer to a withdrawn question may be on its way. */
-		if (!question->open || question->id != session->asking_id)
-			session->keyboard.last_key = io_now_ms();
-		screen_release(&session->screen);
-	}
+		shown = true;
+		result = read_answer(session, question, &answer, comment);
+	} while (result == EDITOR_INTERRUPTED && session->ask_again);
+	if (shown && result != EDITOR_LINE)
+		view_say(session, NOTICE_INFO, "not answered");
+	/* The answer to a withdrawn question may be on its way. */
+	if (shown && (!question->open || question->id != session->asking_id))
+		session->keyboard.last_key = io_now_ms();
+	screen_release(&session->screen);
 	if (result == EDITOR_LINE)
 		session->interrupts = 0;
 
@@ -248,7 +264,6 @@ ask_user(
 	session->keyboard.typed = ahead;
 	silence_others(session, false);
 	session->asking = NULL;
-	buf_free(&line);
 	return answer;
 }
 

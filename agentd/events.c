@@ -229,6 +229,7 @@ on_signal(int number, short events UNUSED, void *context)
 		screen_status(&session->screen, STR(""));
 		keyboard_suspend(&session->keyboard, session->self_pidfd);
 		session->editor.at_line_start = true;
+		session->ask_again = true;
 	}
 	if (number == SIGTSTP || number == SIGWINCH) {
 		screen_measure(&session->screen);
@@ -252,7 +253,7 @@ editor_interrupted(void *context)
 		return true;
 	if (session->asking == NULL)
 		return session->question.open;
-	return !session->asking->open ||
+	return session->ask_again || !session->asking->open ||
 	    session->asking->id != session->asking_id;
 }
 

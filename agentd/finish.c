@@ -48,18 +48,19 @@ should_undo(struct session *session)
 	return undo;
 }
 
+/* The command is not wrapped, so that it can be copied. */
 static void
 apply_on_abort(struct session *session)
 {
-	if (session->signal != 0 && should_undo(session) &&
-	    session_job(session, TREE_UNDO, TURN_ALL) == STATUS_OK)
-		view_say(session, NOTICE_INFO,
-		    "the changes are undone; to have them back: agentctl redo %s",
-		    session->id);
-	else
-		view_say(session, NOTICE_INFO,
-		    "the changes are kept; to undo them: agentctl undo %s all",
-		    session->id);
+	bool undone = session->signal != 0 && should_undo(session) &&
+	    session_job(session, TREE_UNDO, TURN_ALL) == STATUS_OK;
+
+	view_say(session, NOTICE_INFO, "the changes are %s",
+	    undone ? "undone" : "kept");
+	screen_printf(&session->screen, STYLE_DIM,
+	    undone ? "to have them back: agentctl redo %s\n" :
+		     "to undo them: agentctl undo %s all\n",
+	    session->id);
 }
 
 static void

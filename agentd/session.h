@@ -79,6 +79,7 @@ struct session {
 	struct question question;      /* the policy process's */
 	const struct question *asking; /* the one on the screen */
 	uint64_t asking_id;
+	bool ask_again; /* the shell has had the screen since it was shown */
 	struct question set_aside[SET_ASIDE_MAX];
 	size_t set_aside_count;
 	size_t notice_bytes[PROC_COUNT];

@@ -1,6 +1,7 @@
 """Questions and the kill switch at a terminal, when the timing is against the user."""
 import os
 import re
+import signal
 import subprocess
 import threading
 
@@ -99,6 +100,21 @@ def test_ctrl_c_drops_what_was_typed_ahead(ws, step):
     terminal.expect("stopped")
     terminal.prompt()
     assert [record["text"] for record in ws.log("user_message")] == ["go"]
+
+
+def test_a_question_is_shown_again_after_ctrl_z(ws):
+    ws.script(call("run_bash", command="touch made"), say("done"))
+    terminal = start(ws, columns=50)
+    terminal.enter("go")
+    terminal.expect(ALLOW)
+    terminal.send("\x1a")
+    assert os.WIFSTOPPED(os.waitpid(terminal.process.pid, os.WUNTRACED)[1])
+    terminal.process.send_signal(signal.SIGCONT)
+    terminal.expect("│ touch made")
+    terminal.answer("y")
+    terminal.expect("turn 1")
+    terminal.process.terminate()
+    terminal.expect(f"agentctl undo {ws.session} all")
 
 
 @pytest.mark.parametrize("busy", [False, True])
