@@ -1,6 +1,7 @@
 /*
- * JSON text as a list of fields.  json-c does the parsing, but even its strict
- * mode forgives and alters things, so the tokens are checked first.
+ * JSON text as a list of fields.  json-c does the parsing, but it forgives and
+ * alters things, so the tokens are checked first.  Its strict mode would not
+ * do: that differs by version, and in 0.18 refuses all but ASCII.
  */
 #include <errno.h>
 #include <json.h>
@@ -134,6 +135,16 @@ scan_word(struct reader *reader)
 	return NULL;
 }
 
+static bool
+is_trailing_comma(const struct reader *reader)
+{
+	struct reader next = { .text = reader->text, .at = reader->at + 1 };
+
+	while (peek(&next) > 0 && strchr(" \t\r\n", peek(&next)) != NULL)
+		next.at++;
+	return peek(&next) == '}' || peek(&next) == ']';
+}
+
 static const char *
 scan(struct reader *reader)
 {
@@ -147,6 +158,8 @@ scan(struct reader *reader)
 			why = scan_word(reader);
 		} else if (c == ':' && reader->nul) {
 			why = "a NUL in a name";
+		} else if (c == ',' && is_trailing_comma(reader)) {
+			why = "a comma with nothing after it";
 		} else {
 			reader->names += c == ':';
 			reader->values += c == ',' || c == '[' || c == '{';
@@ -254,7 +267,6 @@ parse(struct reader *reader, struct buf *list)
 		    str_slice(reader->text, reader->copied, SIZE_MAX));
 		reader->text = buf_str(&reader->copy);
 	}
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
 	object = json_tokener_parse_ex(
 	    tokener, reader->text.ptr, (int)reader->text.len);
 	status = json_tokener_get_error(tokener);
