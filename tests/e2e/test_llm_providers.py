@@ -89,6 +89,17 @@ def check_anthropic(request, headers, ws):
 
 
 @every_api
+def test_raw_utf8_in_a_stream_and_in_arguments(ws, api):
+    ws.configure(f"api {api}")
+    calls = [("w", "write_file", '{"path": "made", "content": "é語"}')]
+    body = events(*stream(api, "語é", calls, "é"))
+    body = body.replace(b"\\u00e9", "é".encode()).replace(b"\\u8a9e", "語".encode())
+    run(ws, raw(body), speak(api, "Done."))
+    assert ws.read("made") == "é語"
+    assert all(text.encode() in ws.model.bodies[1] for text in ("é語", "語é"))
+
+
+@every_api
 def test_a_reply_cut_at_the_output_limit_runs_no_call(ws, api):
     ws.configure(f"api {api}")
     run(ws, speak(api, calls=[WRITE, ("call_x", "read_file", '{"path": "a')], cut=True),
