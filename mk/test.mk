@@ -10,7 +10,8 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/modules.a
 test: test-unit test-e2e
 
 test-unit: $(UNIT_TESTS)
-	@set -e; for test in $(UNIT_TESTS); do echo "$$test"; $$test; done
+	@failed=; for test in $(UNIT_TESTS); do echo "$$test"; $$test || failed="$$failed $$test"; done; \
+		[ -z "$$failed" ] || { echo "failed:$$failed" >&2; exit 1; }
 
 # Other makefiles add the programs that end-to-end tests need as prerequisites.
 test-e2e: all
