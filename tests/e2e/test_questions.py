@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 import threading
+import time
 
 import pytest
 
@@ -40,20 +41,17 @@ def test_inert_a_question_waits_for_someone_who_is_typing_at_the_prompt(ws, net)
     assert re.fullmatch("saa+s", ws.log("user_message")[-1]["text"])
 
 
-def test_inert_an_answer_to_a_withdrawn_question_does_not_go_to_the_next(ws, net):
+def test_inert_a_pause_follows_a_withdrawn_question(ws, net):
     ws.configure('ask run "touch *"')
     first = f"curl site.test & {WAIT}; kill $!; wait"
     ws.script(reply("", call("run_bash", command=first), call("run_bash", command="touch made")))
     terminal = start(ws, "-m", "contained")
     terminal.enter("go")
     terminal.expect(ALLOW)
+    withdrawn = time.monotonic()
     ws.write("go")
-    terminal.until(lambda: "not answered" in terminal.text, "withdrawal")
-    wait_until(lambda: ws.log("tool_result"))
-    terminal.read(0.1)
-    terminal.enter("y")
-    terminal.until(lambda: ALLOW.search(terminal.text) or ws.log("approval"), "question")
-    assert not ws.log("approval")
+    terminal.until(lambda: "│ touch made" in terminal.text, "next question")
+    assert "not answered" in terminal.text and time.monotonic() - withdrawn > 0.9
 
 
 def test_inert_nothing_is_written_between_a_question_and_its_answer(ws, net):
