@@ -83,6 +83,10 @@ child_statement(struct conf *conf, const struct imsg *message)
 {
 	struct buf error = { 0 };
 
+	/* That layer can only tighten, whatever the statement says. */
+	if (message->from != PROC_AGENTD &&
+	    message->statement.layer != LAYER_PROJECT)
+		channel_violation(message, "it may pass on only the project's");
 	if (!conf_apply(conf, (enum conf_layer)message->statement.layer,
 		message->statement.file.ptr, (unsigned)message->statement.line,
 		message->statement.text, &error))

@@ -4,7 +4,9 @@
 #include <event2/event.h>
 
 #include "imsg/channel.h"
+#include "imsg/child.h"
 #include "imsg/stream.h"
+#include "lib/conf.h"
 #include "tests/unit/unit.h"
 
 static enum imsg_result
@@ -294,6 +296,19 @@ send_without_end(void)
 }
 
 static void
+configure_as_the_user(void)
+{
+	struct imsg *message = IMSG(statement, .layer = LAYER_USER,
+	    .file = STR("file"), .text = STR("git writable"));
+	struct conf conf;
+
+	conf_init(&conf, "/home");
+	message->from = PROC_POLICY;
+	child_statement(&conf, message);
+	conf_free(&conf);
+}
+
+static void
 a_broken_protocol_is_fatal(void **state UNUSED)
 {
 	assert_exits(send_stray, 1, "agentd-dial sent a stray descriptor");
@@ -303,6 +318,7 @@ a_broken_protocol_is_fatal(void **state UNUSED)
 	    send_unhandled, 1, "agentd-policy sent cancel: unexpected");
 	assert_exits(send_not_ours, 1, "may not send answer");
 	assert_exits(send_without_end, 1, "agentd-policy has stopped reading");
+	assert_exits(configure_as_the_user, 1, "only the project's");
 }
 
 int
