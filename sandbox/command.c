@@ -23,7 +23,7 @@
 #define REFUSE(call) ANSWER(call, EPERM)
 #define REFUSE_IF(call, argument, value) ANSWER_IF(call, argument, value, EPERM)
 #define REFUSE_FLAG(call, flag) \
-	{ RULE_ANSWER, SCMP_SYS(call), #call, EPERM, 0, flag, flag }
+	RULE(RULE_ANSWER, call, EPERM, { 0, flag, flag })
 #define REFUSE_NAMESPACES(call) \
 	REFUSE_FLAG(call, CLONE_NEWUSER), REFUSE_FLAG(call, CLONE_NEWNS), \
 	REFUSE_FLAG(call, CLONE_NEWPID), REFUSE_FLAG(call, CLONE_NEWNET), \
@@ -86,12 +86,13 @@ command_check(int result, const char *what)
 static void
 command_refuse(scmp_filter_ctx filter, const struct syscall_rule *rule)
 {
-	struct scmp_arg_cmp test = { rule->argument, SCMP_CMP_MASKED_EQ,
-		rule->mask, rule->value };
+	const struct condition *only = &rule->conditions[0];
+	struct scmp_arg_cmp test = { only->argument, SCMP_CMP_MASKED_EQ,
+		only->mask, only->value };
 
 	command_check(seccomp_rule_add_array(filter,
 			  SCMP_ACT_ERRNO((unsigned)rule->error), rule->number,
-			  rule->mask != 0, &test),
+			  only->mask != 0, &test),
 	    rule->name);
 }
 

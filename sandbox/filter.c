@@ -81,7 +81,8 @@ static bool
 gives_way(const struct selection *chosen, size_t group,
     const struct syscall_rule *answer)
 {
-	for (size_t i = 0; i < chosen->count && answer->mask == 0; i++)
+	for (size_t i = 0; i < chosen->count && answer->conditions[0].mask == 0;
+	     i++)
 		for (const struct syscall_rule *rule = chosen->groups[i];
 		     rule->kind != RULE_END; rule++)
 			if (rule->number == answer->number &&
@@ -93,14 +94,22 @@ gives_way(const struct selection *chosen, size_t group,
 static void
 add_rule(scmp_filter_ctx filter, const struct syscall_rule *rule)
 {
-	struct scmp_arg_cmp condition = { rule->argument, SCMP_CMP_MASKED_EQ,
-		rule->mask, rule->value };
+	struct scmp_arg_cmp tests[NITEMS(rule->conditions)];
 	uint32_t action = rule->kind == RULE_ALLOW ?
 	    SCMP_ACT_ALLOW :
 	    SCMP_ACT_ERRNO((uint32_t)rule->error);
-	int result = seccomp_rule_add_array(
-	    filter, action, rule->number, rule->mask != 0, &condition);
+	unsigned count = 0;
+	int result;
 
+	for (size_t i = 0; i < NITEMS(tests); i++) {
+		const struct condition *one = &rule->conditions[i];
+
+		tests[i] = SCMP_CMP(
+		    one->argument, SCMP_CMP_MASKED_EQ, one->mask, one->value);
+		count += one->mask != 0;
+	}
+	result =
+	    seccomp_rule_add_array(filter, action, rule->number, count, tests);
 	if (result < 0)
 		fatal("cannot filter %s: %s", rule->name, strerror(-result));
 }

@@ -19,7 +19,6 @@ const struct syscall_rule group_stdio[] = {
 	ALLOW_IF(fcntl, 1, F_GETFD),
 	ALLOW_IF(fcntl, 1, F_SETFD),
 	ALLOW_IF(fcntl, 1, F_GETFL),
-	ALLOW_IF(fcntl, 1, F_SETFL),
 	ALLOW(poll),
 	ALLOW(ppoll),
 	ALLOW(epoll_ctl),
@@ -27,7 +26,7 @@ const struct syscall_rule group_stdio[] = {
 	ALLOW(epoll_pwait),
 
 	ALLOW(brk),
-	ALLOW_WITHOUT(mmap, 2, PROT_EXEC),
+	ALLOW_WITH_NEITHER(mmap, 2, PROT_EXEC, 3, MAP_SHARED),
 	ALLOW_WITHOUT(mprotect, 2, PROT_EXEC),
 	ALLOW(mremap),
 	ALLOW(munmap),
@@ -79,6 +78,7 @@ const struct syscall_rule group_sockio[] = {
 	ALLOW(recvfrom),
 	ALLOW_WITHOUT(sendto, 3, MSG_FASTOPEN),
 	ALLOW(shutdown),
+	ALLOW_IF(fcntl, 1, F_SETFL),
 	END,
 };
 

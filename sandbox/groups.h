@@ -18,23 +18,28 @@ struct syscall_rule {
 	int number; /* negative where this architecture has no such call */
 	const char *name;
 	int error;
-	unsigned argument;
-	uint64_t mask; /* if not 0, (argument & mask) must equal value */
-	uint64_t value;
+	struct condition {
+		unsigned argument;
+		uint64_t mask; /* if not 0, (argument & mask) must be value */
+		uint64_t value;
+	} conditions[2];
 };
 
 /* clang-format off */
-#define ALLOW(call) { RULE_ALLOW, SCMP_SYS(call), #call, 0, 0, 0, 0 }
+#define RULE(kind, call, error, ...) \
+	{ kind, SCMP_SYS(call), #call, error, { __VA_ARGS__ } }
+#define ALLOW(call) RULE(RULE_ALLOW, call, 0, { 0, 0, 0 })
 #define ALLOW_MASKED(call, argument, mask, value) \
-	{ RULE_ALLOW, SCMP_SYS(call), #call, 0, argument, mask, value }
+	RULE(RULE_ALLOW, call, 0, { argument, mask, value })
 #define ALLOW_IF(call, argument, value) \
-	{ RULE_ALLOW, SCMP_SYS(call), #call, 0, argument, UINT32_MAX, value }
-#define ALLOW_WITHOUT(call, argument, bits) \
-	{ RULE_ALLOW, SCMP_SYS(call), #call, 0, argument, bits, 0 }
-#define ANSWER(call, error) { RULE_ANSWER, SCMP_SYS(call), #call, error, 0, 0, 0 }
+	ALLOW_MASKED(call, argument, UINT32_MAX, value)
+#define ALLOW_WITHOUT(call, argument, bits) ALLOW_MASKED(call, argument, bits, 0)
+#define ALLOW_WITH_NEITHER(call, argument, bits, other, other_bits) \
+	RULE(RULE_ALLOW, call, 0, { argument, bits, 0 }, { other, other_bits, 0 })
+#define ANSWER(call, error) RULE(RULE_ANSWER, call, error, { 0, 0, 0 })
 #define ANSWER_IF(call, argument, value, error) \
-	{ RULE_ANSWER, SCMP_SYS(call), #call, error, argument, UINT32_MAX, value }
-#define END { RULE_END, 0, NULL, 0, 0, 0, 0 }
+	RULE(RULE_ANSWER, call, error, { argument, UINT32_MAX, value })
+#define END { RULE_END, 0, NULL, 0, { { 0, 0, 0 } } }
 /* clang-format on */
 
 extern const struct syscall_rule group_stdio[];

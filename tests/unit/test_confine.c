@@ -86,6 +86,27 @@ type_into_terminal(void)
 }
 
 static void
+stop_appending(void)
+{
+	confine(CONFINE_AUDIT);
+	fcntl(-1, F_SETFL, 0);
+}
+
+static void
+map_the_log(void)
+{
+	confine(CONFINE_AUDIT);
+	_exit(mmap(NULL, 1, PROT_READ, MAP_SHARED, -1, 0) != MAP_FAILED);
+}
+
+static void
+test_recorded_audit_can_only_append(void **state UNUSED)
+{
+	assert_exits(stop_appending, 1, "forbidden system call fcntl");
+	assert_exits(map_the_log, 1, "forbidden system call mmap");
+}
+
+static void
 open_descriptors_cannot_be_abused(void **state UNUSED)
 {
 	assert_exits(reconnect, 1, "forbidden system call sendto");
@@ -121,6 +142,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_forbidden_call_is_named),
 		cmocka_unit_test(open_descriptors_cannot_be_abused),
+		cmocka_unit_test(test_recorded_audit_can_only_append),
 		cmocka_unit_test(paths_are_all_that_opens),
 	};
 
