@@ -61,6 +61,9 @@ open_terminal(struct session *session)
 	if (options->prompt == NULL && session->keyboard.tty &&
 	    !session->answers_apart)
 		session->flags |= FLAG_INTERACTIVE;
+	if ((session->flags & FLAG_INTERACTIVE) != 0 &&
+	    session->screen.width == 0)
+		screen_wrap_for(&session->screen, STDIN_FILENO);
 }
 
 static void

@@ -15,15 +15,30 @@ void (*fatal_hook)(void);
 PRINTF(1, 0) static void report(const char *format, va_list arguments)
 {
 	void (*hook)(void) = fatal_hook;
-	char text[8 * KIB], line[sizeof(text) + 128];
+	char text[8 * KIB], line[4 * sizeof(text) + 128];
+	size_t len;
 
 	vsnprintf(text, sizeof(text), format, arguments);
 	fatal_hook = NULL;
 	if (hook != NULL)
 		hook();
-	snprintf(line, sizeof(line), "%.100s: %s\n",
-	    program_invocation_short_name, text);
-	io_write_all(STDERR_FILENO, str_from(line));
+	len = (size_t)snprintf(
+	    line, sizeof(line), "%.100s: ", program_invocation_short_name);
+	/* A path in the message must not drive the front end's terminal. */
+	for (const unsigned char *at = (unsigned char *)text; *at != '\0';
+	     at++) {
+		bool c1 = at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0;
+
+		at += c1;
+		if (c1 || *at == 0x7f ||
+		    (*at < ' ' && *at != '\n' && *at != '\t'))
+			len += (size_t)snprintf(
+			    line + len, sizeof(line) - len, "\\x%02x", *at);
+		else
+			line[len++] = (char)*at;
+	}
+	line[len++] = '\n';
+	io_write_all(STDERR_FILENO, (struct str){ line, len });
 }
 
 void

@@ -62,10 +62,17 @@ screen_init(struct screen *screen, int fd)
 	*screen = (struct screen){ .fd = fd };
 	if (!isatty(fd))
 		return;
-	screen->unicode = choose_locale();
 	screen->cursor = term.len > 0 && !str_is(term, "dumb");
 	screen->colour =
 	    screen->cursor && str_from(getenv("NO_COLOR")).len == 0;
+	screen_wrap_for(screen, fd);
+}
+
+void
+screen_wrap_for(struct screen *screen, int fd)
+{
+	screen->unicode = choose_locale();
+	screen->size_fd = fd;
 	screen->width = 80;
 	screen->height = 24;
 	screen_measure(screen);
@@ -76,8 +83,8 @@ screen_measure(struct screen *screen)
 {
 	struct winsize size;
 
-	if (screen->width == 0 || ioctl(screen->fd, TIOCGWINSZ, &size) < 0 ||
-	    size.ws_col == 0)
+	if (screen->width == 0 ||
+	    ioctl(screen->size_fd, TIOCGWINSZ, &size) < 0 || size.ws_col == 0)
 		return;
 	screen->width = size.ws_col > WIDTH_MIN ? size.ws_col : WIDTH_MIN;
 	screen->height = size.ws_row;

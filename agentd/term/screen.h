@@ -28,6 +28,7 @@ enum glyph {
 
 struct screen {
 	int fd;
+	int size_fd; /* the terminal that the output ends up on */
 	bool cursor; /* a terminal whose cursor can be moved */
 	bool colour;
 	bool unicode;
@@ -43,6 +44,9 @@ struct screen {
 
 /* Also sets the locale.  Call it before confinement. */
 void screen_init(struct screen *, int fd);
+/* For output that is piped: wrap it for this terminal, where it may be shown.
+ */
+void screen_wrap_for(struct screen *, int fd);
 void screen_measure(struct screen *);
 const char *screen_glyph(const struct screen *, enum glyph);
 /* The columns that a character takes; if unknown, the most it could. */

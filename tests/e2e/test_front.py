@@ -23,6 +23,7 @@ def test_help_and_version(ws):
     (["--nonsense"], "usage:"), (["fix", "it"], "give a task with -p"), (["-j"], "-j needs -p"),
     (["-p", " "], "the prompt is empty"), (["-m", "contianed"], "contained"),
     (["--max-turns", "many"], "--max-turns"), (["-C", "absent"], "No such file"),
+    (["-C", "\x1b[2J\x9b"], "project \\x1b[2J\\x9b: No such file"),
     (["-f", "/absent.conf"], "No such file"), (["-r", "last"], "no session yet"),
     (["--replay", "absent"], "No such file"), (["--replay", "x", "-p", "y"], "leave out -p"),
     (["-o", "key env UNSET_KEY"], "UNSET_KEY: that variable is not set"),

@@ -213,6 +213,17 @@ def test_inert_text_cannot_drive_the_terminal_or_imitate_a_question(ws):
     assert "│ echo '\\x1b]0;owned\\x07" in terminal.text
 
 
+def test_inert_text_is_wrapped_through_tee_too(ws):
+    ws.script(say("x" * 38 + "? Allow:"))
+    terminal = ws.terminal("-c", '"$0" | cat', ws.programs / "bin/agentd", program="/bin/sh",
+                           columns=40)
+    terminal.prompt()
+    terminal.enter("go")
+    terminal.expect("turn 1")
+    assert "  x? Allow:" in terminal.lines
+    assert terminal.leave() == 0
+
+
 def test_inert_padding_cannot_hide_the_start_of_a_command(ws):
     ws.script(call("run_bash", command="touch evil" + "\n" * 100 + "ls"), say("done"))
     terminal = start(ws, rows=24)
