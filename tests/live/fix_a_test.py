@@ -37,7 +37,7 @@ def passes_in_sandbox(agentd, root):
         {"from": "agentd-llm", "event": "llm_response", "text": "checked", "calls": []}])
     _, records = session(agentd, root, ["--replay", script], stderr=subprocess.DEVNULL)
     [result] = [r for r in records if r["event"] == "tool_result"]
-    return not result["is_error"]
+    return not result["is_error"] and "ok" in result["content"].splitlines()
 
 
 def write_log(path, records):
