@@ -106,11 +106,17 @@ usage_of(const struct llm *llm)
 {
 	const struct reply *reply = &llm->exchange.reply;
 	struct usage usage = reply->usage;
+	bool is_unfinished =
+	    reply->stop == STOP_NONE || reply->stop == STOP_CANCELLED;
 
-	if (usage.input == 0 && reply->size > 0 && llm->exchange.events > 0) {
-		usage.input = gauge_tokens(&llm->gauge, llm->history.weight);
+	if (reply->size == 0 || llm->exchange.events == 0)
+		return usage;
+	/* Anthropic counts the input first, and the output only at the end. */
+	if (usage.input == 0 ||
+	    (is_unfinished && usage.output < reply->size / BYTES_PER_TOKEN))
 		usage.output = reply->size / BYTES_PER_TOKEN + 1;
-	}
+	if (usage.input == 0)
+		usage.input = gauge_tokens(&llm->gauge, llm->history.weight);
 	return usage;
 }
 

@@ -127,6 +127,14 @@ def test_a_stream_that_is_cut_or_fails_runs_no_call(ws, api, ending):
     assert ws.model.bodies[0] == ws.model.bodies[1] and result.stdout == "Again.\n"
 
 
+@every_api
+def test_a_reply_that_breaks_off_is_paid_for(ws, api):
+    ws.configure(f"api {api}", "price input 0 output 1000", "limit cost 1")
+    start = stream(api, "word " * 2000)[:{"chat": -3, "responses": -1, "anthropic": -2}[api]]
+    run(ws, raw(events(*start), headers={"retry-after-ms": 1}), speak(api, "Again."), status=3)
+    assert len(ws.model.bodies) == 1
+
+
 @pytest.mark.parametrize("api, complaint", [
     ("responses", "invalid_encrypted_content"),
     ("anthropic", "messages.1.content.0: Invalid `signature` in `thinking` block")])
