@@ -9,9 +9,10 @@
 #include "llm-proc/llm.h"
 
 #define NOTE(text) "<agentd:note>\n" text "\n</agentd:note>"
+/* A server may drop a call that it cannot parse, and send an empty reply. */
 #define NUDGE \
 	NOTE( \
-	    "Your reply was empty. Go on with the task, or give your final answer.")
+	    "Your reply was empty; if it was a tool call, it was malformed. Go on with the task, or give your final answer.")
 #define INTERRUPTED NOTE("The user interrupted your reply here.")
 
 static void

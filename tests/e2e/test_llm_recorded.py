@@ -17,7 +17,8 @@ RECORDED = sorted(path.name for path in STREAMS.glob("*.sse"))
 
 def read_with_agentd(ws, api, body):
     ws.write("add.sh", "the file's text\n")
-    ws.configure(f"api {api}")
+    ws.write("greet.py", "Helo\n")
+    ws.configure(f"api {api}", "mode acceptEdits")
     ws.script(raw(body), speak(api, "done"))
     result = ws.run("-p", "go")
     assert result.status == 0 and not ws.log("llm_call_error"), result.stderr
@@ -32,6 +33,10 @@ def test_a_real_servers_stream(ws, name):
     results = ws.log("tool_result")
     if what == "text":
         assert len(reply["text"]) > 50 and not results
+    elif what == "empty":
+        assert not results and b"it was malformed" in ws.model.bodies[1]
+    elif what == "edit":
+        assert ws.read("greet.py") == "Hello\n"
     else:
         [result] = results
         assert ("the file's text" if what == "call" else "cut off") in result["content"]
