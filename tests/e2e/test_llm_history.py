@@ -110,8 +110,9 @@ def calls_and_results(api, request):
 @pytest.mark.parametrize("api, other", zip(APIS, APIS[1:] + APIS[:1]))
 def test_no_provider_gets_an_unpaired_call_from_compaction_or_a_crash(ws, api, other):
     def work(i):
-        return speak(api, "", [(f"c{i}_{j}", "read_file", '{"path": "file", "limit": %d}' % (99 + i))
-                               for j in range(i % 3 + 1)], "hmm")
+        arguments = json.dumps({"path": "file", "limit": 99 + i})
+        calls = [(f"c{i}_{j}", "read_file", arguments) for j in range(i % 3 + 1)]
+        return speak(api, "", calls, "hmm")
     steps = iter([*map(work, range(9)), speak(api, "", [
         ("x", "run_bash", '{"command": "touch started; sleep 100"}'), ("y", "todo_list", "")])])
     ws.write("file", LINES)
