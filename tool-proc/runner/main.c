@@ -4,6 +4,7 @@
  * name agentd-job it is the command that controls background jobs.
  */
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <errno.h>
@@ -41,13 +42,16 @@ runner_reap(void *context, short revents UNUSED)
 static void
 runner_watch_children(struct runner *runner)
 {
+	static const uint64_t default_action[4];
 	sigset_t signals;
 	int fd;
 
 	sigfillset(&signals);
 	sigprocmask(SIG_SETMASK, &signals, NULL);
+	/* libc refuses to touch its own two, which make(1) leaves ignored. */
 	for (int number = 1; number < NSIG; number++)
-		signal(number, SIG_DFL);
+		syscall(SYS_rt_sigaction, number, default_action, NULL,
+		    sizeof(uint64_t));
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGCHLD);
 	if ((fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK)) == -1)
