@@ -1,9 +1,10 @@
-/* A submodule's configuration, and the paths that agentd-tool will mount. */
+/* git's configuration, and the paths that agentd-tool will mount. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "tool-proc/gitdir.h"
 #include "tool-proc/path.h"
+#include "tool-proc/tree/repository.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *, size_t);
 
@@ -14,6 +15,10 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct buf value = { 0 };
 
 	if (gitdir_core_worktree(input, &value) && value.len >= size)
+		abort();
+	buf_free(&value);
+	repository_config_paths(&value, input);
+	if (repository_config_is_plain(input) && value.len > 0)
 		abort();
 	buf_free(&value);
 	if (path_is_plain(input)) {

@@ -4,6 +4,9 @@
 #include "tests/unit/unit.h"
 #include "tool-proc/tree/guard.h"
 #include "tool-proc/tree/journal.h"
+#include "tool-proc/tree/repository.h"
+#include "tool-proc/tree/restore.h"
+#include "tool-proc/tree/snapshot.h"
 
 static void
 test_a_recent_ctime_is_not_trusted(void **state UNUSED)
@@ -109,6 +112,143 @@ test_the_guard_knows_the_users_files(void **state UNUSED)
 	assert_true(folder_remove(AT_FDCWD, path));
 }
 
+static void
+test_only_a_plain_git_configuration_is_spared(void **state UNUSED)
+{
+	static const char *const others[] = { "[core]\nfsmonitor = x",
+		"[core] fsmonitor = x ;]", "[core]\nbare", "[pager]\nfetch = x",
+		"[pager]\nx\\\n[remote]\nfetch = x",
+		"[remote \"o\"]\nurl = ext::x",
+		"[remote \"o\"]\nurl = ext:\"\":x", "[user]\nname = \\\n[core]",
+		"[include]\npath = x", "bare = true" };
+
+	assert_true(repository_config_is_plain(STR(
+	    "[core]\n\tbare = false\n[remote \"origin\"]\n\turl = https://a.example/b\n")));
+	for (size_t i = 0; i < NITEMS(others); i++)
+		assert_false(repository_config_is_plain(str_from(others[i])));
+}
+
+/* A project whose folder "a" becomes a link, after it is seen to be a folder.
+ */
+struct race {
+	char path[32];
+	int top, project;
+	atomic_bool cancel;
+	struct store store;
+	bool swapped;
+};
+
+static int
+race_begin(void **state)
+{
+	struct race *race = *state = xmalloc(sizeof(*race));
+
+	*race = (struct race){ .path = "/tmp/agentd-unit-XXXXXX" };
+	assert_non_null(mkdtemp(race->path));
+	race->top = open(race->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	race->project = folder_ensure(race->top, "project");
+	assert_int_equal(mkdirat(race->top, "outside", 0700), 0);
+	assert_true(
+	    folder_replace(race->top, "outside/file", STR("private"), false));
+	assert_int_equal(mkdirat(race->project, "a", 0700), 0);
+	store_init(&race->store, folder_ensure(race->top, "store"), MIB,
+	    &race->cancel);
+	assert_true(store_lock(&race->store, STORE_WRITE));
+	return 0;
+}
+
+static int
+race_end(void **state)
+{
+	struct race *race = *state;
+
+	store_unlock(&race->store);
+	store_free(&race->store);
+	close(race->store.root);
+	close(race->project);
+	close(race->top);
+	assert_true(folder_remove(AT_FDCWD, race->path));
+	free(race);
+	return 0;
+}
+
+static void
+swap(struct race *race)
+{
+	assert_int_equal(unlinkat(race->project, "a", AT_REMOVEDIR), 0);
+	assert_int_equal(symlinkat("../outside", race->project, "a"), 0);
+	race->swapped = true;
+}
+
+static bool
+swap_in_snapshot(
+    const void *race, struct str path, const struct node *node UNUSED)
+{
+	if (str_is(path, "b"))
+		swap(*(struct race *const *)race);
+	return true;
+}
+
+static void
+swap_in_restore(void *race, enum restore_outcome outcome,
+    struct str path UNUSED, const char *detail UNUSED)
+{
+	if (outcome == RESTORE_DONE && !((struct race *)race)->swapped)
+		swap(race);
+}
+
+static struct hash
+take(struct race *race)
+{
+	struct exclude exclude;
+	struct snapshot snapshot = { .store = &race->store,
+		.exclude = &exclude,
+		.admits = swap_in_snapshot,
+		.context = &race };
+
+	exclude_init(&exclude, NULL);
+	assert_true(snapshot_take(&snapshot, race->project));
+	exclude_free(&exclude);
+	snapshot_free(&snapshot);
+	return snapshot.root;
+}
+
+static void
+test_contained_a_snapshot_follows_no_link_swapped_in(void **state)
+{
+	struct race *race = *state;
+	struct hash private = hash_of(STR("private"));
+	struct file_status status;
+
+	assert_true(folder_replace(race->project, "b", STR("later"), false));
+	take(race);
+	assert_true(race->swapped);
+	assert_false(store_find(&race->store, &private, NULL));
+	assert_int_equal(symlinkat("../outside/file", race->project, "c"), 0);
+	assert_int_equal(folder_open_file(race->project, "c", &status), -1);
+}
+
+static void
+test_contained_a_restore_follows_no_link_swapped_in(void **state)
+{
+	struct race *race = *state;
+	struct restore restore = { .store = &race->store,
+		.report = swap_in_restore,
+		.context = race };
+	struct file_status status;
+	struct hash before, after;
+
+	assert_int_equal(fchmodat(race->project, "a", 0777, 0), 0);
+	before = take(race);
+	assert_true(folder_remove(race->project, "a"));
+	after = take(race);
+	assert_false(
+	    restore_snapshot(&restore, race->project, &after, &before));
+	assert_true(race->swapped);
+	assert_true(folder_status(race->top, "outside", &status));
+	assert_int_equal(status.mode & FOLDER_MODE_BITS, 0700);
+}
+
 int
 main(void)
 {
@@ -117,6 +257,13 @@ main(void)
 		cmocka_unit_test(test_a_listing_cannot_leave_its_folder),
 		cmocka_unit_test(test_only_a_journals_last_record_may_be_torn),
 		cmocka_unit_test(test_the_guard_knows_the_users_files),
+		cmocka_unit_test(test_only_a_plain_git_configuration_is_spared),
+		cmocka_unit_test_setup_teardown(
+		    test_contained_a_snapshot_follows_no_link_swapped_in,
+		    race_begin, race_end),
+		cmocka_unit_test_setup_teardown(
+		    test_contained_a_restore_follows_no_link_swapped_in,
+		    race_begin, race_end),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
