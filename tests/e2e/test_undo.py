@@ -321,3 +321,25 @@ def test_fail_closed_without_a_readable_project_configuration(ws, make, cause):
     result = ws.run("-p", "go")
     assert result.status == 2 and cause in result.stderr
     assert ws.model.bodies == []
+
+
+@pytest.mark.parametrize("command, reply", [("/undo", "undid turn 1"), ("/redo", "nothing to")])
+def test_reversible_a_background_command_on_either_side_of_an_undo(ws, command, reply):
+    for name in ("early", "late"):
+        ws.write(name, "precious")
+    before = picture(ws.project)
+    terminal = ws.terminal("-m", "contained")
+    typed_turn(ws, terminal, bash("touch file"), bash(
+        "for f in early late; do until [ -e go-$f ]; do sleep 0.02; done; rm go-$f $f; done",
+        background=True))
+    terminal.prompt()
+    ws.write("go-early")
+    wait_until(lambda: not (ws.project / "early").exists())
+    terminal.enter(command)
+    terminal.expect(reply)
+    terminal.prompt()
+    ws.write("go-late")
+    wait_until(lambda: not (ws.project / "late").exists())
+    assert terminal.leave() == 0
+    ctl(ws, "undo", "last", "all")
+    assert picture(ws.project) == before

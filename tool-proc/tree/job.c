@@ -250,26 +250,19 @@ restore_chosen(struct tree *tree, const struct choice *choice)
 static void
 reopen(struct tree *tree)
 {
-	if (tree->status == STATUS_OK)
-		turn_checkpoint(tree, &tree->journal,
-		    tree->lingering ?
-			&(struct step){
-			    .turn = tree->request.turn, .is_gap = true } :
-			NULL);
+	struct step gap = { .turn = tree->request.turn, .is_gap = true };
+
+	turn_checkpoint(tree, &tree->journal, tree->lingering ? &gap : NULL);
 }
 
 static void
 undo_or_redo(struct tree *tree)
 {
 	const struct journal *journal = &tree->journal;
-	bool only_turn =
-	    tree->request.argument != TURN_ALL && journal->open.is_gap;
 	struct choice choice;
 
 	/* Left open, the step would take in the restore itself. */
-	if (!(only_turn && tree->lingering ?
-		    turn_discard(tree) :
-		    turn_checkpoint(tree, &tree->journal, NULL)))
+	if (!turn_checkpoint(tree, &tree->journal, NULL))
 		return;
 	if (choose(&choice, journal, &tree->request))
 		restore_chosen(tree, &choice);
@@ -339,10 +332,8 @@ put_back(struct tree *tree)
 	    !turn_checkpoint(
 		tree, &tree->journal, &(struct step){ .turn = turn }))
 		return;
-	if (aside_put_back(tree, id))
-		reopen(tree);
-	else
-		turn_discard(tree);
+	aside_put_back(tree, id);
+	reopen(tree);
 }
 
 static void
