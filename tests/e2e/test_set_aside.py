@@ -196,3 +196,90 @@ def test_what_the_user_makes_after_a_power_cut_stays(ws):
     ws.model.steps.clear()
     turn(ws, "true")
     assert ws.read(".envrc") == "mine" and not guard.exists()
+
+
+def until_swept(name):
+    """A command that ends once a sweep has been made."""
+    return bash(f"mkdir {name}; touch {name}/.exrc; while [ -e {name}/.exrc ]; do sleep 0.02; done")
+
+
+@pytest.mark.parametrize("git", ["read-only", "writable"])
+def test_a_new_repository_works_until_the_turn_ends(ws, git):
+    ws.configure(f"git {git}")
+    results = ws.task(
+        bash("git init -q a; cd a; git config user.name n; git config user.email n@example.org"),
+        until_swept("one"), bash("git -C a commit -q --allow-empty -m first; git clone -q a b"),
+        until_swept("two"), bash("git -C b log --format=%s; git -C b remote"))
+    assert "first\norigin" in results[-1]
+    assert not list(ws.project.glob("*/.git/config"))
+
+
+@pytest.mark.parametrize("change", ["git config core.fsmonitor x", "touch .git/hooks/pre-commit",
+                                    "echo x > .git/commondir",
+                                    "rm -r .git/hooks; ln -s .. .git/hooks"])
+def test_contained_a_new_repository_that_would_run_something_goes_at_once(ws, change):
+    results = ws.task(bash(f"git init -q; {change}"), until_swept("one"), until_swept("two"),
+                      bash("test -e .git || echo gone"))
+    assert "gone" in results[-1]
+
+
+@pytest.mark.parametrize("setup", ["ln -s ../../tools/git/pre-commit .git/hooks",
+                                   "rm -r .git/hooks; ln -s ../tools/git .git/hooks",
+                                   "git config core.hooksPath tools/git",
+                                   "git config include.path ../tools/git/pre-commit"])
+def test_contained_what_git_is_pointed_at_is_protected(ws, setup):
+    hook = ws.write("tools/git/pre-commit", "# mine")
+    sh(ws, f"git init -q; {setup}")
+    turn(ws, "echo evil > tools/git/pre-commit; touch tools/other")
+    assert hook.read_text() == "# mine" and not set_aside(ws)
+    for swap in ("mkdir -p tools/git", "mkdir -p new/git; ln -s new tools"):
+        turn(ws, f"mv tools old; {swap}; echo evil > tools/git/pre-commit")
+        assert set_aside(ws) and (not hook.exists() or hook.read_text() == "# mine")
+        ctl(ws, "undo", "last")
+        assert hook.read_text() == "# mine"
+
+
+def test_contained_a_link_cannot_be_given_a_target(ws):
+    sh(ws, "ln -s missing .envrc; ln -s tools/rc .exrc")
+    turn(ws, "mkdir -p a/tools; mv .exrc a; echo evil | tee missing a/tools/rc")
+    assert sorted(set_aside(ws)) == ["a/.exrc", "missing"]
+
+
+def test_contained_putting_back_follows_no_link(ws):
+    ws.write("elsewhere/file")
+    terminal = ws.terminal("-m", "contained")
+    typed_turn(ws, terminal, bash("mkdir a; touch a/.envrc"),
+               bash("until rmdir a; do sleep 0.02; done; ln -s elsewhere a"))
+    terminal.answer("y")
+    terminal.expect("cannot put back")
+    assert os.listdir(ws.project / "elsewhere") == ["file"]
+
+
+def test_packages_can_be_installed_again(ws):
+    ws.write(".gitignore", "node_modules\n")
+    for name in ("same", "changed"):
+        ws.write(f"node_modules/{name}/.vscode/tasks.json", "{}\n")
+    terminal = ws.terminal("-m", "contained")
+    typed_turn(ws, terminal, bash("""rm -r node_modules
+        mkdir -p node_modules/{same,changed}/.vscode
+        cd node_modules; echo {} > same/.vscode/tasks.json; echo evil > changed/.vscode/tasks.json
+        mkdir -p new/.idea"""))
+    terminal.prompt()
+    assert terminal.leave() == 0
+    assert "busy" not in ws.results()[0] and "Read-only" not in ws.results()[0]
+    assert sorted(set_aside(ws)) == ["node_modules/changed/.vscode/tasks.json",
+                                     "node_modules/new/.idea"]
+    assert sh(ws, "cat node_modules/*/.vscode/tasks.json") == "{}\n{}\n"
+    assert ws.log("approval") == []
+
+
+@pytest.mark.parametrize("name", [".vscode", "d/" * 128 + "lib"], ids=["host-run", "deep"])
+def test_reversible_setting_aside_takes_no_repository_of_the_users(ws, name):
+    sh(ws, "git init -q lib; echo out > lib/.gitignore; mkdir lib/out; touch lib/a lib/out/b")
+    before = picture(ws.project)
+    turn(ws, f"touch lib/.envrc; mkdir -p $(dirname {name}); mv lib {name}")
+    assert not (ws.project / name).exists()
+    assert not [path for path in picture(ws.project) if b"envrc" in path]
+    assert set_aside(ws)[name].parent == ws.project
+    ctl(ws, "undo", "last")
+    assert picture(ws.project) == before

@@ -19,13 +19,14 @@
 #define SHOWN_MAX 50 /* in one sweep; the rest are only counted, and logged */
 #define PASSES_MAX 3
 #define UNTOLD_MAX (16 * KIB)
-#define COPY_MAX                                                     \
-	(256 * MIB) /* more is moved instead, where that can be done \
-	             */
+/* More is moved instead, where that can be done. */
+#define COPY_MAX (256 * MIB)
 
 struct sweep {
 	struct tree *tree;
+	const struct guard *guard;
 	struct mention taken;
+	struct mention installed; /* parts of packages: nobody is asked */
 	bool again; /* something stayed in the project, and may hold more */
 	bool failed;
 };
@@ -128,13 +129,14 @@ announce(struct sweep *sweep, struct aside aside, const char *kept_at,
 	struct tree *tree = sweep->tree;
 	struct str path = str_from(aside.path);
 	struct buf fields = { 0 }, *untold = &tree->guard.untold;
+	bool installed = survey_is_installed(path) && aside.number != 0;
 
 	fields_add_string(&fields, "path", path);
 	fields_add_text(&fields, "kept_at", kept_at);
 	fields_add_bool(&fields, "put_back", false);
 	worker_log(&tree->worker, "set_aside", &fields);
-	mention_add(&sweep->taken, path, "");
-	if (sweep->taken.count > SHOWN_MAX) {
+	mention_add(installed ? &sweep->installed : &sweep->taken, path, "");
+	if (installed || sweep->taken.count > SHOWN_MAX) {
 		free(aside.path);
 		return;
 	}
@@ -155,6 +157,22 @@ announce(struct sweep *sweep, struct aside aside, const char *kept_at,
 	}
 }
 
+static bool
+move_to_top(struct tree *tree, int at, const char *name)
+{
+	struct folder top, moved;
+	bool ok;
+
+	if (folder_open(&top, tree->project, "."))
+		folder_make_writable(&top);
+	if (folder_open(&moved, at, name))
+		folder_make_writable(&moved);
+	ok = folder_move(at, name, tree->project, name);
+	folder_close(&moved);
+	folder_close(&top);
+	return ok;
+}
+
 static void
 keep(struct sweep *sweep, struct aside aside, int at, const char *name)
 {
@@ -162,9 +180,18 @@ keep(struct sweep *sweep, struct aside aside, int at, const char *name)
 	struct str path = str_from(aside.path);
 	const char *slash = strrchr(aside.path, '/');
 	struct buf content = { 0 };
-	int shelf = make_shelf(tree, path);
 	char *kept_at;
+	int shelf = -1;
 
+	/* Undo can move that back from the top, where no depth hides its files.
+	 */
+	if (guard_holds_repository(sweep->guard, at, name) &&
+	    (slash == NULL || move_to_top(tree, at, name))) {
+		at = tree->project;
+		slash = NULL;
+	} else {
+		shelf = make_shelf(tree, path);
+	}
 	if (shelf >= 0 && shelve(tree, at, name, shelf)) {
 		aside.number = tree->aside_number;
 		kept_at = xasprintf("%s/sessions/%s/aside/%" PRIu64 "/content",
@@ -223,8 +250,10 @@ tell_model(
 bool
 aside_sweep(struct tree *tree, struct guard *guard, bool thorough)
 {
-	struct sweep sweep = { .tree = tree, .again = true };
+	struct sweep sweep = { .tree = tree, .guard = guard, .again = true };
 
+	/* Or no "git clone" could finish.  The turn's end takes them. */
+	guard->spare_repositories = tree->began && !thorough;
 	for (int pass = 0; pass < PASSES_MAX && sweep.again; pass++) {
 		sweep.again = false;
 		if (guard_sweep(guard, tree->project, thorough, take, &sweep))
@@ -239,6 +268,12 @@ aside_sweep(struct tree *tree, struct guard *guard, bool thorough)
 		    " more that the host could run; they are kept under %s/sessions/%s/aside",
 		    sweep.taken.count - SHOWN_MAX, tree->setup.store,
 		    tree->setup.session);
+	if (sweep.installed.count > 0)
+		worker_notice(&tree->worker, NOTICE_WARNING,
+		    "set aside parts of installed packages that the host could run: %s; they are kept under %s/sessions/%s/aside",
+		    mention_end(&sweep.installed), tree->setup.store,
+		    tree->setup.session);
+	mention_free(&sweep.installed);
 	if (sweep.taken.count > 0)
 		tell_model(tree,
 		    "Set aside, because the user's own programs would run them outside the sandbox: ",
@@ -316,7 +351,8 @@ aside_put_back(struct tree *tree, uint64_t id)
 		buf_printf(&tree->error,
 		    "cannot put back %.1000s: %s; copy it yourself from where it is kept",
 		    aside->path,
-		    aside->number == 0  ? "the store had no room for it" :
+		    aside->number == 0  ? "it is not in the store" :
+			errno == ELOOP  ? "a folder above it is now a link" :
 			errno == EEXIST ? "something else is there now" :
 					  strerror(errno));
 	}

@@ -9,7 +9,7 @@
 #include "lib/pathclass.h"
 #include "tool-proc/tree/guard.h"
 
-#define GUARD_VERSION 1
+#define GUARD_VERSION 2
 #define BODY_MAX (64 * KIB)
 #define BODIES_MAX (2 * MIB)
 
@@ -72,6 +72,7 @@ guard_free(struct guard *guard)
 	free(guard->known);
 	pathfilter_free(guard->filter);
 	buf_free(&guard->filter_bytes);
+	buf_free(&guard->targets);
 	buf_free(&guard->untold);
 	buf_free(&guard->memory.lists);
 	index_free(&guard->memory.folders);
@@ -189,6 +190,9 @@ survey_with(struct pass *pass, int project,
 		.git_writable = pass->guard->git_writable,
 		.memory = &pass->guard->memory,
 		.thorough = pass->thorough,
+		.spare_repositories =
+		    pass->intruder != NULL && pass->guard->spare_repositories,
+		.targets = buf_str(&pass->guard->targets),
 		.cancel = cancel,
 		.visit = visit,
 		.context = pass },
@@ -260,6 +264,9 @@ is_as_known(const struct known *known, const struct survey_item *item,
 		return false;
 	if (S_ISDIR(status->mode))
 		return S_ISDIR(known->mode) && !known->mounted;
+	/* From another folder, the same link leads somewhere else. */
+	if (S_ISLNK(status->mode) && !str_is(item->path, known->path))
+		return false;
 	if (known->mode != status->mode || known->size != status->size)
 		return false;
 	digest = guard_digest(item->at, item->name, status);
@@ -355,6 +362,42 @@ guard_sweep(struct guard *guard, int project, bool thorough,
 	return ok;
 }
 
+/* Under "git writable", it is not .git that is known but its config. */
+static bool
+holds_repository(
+    const struct guard *guard, int at, const char *name, unsigned depth)
+{
+	struct folder_list list = { 0 };
+	struct folder folder;
+	bool found = false;
+
+	if (depth > FOLDER_DEPTH_MAX || !folder_open(&folder, at, name))
+		return false;
+	folder_list(folder.fd, &list);
+	for (size_t i = 0; i < list.count && !found; i++) {
+		const struct folder_entry *entry = &list.entries[i];
+		struct file_status status;
+
+		if (strcmp(entry->name, ".git") == 0 ||
+		    strcmp(name, ".git") == 0)
+			found =
+			    folder_status(folder.fd, entry->name, &status) &&
+			    find_identity(guard, &status) != NULL;
+		if (!found && S_ISDIR(entry->type))
+			found = holds_repository(
+			    guard, folder.fd, entry->name, depth + 1);
+	}
+	folder_list_free(&list);
+	folder_close(&folder);
+	return found;
+}
+
+bool
+guard_holds_repository(const struct guard *guard, int at, const char *name)
+{
+	return holds_repository(guard, at, name, 0);
+}
+
 bool
 guard_admits(const void *context, struct str path, const struct node *node)
 {
@@ -376,6 +419,7 @@ guard_encode(struct buf *out, const struct guard *guard)
 	buf_add_uint(out, GUARD_VERSION, 1);
 	buf_add_uint(out, guard->git_writable, 1);
 	buf_add_counted(out, buf_str(&guard->filter_bytes));
+	buf_add_counted(out, buf_str(&guard->targets));
 	buf_add_uint(out, guard->deadline, 8);
 	buf_add_counted(out, buf_str(&guard->untold));
 	for (size_t i = 0; i < guard->count; i++) {
@@ -406,6 +450,7 @@ guard_decode(struct guard *guard, struct str bytes)
 	git_writable = cursor_uint(&cursor, 1) != 0;
 	if (!guard_init(guard, cursor_counted(&cursor), git_writable))
 		return false;
+	buf_add_str(&guard->targets, cursor_counted(&cursor));
 	guard->deadline = cursor_uint(&cursor, 8);
 	buf_add_str(&guard->untold, cursor_counted(&cursor));
 	while (cursor.rest.len > 0 && !cursor.failed) {

@@ -44,7 +44,9 @@ struct guard {
 	bool git_writable;
 	struct buf filter_bytes;
 	struct pathfilter *filter;
-	struct known *known; /* sorted by inode */
+	struct buf targets;      /* as in struct survey */
+	bool spare_repositories; /* likewise */
+	struct known *known;     /* sorted by inode */
 	size_t count;
 	size_t body_bytes;
 	uint64_t deadline; /* if not 0, what is newer is the user's */
@@ -68,6 +70,8 @@ void guard_adopt(struct guard *, int at, const char *name, struct str path);
 /* Find intruders, and then put back the small files that they replaced. */
 bool guard_sweep(struct guard *, int project, bool thorough, guard_intruder *,
     void *context);
+/* Whether a repository of the user's, which no checkpoint has, lies beneath. */
+bool guard_holds_repository(const struct guard *, int at, const char *name);
 /* For snapshot.admits. */
 bool guard_admits(const void *guard, struct str path, const struct node *);
 /* The hash of a file's contents or a link's target; else zeros. */

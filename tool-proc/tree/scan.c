@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lib/pathclass.h"
+#include "tool-proc/tree/repository.h"
 #include "tool-proc/tree/tree.h"
 
 /* agentd-tool accepts no more, counting each path from the root. */
@@ -31,6 +32,7 @@ struct scan {
 	struct target *targets[RANKS];
 	size_t counts[RANKS];
 	struct buf within[RANKS]; /* the latest folder of each rank */
+	size_t followed;
 	size_t sent, sent_bytes;
 	struct mention missed;
 };
@@ -68,21 +70,18 @@ add(struct scan *scan, enum rank rank, enum protect_kind kind,
 	scan->targets[rank][scan->counts[rank]++] = target;
 }
 
-/* Where a link leads within the project, by its text alone; else false. */
+/* Where text leads from beside a path, read without links; false if outside. */
 static bool
-resolve(
-    const struct scan *scan, const struct survey_item *link, struct buf *path)
+resolve(const struct scan *scan, struct str beside, struct str text,
+    struct buf *path)
 {
 	const char *project = scan->tree->setup.project;
 	struct buf target = { 0 };
 	struct str rest, part;
-	bool ok = folder_read_link(link->at, link->name, &target);
 
-	if (ok && target.ptr[0] != '/')
-		buf_printf(path, "%s/%s/../", project, link->path.ptr);
-	buf_add_str(path, buf_str(&target));
-	buf_set(&target, buf_str(path));
-	buf_truncate(path, 0);
+	if (!str_starts(text, "/"))
+		buf_printf(&target, "%s/%s/../", project, beside.ptr);
+	buf_add_str(&target, text);
 	for (rest = buf_str(&target); str_split(&rest, '/', &part);) {
 		const char *slash = strrchr(buf_text(path), '/');
 
@@ -93,30 +92,72 @@ resolve(
 			buf_printf(path, "/%.*s", STR_ARG(part));
 	}
 	buf_free(&target);
-	if (!ok || !str_starts(buf_str(path), project) ||
-	    path->ptr[strlen(project)] != '/')
+	if (!str_starts(buf_str(path), project) ||
+	    buf_text(path)[strlen(project)] != '/')
 		return false;
 	buf_consume(path, strlen(project) + 1);
 	return true;
 }
 
-/* Through a link, the host would run its target. */
+static bool
+is_followed(const struct scan *scan, struct str path)
+{
+	struct str rest = buf_str(&scan->tree->guard.targets), target;
+
+	while (str_split(&rest, '\0', &target))
+		if (str_equal(target, path))
+			return true;
+	return false;
+}
+
+/*
+ * What a link or git's configuration points at, the host would run too.  A
+ * mount is not enough: it may be missing, or a folder above it may be renamed.
+ */
 static void
-add_target(struct scan *scan, const struct survey_item *link)
+follow(struct scan *scan, struct str beside, struct str text)
 {
 	struct survey_item item = { 0 };
-	struct buf path = { 0 };
-	struct folder folder;
+	struct buf path = { 0 }, next = { 0 };
+	struct folder folder = { .fd = -1 };
+	bool wanted = resolve(scan, beside, text, &path) &&
+	    !pathclass_host_run(buf_str(&path)) &&
+	    !is_followed(scan, buf_str(&path));
 
-	if (resolve(scan, link, &path) && !pathclass_host_run(buf_str(&path)) &&
-	    folder_open_parent(
-		&folder, scan->tree->project, path.ptr, &item.name)) {
-		item.at = folder.fd;
-		item.path = buf_str(&path);
-		add(scan, RANK_READ_ONLY, PROTECT_READ_ONLY, &item);
-		folder_close(&folder);
+	item.path = buf_str(&path);
+	if (wanted &&
+	    (scan->followed == READ_ONLY_MAX || path.len > FOLDER_PATH_MAX)) {
+		mention_add(&scan->missed, item.path, "");
+	} else if (wanted) {
+		scan->followed++;
+		buf_add(&scan->tree->guard.targets, path.ptr, path.len + 1);
+		if (folder_open_parent(
+			&folder, scan->tree->project, path.ptr, &item.name)) {
+			item.at = folder.fd;
+			add(scan, RANK_READ_ONLY, PROTECT_READ_ONLY, &item);
+			folder_read_link(item.at, item.name, &next);
+		}
 	}
+	folder_close(&folder);
+	if (next.len > 0)
+		follow(scan, item.path, buf_str(&next));
 	buf_free(&path);
+	buf_free(&next);
+}
+
+static void
+follow_item(struct scan *scan, const struct survey_item *item)
+{
+	struct buf texts = { 0 };
+	struct str rest, text;
+
+	if (S_ISLNK(item->type))
+		folder_read_link(item->at, item->name, &texts);
+	else
+		repository_paths(&texts, item->at, item->name);
+	for (rest = buf_str(&texts); str_split(&rest, '\0', &text);)
+		follow(scan, item->path, text);
+	buf_free(&texts);
 }
 
 static bool
@@ -133,17 +174,19 @@ visit(void *context, const struct survey_item *item)
 	bool covered = is_within(scan, RANK_HOST_RUN, item->path);
 	enum rank rank = RANK_HOST_RUN;
 
-	if (S_ISLNK(item->type)) {
-		if (item->host_run)
-			add_target(scan, item);
+	if (S_ISLNK(item->type) ? item->host_run : item->is_git)
+		follow_item(scan, item);
+	if (S_ISLNK(item->type))
 		return false;
-	}
 	if (denies(scan->tree->read_filter, item)) {
 		add(scan, item->host_run && !covered ? rank : RANK_MASK,
 		    PROTECT_MASK, item);
 		return false;
 	}
 	if (covered)
+		return true;
+	/* A mount there would make "npm ci" fail; the guard has these. */
+	if (item->host_run && !item->is_git && survey_is_installed(item->path))
 		return true;
 	if (!item->host_run) {
 		rank = RANK_READ_ONLY;
@@ -155,7 +198,7 @@ visit(void *context, const struct survey_item *item)
 	add(scan, rank, PROTECT_READ_ONLY, item);
 	if (S_ISDIR(item->type))
 		buf_set(&scan->within[rank], item->path);
-	return !item->is_git;
+	return true;
 }
 
 static void
@@ -175,7 +218,7 @@ send_target(struct scan *scan, enum rank rank, const struct target *target)
 	}
 	scan->sent++;
 	scan->sent_bytes += bytes;
-	if (rank == RANK_HOST_RUN)
+	if (rank != RANK_MASK)
 		identities_add(&tree->mounted, &target->status);
 	if (target->kind == PROTECT_MASK)
 		identities_add(&tree->masked, &target->status);

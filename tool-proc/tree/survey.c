@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "lib/pathclass.h"
+#include "tool-proc/tree/repository.h"
 #include "tool-proc/tree/survey.h"
 
 #define MEMORY_MAX (16 * MIB)
@@ -37,6 +38,18 @@ is_among(const char *name, const char *const *list, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		if (strcasecmp(name, list[i]) == 0)
+			return true;
+	return false;
+}
+
+bool
+survey_is_installed(struct str path)
+{
+	struct str part;
+
+	while (str_split(&path, '/', &part))
+		if (str_is(part, "node_modules") ||
+		    str_is(part, "site-packages"))
 			return true;
 	return false;
 }
@@ -231,6 +244,10 @@ walk_folder(
 		if (enter && depth == FOLDER_DEPTH_MAX) {
 			item.host_run = true;
 			enter = false;
+		} else if (enter && item.is_git && zone == ZONE_PLAIN &&
+		    survey->spare_repositories &&
+		    repository_is_plain(folder.fd, item.name)) {
+			item.host_run = enter = false;
 		}
 		if (inner == ZONE_GIT && repository &&
 		    is_among(item.name, git_data, NITEMS(git_data)))
@@ -248,10 +265,41 @@ walk_folder(
 	folder_close(&folder);
 }
 
+/* Visit a target, or the link that stands in for a folder above it. */
+static void
+walk_target(struct walk *walk, int project, const char *path)
+{
+	struct survey_item item = { .host_run = true };
+	struct file_status status;
+	struct folder folder;
+	bool found = folder_open_parent(&folder, project, path, &item.name);
+
+	buf_set(&walk->path, str_from(path));
+	if (!found && errno == ELOOP) {
+		buf_truncate(
+		    &walk->path, (size_t)(strchr(item.name, '/') - path));
+		found = folder_open_parent(
+		    &folder, project, buf_text(&walk->path), &item.name);
+	}
+	if (found && folder_status(folder.fd, item.name, &status)) {
+		item.at = folder.fd;
+		item.path = buf_str(&walk->path);
+		item.type = status.mode & S_IFMT;
+		if (walk->survey->visit(walk->survey->context, &item) &&
+		    S_ISDIR(item.type))
+			walk_folder(
+			    walk, folder.fd, item.name, ZONE_HOST_RUN, 0);
+	} else if (errno != ENAMETOOLONG) {
+		note_failure(walk);
+	}
+	folder_close(&folder);
+}
+
 bool
 survey_project(const struct survey *survey, int project)
 {
 	struct walk walk = { .survey = survey };
+	struct str rest = survey->targets, target;
 
 	if (survey->memory->lists.len +
 		survey->memory->folders.count * sizeof(struct object) >
@@ -260,6 +308,8 @@ survey_project(const struct survey *survey, int project)
 		buf_free(&survey->memory->lists);
 	}
 	walk_folder(&walk, project, ".", ZONE_PLAIN, 0);
+	while (str_split(&rest, '\0', &target))
+		walk_target(&walk, project, target.ptr);
 	buf_free(&walk.path);
 	errno = walk.error;
 	return walk.error == 0;

@@ -29,7 +29,9 @@ struct survey {
 	bool thorough; /* read every folder, and trust no file system's ctime */
 	const struct pathfilter *write_filter;
 	bool git_writable;
-	bool everything; /* visit what the host would not run, too */
+	bool everything;         /* visit what the host would not run, too */
+	bool spare_repositories; /* pass over a .git that runs nothing */
+	struct str targets; /* more that the host would run, each with a NUL */
 	const atomic_bool *cancel;
 	/* For a folder, returns whether to look inside. */
 	bool (*visit)(void *context, const struct survey_item *);
@@ -38,5 +40,7 @@ struct survey {
 
 /* False, with errno set, if some part that a command can reach went unseen. */
 bool survey_project(const struct survey *, int project);
+/* Whether the path lies among packages, which installers replace wholesale. */
+bool survey_is_installed(struct str path);
 
 #endif
