@@ -31,6 +31,19 @@ when_ready(void *context, const struct imsg *message)
 	return tool;
 }
 
+/* The project's lower limits.  /mode and /model say nothing that matters. */
+static void
+on_statement(void *context, const struct imsg *message)
+{
+	struct tool *tool = context;
+
+	if (message->from == PROC_AGENTD)
+		return;
+	if (tool->ready)
+		channel_violation(message, "the sandbox has already started");
+	child_statement(&tool->conf, message);
+}
+
 static void
 on_protect(void *context, const struct imsg *message)
 {
@@ -102,6 +115,7 @@ on_closed(void *context, enum proc_id peer)
 }
 
 static imsg_handler *const handlers[MSG_COUNT] = {
+	[MSG_statement] = on_statement,
 	[MSG_protect] = on_protect,
 	[MSG_run] = on_run,
 	[MSG_cancel] = on_cancel,

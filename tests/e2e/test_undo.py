@@ -123,6 +123,7 @@ def random_commands(rng, count):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("AGENTD_SEEDS", 4))))
 def test_reversible_random_operations(ws, seed):
+    ws.configure("permit write @truncate")
     rng = random.Random(seed)
     sh(ws, "set +e; " + random_commands(rng, 60) + "; true")
     pictures = [picture(ws.project)]

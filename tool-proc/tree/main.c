@@ -261,10 +261,18 @@ on_tree_job(void *context, const struct imsg *message)
 	want(tree, TASK_JOB);
 }
 
-/* /mode and /model say nothing that matters here. */
+/* The project's lower limits.  /mode and /model say nothing that matters. */
 static void
-on_statement(void *tree UNUSED, const struct imsg *message UNUSED)
+on_statement(void *context, const struct imsg *message)
 {
+	struct tree *tree = context;
+
+	if (message->from == PROC_AGENTD || tree->finishing)
+		return;
+	if (tree->read_filter != NULL || tree->worker.task != NULL)
+		channel_violation(message, "after scan");
+	child_statement(&tree->conf, message);
+	tree->store.limit = conf_limit(&tree->conf, LIMIT_STORE);
 }
 
 static imsg_handler *const handlers[MSG_COUNT] = {
