@@ -1,4 +1,5 @@
 """The fixtures: ws, a workspace; and engine, which repeats a test on each engine."""
+import collections
 import os
 
 import pytest
@@ -29,3 +30,11 @@ def ws(request):
     workspace = Workspace(settings.statements, settings.env, settings.user)
     yield workspace
     workspace.close()
+
+
+def pytest_terminal_summary(terminalreporter):
+    """One line for each reason, however many tests it skipped."""
+    reasons = collections.Counter(report.longrepr[2].removeprefix("Skipped: ")
+                                  for report in terminalreporter.stats.get("skipped", []))
+    for reason, count in sorted(reasons.items()):
+        terminalreporter.write_line(f"SKIPPED [{count}] {reason}")
