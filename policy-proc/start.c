@@ -3,6 +3,8 @@
 
 #define PROJECT_CONF ".agentd.conf"
 #define INSTRUCTIONS_MAX (64 * KIB) /* of each file, once revealed */
+/* For dial and web, llm's timer and ours already stop what is slow. */
+#define ENFORCERS (P(LLM) | P(TOOL) | P(TREE))
 #define ALL_DOCUMENTS ((1U << DOCUMENT_COUNT) - 1)
 
 static const char *const instruction_names[] = {
@@ -107,6 +109,23 @@ finish(struct policy *policy)
 	buf_free(&rules);
 }
 
+/* Others enforce some of the limits that the project may lower. */
+static void
+forward_limits(struct policy *policy)
+{
+	for (size_t i = 0; i < policy->conf.statement_count; i++) {
+		const struct conf_statement *line = &policy->conf.statements[i];
+
+		for (enum proc_id id = 0; id < PROC_COUNT; id++)
+			if (line->layer == LAYER_PROJECT &&
+			    (line->needed_by & ENFORCERS & PROC_BIT(id)) != 0)
+				SEND(&policy->hub, id, statement,
+				    .layer = LAYER_PROJECT, .line = line->line,
+				    .file = str_from(line->file),
+				    .text = str_from(line->text));
+	}
+}
+
 static void
 read_project_conf(struct policy *policy, struct str text)
 {
@@ -117,6 +136,7 @@ read_project_conf(struct policy *policy, struct str text)
 		fatal_status(STATUS_USAGE, "%s", buf_text(&error));
 	if (policy->setup.job != JOB_SESSION)
 		return;
+	forward_limits(policy);
 	rules_filter(&policy->rules, CLASS_READ, NULL, &read);
 	rules_filter(&policy->rules, CLASS_WRITE, NULL, &write);
 	policy->start.scanning = true;

@@ -1,5 +1,6 @@
 """agentd-policy as a user meets it with -p: modes, rules, results, budgets and secrets."""
 import json
+import random
 import re
 
 import pytest
@@ -334,3 +335,18 @@ def test_a_wide_permit_says_which_defaults_it_lifts(ws, rules, warnings):
     ws.task()
     assert re.findall("also (uncovers secret files|opens files that the host)",
                       ws.last.stderr) == warnings
+
+
+def test_a_project_lowers_the_limits_that_others_enforce(ws):
+    ws.write(".agentd.conf", "".join(f"limit {limit}\n" for limit in [
+        "memory 200M", "processes 300", "store 100M", "model-time 100", "tool-time 100",
+        "context 20000", "cost 1"]))
+    [size] = ws.task(bash("df -m --output=size /tmp"))
+    assert 0 < int(size.split()[1]) <= 200
+
+
+def test_a_project_lowers_the_limit_of_the_store(ws):
+    ws.write(".agentd.conf", "limit store 64K\n")
+    ws.write("large", random.Random(1).randbytes(1 << 20))
+    [result] = ws.task(write("a"))
+    assert "could not be undone" in result and not (ws.project / "a").exists()
