@@ -18,6 +18,7 @@ static policy_step *const session_steps[] = {
 	judge_validate,      /* it fits the schema */
 	judge_decide,        /* scope, rules, mode and floors */
 	judge_preview,       /* what a write would do */
+	judge_emptying,      /* which files a command would empty */
 	judge_intent,        /* whether the user asked for such a thing */
 	replay_compare,      /* under --replay, with the logged verdict */
 	approve_verdict,     /* a deny ends here */
@@ -35,6 +36,7 @@ static policy_step *const check_steps[] = {
 	judge_validate,
 	judge_decide,
 	judge_preview,
+	judge_emptying,
 	judge_intent,
 };
 

@@ -164,9 +164,10 @@ guard_host(struct decision *decision, const struct rules *rules,
 	}
 }
 
-static void
-decide(struct decision *decision, const struct rules *rules,
-    const struct action *action, struct str line)
+/* False if no rule matches, a floor's apart. */
+static bool
+by_rules(struct decision *decision, const struct rules *rules,
+    const struct action *action)
 {
 	const struct conf_rule *rule;
 
@@ -180,7 +181,15 @@ decide(struct decision *decision, const struct rules *rules,
 	rule = rules_last_match(rules, PATHFILTER_RULES, action);
 	if (rule != NULL)
 		by_rule(decision, rule, action);
-	else if (action->command == NULL || !action->command->transparent)
+	return rule != NULL;
+}
+
+static void
+decide(struct decision *decision, const struct rules *rules,
+    const struct action *action, struct str line)
+{
+	if (!by_rules(decision, rules, action) &&
+	    (action->command == NULL || !action->command->transparent))
 		by_mode(decision, rules->conf, action, line);
 }
 
@@ -196,6 +205,18 @@ decide_action(struct decision *decision, const struct rules *rules,
 	decide(decision, rules, action, STR(""));
 	if (action->at != NULL)
 		guard_host(decision, rules, action);
+}
+
+void
+decide_objections(struct decision *decision, const struct rules *rules,
+    const struct action *action)
+{
+	struct decision alone = { 0 };
+
+	by_rules(&alone, rules, action);
+	if (alone.verdict != VERDICT_PERMIT)
+		by_rules(decision, rules, action);
+	decide_free(&alone);
 }
 
 void

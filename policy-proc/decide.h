@@ -18,6 +18,9 @@ struct decision {
 
 void decide_action(
     struct decision *, const struct rules *, const struct action *);
+/* Only the rules that ask or deny count, and not the mode. */
+void decide_objections(
+    struct decision *, const struct rules *, const struct action *);
 /* Each simple command of the line, and whatever could not be analysed. */
 void decide_line(struct decision *, const struct rules *,
     const struct shell_line *, struct str text);

@@ -196,12 +196,42 @@ judge_preview(struct policy *policy)
 	return STEP_NEXT;
 }
 
+/* A command that only empties a file meets the rules as that write would. */
+enum step
+judge_emptying(struct policy *policy)
+{
+	struct call *call = &policy->call;
+	struct buf arguments = { 0 };
+
+	if (call->preview.had_content)
+		decide_objections(&call->decision, &policy->rules,
+		    &(struct action){ .class = CLASS_WRITE,
+			.path = buf_str(&call->path),
+			.empties = true });
+	do {
+		if (call->emptied == call->line.emptied_count)
+			return STEP_NEXT;
+	} while (!scope_path(str_from(policy->setup.project),
+	    call->line.emptied[call->emptied++], &call->path));
+	fields_add_string(&arguments, "path", buf_str(&call->path));
+	fields_add_text(&arguments, "content", "");
+	call->awaited = AWAIT_PREVIEW;
+	SEND(&policy->hub, PROC_TREE, preview_get, .tool = TOOL_WRITE_FILE,
+	    .arguments = buf_str(&arguments));
+	buf_free(&arguments);
+	return STEP_WAIT;
+}
+
 void
 judge_on_preview(struct policy *policy, const struct imsg *message)
 {
 	struct preview *preview = &policy->call.preview;
 
 	call_receive(policy, message, AWAIT_PREVIEW);
+	if (call_class(&policy->call) == CLASS_RUN) {
+		preview->had_content = message->preview.old_size > 0;
+		return;
+	}
 	preview->empties = message->preview.error.len == 0 &&
 	    message->preview.old_size > 0 && message->preview.new_size == 0;
 	preview->added = message->preview.added;

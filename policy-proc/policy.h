@@ -93,6 +93,7 @@ struct checkpoint {
 };
 
 struct preview {
+	bool had_content; /* for a command, this is all that is kept */
 	bool empties;
 	uint64_t added;
 	uint64_t removed;
@@ -144,6 +145,7 @@ struct call {
 	enum tool_id tool;
 	struct buf path;
 	struct shell_line line;
+	size_t emptied;  /* how many of the line's have been judged */
 	struct url *url; /* of this hop */
 	unsigned hops;
 
@@ -255,7 +257,8 @@ void call_receive(struct policy *, const struct imsg *, enum awaited);
 
 /* judge.c: the steps that give a call its verdict. */
 policy_handler judge_on_preview;
-policy_step judge_validate, judge_decide, judge_preview, judge_intent;
+policy_step judge_validate, judge_decide, judge_preview, judge_emptying,
+    judge_intent;
 struct action judge_file_action(const struct call *, enum action_class);
 
 /* approve.c: the steps that put a call to the user. */

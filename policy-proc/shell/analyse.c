@@ -141,6 +141,7 @@ shell_examine(struct shell_analysis *analysis, struct shell_node *node)
 		/* A wrapper's guess takes in the commands that it wraps. */
 		if (!node->guessed && node->scope->node == node)
 			guess = shell_guess(analysis, node);
+		shell_find_emptied(analysis, node);
 		shell_track_variables(analysis, node);
 		shell_track_folder(analysis, command);
 		shell_examine_git(analysis, node);

@@ -135,6 +135,15 @@ resolve(const struct shell_analysis *analysis, struct shell_word word,
 	return true;
 }
 
+bool
+shell_resolve(const struct shell_analysis *analysis, struct shell_word word,
+    struct buf *path)
+{
+	return resolve(analysis, word,
+	    analysis->folder.len > 0 ? analysis->folder : analysis->project,
+	    path);
+}
+
 static unsigned
 classes_of_write(const struct shell_analysis *analysis, struct str path)
 {
@@ -179,22 +188,21 @@ void
 shell_track_folder(
     struct shell_analysis *analysis, const struct shell_command *command)
 {
-	struct str from =
-	    analysis->folder.len > 0 ? analysis->folder : analysis->project;
+	struct str folder = STR("");
 	struct shell_word last;
 	struct buf path = { 0 };
 
 	if (!shell_listed(command->program, "cd pushd popd"))
 		return;
 	last = command->words[command->word_count - 1];
-	analysis->folder = STR("");
 	if (command->word_count == 1 && str_is(command->program, "cd"))
-		analysis->folder = analysis->home;
+		folder = analysis->home;
 	else if (command->word_count > 1 && !str_starts(last.text, "-") &&
-	    resolve(analysis, last, from, &path)) {
+	    shell_resolve(analysis, last, &path)) {
 		buf_add_byte(&path, '/');
-		analysis->folder = shell_keep(analysis, buf_str(&path));
+		folder = shell_keep(analysis, buf_str(&path));
 	}
+	analysis->folder = folder;
 	buf_free(&path);
 }
 

@@ -32,6 +32,7 @@ struct shell_node {
 	struct shell_node *next;
 	struct shell_scope *scope;
 	unsigned depth;
+	bool of_compound; /* only the redirections of a loop or a group */
 	bool guessed;  /* made by putting in the likely values of expansions */
 	bool consumed; /* the text that it supplies was analysed as a script */
 };
@@ -148,11 +149,15 @@ void shell_interpret(struct shell_analysis *, struct shell_node *);
 bool shell_output(
     struct shell_analysis *, const struct shell_node *, struct shell_word *);
 
-/* classify.c, files.c, git.c */
+/* classify.c, emptying.c, files.c, git.c */
 void shell_classify(struct shell_analysis *, struct shell_node *);
 /* It is found in PATH or a system folder, so it is what its name says. */
 bool shell_is_system_program(const struct shell_command *);
 void shell_classify_files(struct shell_analysis *, struct shell_command *);
+/* The absolute path that a word names, after the last cd; false if unknown. */
+bool shell_resolve(
+    const struct shell_analysis *, struct shell_word, struct buf *);
+void shell_find_emptied(struct shell_analysis *, const struct shell_node *);
 void shell_track_folder(struct shell_analysis *, const struct shell_command *);
 void shell_examine_git(struct shell_analysis *, struct shell_node *);
 /* The index of the first word after git's own options. */

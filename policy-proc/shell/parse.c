@@ -215,6 +215,7 @@ shell_parse_command(struct shell_parser *parser)
 	else if (shell_parse_compound(parser)) {
 		struct shell_node *node = node_new(parser);
 
+		node->of_compound = true;
 		while (parse_redirect(parser, node))
 			continue;
 		node_append(parser, node);

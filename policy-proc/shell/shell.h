@@ -16,6 +16,8 @@
 #define SHELL_COMMANDS_MAX 32768 /* as many as 64 KiB can spell out */
 #define SHELL_MEMORY_MAX (24 * MIB)
 
+#define SHELL_EMPTIED_MAX 16 /* further files are not listed */
+
 /* What the shell makes of one byte of a word. */
 enum shell_mark {
 	SHELL_QUOTED, /* itself */
@@ -81,6 +83,9 @@ struct shell_line {
 	size_t count;
 	const char
 	    *unanalysed; /* NULL, or why some part could not be analysed */
+	/* Absolute paths that ": >path", "truncate -s 0" and the like empty. */
+	struct str emptied[SHELL_EMPTIED_MAX];
+	size_t emptied_count;
 	struct shell_arena *arena;
 };
 

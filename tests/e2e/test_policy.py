@@ -350,3 +350,23 @@ def test_a_project_lowers_the_limit_of_the_store(ws):
     ws.write("large", random.Random(1).randbytes(1 << 20))
     [result] = ws.task(write("a"))
     assert "could not be undone" in result and not (ws.project / "a").exists()
+
+
+def test_emptying_a_file_asks_whatever_the_spelling(ws):
+    for path in ("full", "sub/deep", "out.log"):
+        ws.write(path, "text")
+    ws.write("empty")
+    ws.configure("mode contained", "permit write *.log")
+    asks = ["> full", ": >| ./full", "true &>full", "truncate -s0 new full", "cp /dev/null full",
+            "cat /dev/null > full", "echo -n > full", "printf '' > full", "sh -c ': > full'",
+            "cd sub && : > deep", ": > /tmp/a; : > full; : > new"]
+    permits = [": > new", ": > empty", ": > out.log", ": >> full", "echo x > full", ": > sub",
+               "{ ls; } > full", "for f in a; do ls; done > full", "truncate -s 9 full",
+               "cd /tmp; : > full", "echo ': > full'", ": > " + "x" * 60000]
+    found = check(ws, *(("run_bash", {"command": line}) for line in asks + permits))
+    assert dict(zip(asks + permits, (verdict for verdict, _ in found), strict=True)) == {
+        **dict.fromkeys(asks, "ask"), **dict.fromkeys(permits, "permit")}
+    assert "mode contained" in found[len(asks) + 2][1]
+    refused, _ = ws.task(bash(": > full"), bash(": > out.log; : > new"), status=4)
+    assert "@truncate" in refused and "permit write /full" in refused
+    assert (ws.read("full"), ws.read("out.log"), ws.read("new")) == ("text", "", "")
