@@ -283,3 +283,15 @@ def test_reversible_setting_aside_takes_no_repository_of_the_users(ws, name):
     assert set_aside(ws)[name].parent == ws.project
     ctl(ws, "undo", "last")
     assert picture(ws.project) == before
+
+
+def test_a_repository_that_is_put_back_can_be_used_in_the_next_turn(ws):
+    commit = "git -c user.name=n -c user.email=n@example.org commit -q --allow-empty -m"
+    terminal = ws.terminal("-m", "contained")
+    typed_turn(ws, terminal, bash("git init -q"), bash(f"touch a; git add a; {commit} one"))
+    terminal.answer("y")
+    typed_turn(ws, terminal, bash(f"{commit} two"))
+    assert terminal.leave() == 0
+    assert sh(ws, "git log --format=%s; git status --short") == "two\none\n"
+    ctl(ws, "undo", "last", "all")
+    assert os.listdir(ws.project) == [".git"]
