@@ -132,12 +132,6 @@ on_job_done(void *context, const struct imsg *message)
 		view_notice(session, NOTICE_ERROR, message->job_done.error);
 }
 
-/* The front end acts on nothing that it logs, so it need not wait. */
-static void
-on_log_ack(void *context UNUSED, const struct imsg *message UNUSED)
-{
-}
-
 static void
 on_log_line(void *context, const struct imsg *message)
 {
@@ -170,7 +164,6 @@ static imsg_handler *const handlers[MSG_COUNT] = {
 	[MSG_ask_withdraw] = on_ask_withdraw,
 	[MSG_set_aside] = on_set_aside,
 	[MSG_job_done] = on_job_done,
-	[MSG_log_ack] = on_log_ack,
 	[MSG_log_line] = on_log_line,
 	[MSG_log_closed] = on_log_closed,
 	[MSG_reply_begin] = view_reply_begin,

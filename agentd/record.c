@@ -50,8 +50,8 @@ session_read_log(struct session *session)
 void
 session_log(struct session *session, const char *event, struct buf *fields)
 {
-	SEND(&session->hub, PROC_AUDIT, log, .event = str_from(event),
-	    .fields = buf_str(fields));
+	SEND(&session->hub, PROC_AUDIT, log, .mode = LOG_UNANSWERED,
+	    .event = str_from(event), .fields = buf_str(fields));
 	buf_free(fields);
 }
 

@@ -80,14 +80,14 @@ compose(
 
 static void
 append(struct audit *audit, enum proc_id from, struct str event,
-    struct str fields, bool durable)
+    struct str fields, enum log_mode mode)
 {
 	struct str line;
 
 	compose(audit, from, event, fields);
 	line = buf_str(&audit->line);
 	if (!io_write_all(audit->log, line) ||
-	    (durable && fdatasync(audit->log) < 0))
+	    (mode == LOG_DURABLE && fdatasync(audit->log) < 0))
 		fail_to_write(audit);
 	audit->size += (off_t)line.len;
 	line = str_slice(line, audit->chain.unterminated, line.len);
@@ -97,7 +97,7 @@ append(struct audit *audit, enum proc_id from, struct str event,
 			    .bytes = str_slice(line, sent, sent + MIB));
 	}
 	/* The writer goes on while the line is hashed. */
-	if (from != PROC_AUDIT)
+	if (from != PROC_AUDIT && mode != LOG_UNANSWERED)
 		SEND(&audit->hub, from, log_ack, 0);
 	chain_extend(&audit->chain, str_slice(line, 0, line.len - 1), event);
 	buf_truncate(&audit->line, 0);
@@ -155,7 +155,8 @@ audit_on_open(void *context, const struct imsg *message)
 	if (audit->chain.torn == 0)
 		return;
 	chain_torn_fields(&audit->chain, &fields);
-	append(audit, PROC_AUDIT, STR("torn_line"), buf_str(&fields), true);
+	append(
+	    audit, PROC_AUDIT, STR("torn_line"), buf_str(&fields), LOG_DURABLE);
 	buf_free(&fields);
 	child_notice(&audit->hub, NOTICE_WARNING,
 	    "the log's last line was cut short; it is recorded and passed over");
@@ -181,7 +182,7 @@ audit_on_log(void *context, const struct imsg *message)
 	if ((why = record_check(message->log.fields)) != NULL)
 		channel_violation(message, why);
 	append(audit, message->from, name, message->log.fields,
-	    message->log.durable != 0);
+	    (enum log_mode)message->log.mode);
 	if (starts || audit->chain.ended) {
 		audit->phase = starts ? AUDIT_RUNNING : AUDIT_ENDED;
 		audit_hear_children(audit, starts);

@@ -110,30 +110,36 @@ child_notice(struct hub *hub, enum notice_level level, const char *format, ...)
 
 static void
 write_record(
-    struct hub *hub, const char *event, struct buf *fields, bool durable)
+    struct hub *hub, const char *event, struct buf *fields, enum log_mode mode)
 {
 	struct imsg message;
 
-	if (hub->channels[PROC_AUDIT] != NULL) {
-		SEND(hub, PROC_AUDIT, log, .durable = durable,
-		    .event = str_from(event), .fields = buf_str(fields));
-		receive(hub, PROC_AUDIT, &message);
-		if (message.type != MSG_log_ack)
-			channel_violation(&message, "in place of log_ack");
-	}
+	SEND(hub, PROC_AUDIT, log, .mode = mode, .event = str_from(event),
+	    .fields = buf_str(fields));
 	buf_free(fields);
+	if (hub->channels[PROC_AUDIT] == NULL || mode == LOG_UNANSWERED)
+		return;
+	receive(hub, PROC_AUDIT, &message);
+	if (message.type != MSG_log_ack)
+		channel_violation(&message, "in place of log_ack");
+}
+
+void
+child_log_ahead(struct hub *hub, const char *event, struct buf *fields)
+{
+	write_record(hub, event, fields, LOG_UNANSWERED);
 }
 
 void
 child_log(struct hub *hub, const char *event, struct buf *fields)
 {
-	write_record(hub, event, fields, false);
+	write_record(hub, event, fields, LOG_ACKNOWLEDGED);
 }
 
 void
 child_log_durable(struct hub *hub, const char *event, struct buf *fields)
 {
-	write_record(hub, event, fields, true);
+	write_record(hub, event, fields, LOG_DURABLE);
 }
 
 void

@@ -43,6 +43,8 @@ void child_notice(struct hub *, enum notice_level, const char *, ...)
  */
 void child_log(struct hub *, const char *event, struct buf *fields);
 void child_log_durable(struct hub *, const char *event, struct buf *fields);
+/* Without the wait: no tool may run before the caller's next child_log(). */
+void child_log_ahead(struct hub *, const char *event, struct buf *fields);
 
 /* Under FLAG_RESUME or FLAG_REPLAY: pass each earlier record to a handler. */
 void child_records(struct hub *, imsg_handler *);

@@ -17,6 +17,13 @@ enum job {
 #define FLAG_REPLAY 0x4      /* records_get reads the log being replayed */
 #define FLAG_STREAM 0x8      /* audit copies each line to the front end */
 
+/* log.mode */
+enum log_mode {
+	LOG_ACKNOWLEDGED, /* once it is written */
+	LOG_DURABLE,      /* once it is on disk */
+	LOG_UNANSWERED    /* nothing waits on it */
+};
+
 enum document_kind {
 	DOCUMENT_USER_INSTRUCTIONS,
 	DOCUMENT_PROJECT_INSTRUCTIONS,

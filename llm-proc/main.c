@@ -4,6 +4,7 @@
  */
 #include <stdlib.h>
 
+#include "lib/resident.h"
 #include "lib/secret.h"
 #include "lib/tools.h"
 #include "llm-proc/briefing.h"
@@ -117,6 +118,7 @@ main(void)
 	child_init(&llm.hub, &llm.setup, &llm.conf, PROC_LLM, handlers, &llm);
 	dialogue_init(&llm);
 	confine(CONFINE_LLM);
+	resident_trim();
 	receive_key(&llm);
 	recall_load(&llm);
 	return hub_loop(&llm.hub);

@@ -84,7 +84,7 @@ request_send(struct llm *llm)
 	fields_add_integer(&fields, "messages", (int64_t)wire->count);
 	fields_add_integer(&fields, "bytes", (int64_t)wire->body.len);
 	fields_add_integer(&fields, "attempt", llm->turn.retries + 1);
-	child_log(&llm->hub, "llm_request", &fields);
+	child_log_ahead(&llm->hub, "llm_request", &fields);
 
 	exchange_reset(&llm->exchange);
 	SEND(&llm->hub, PROC_AGENTD, reply_begin,

@@ -208,7 +208,7 @@ turn_on_usage(struct policy *policy, const struct imsg *message)
 	fields_add_integer(
 	    &fields, "total_cost", (int64_t)budget->used[METER_COST]);
 	fields_add_bool(&fields, "estimated", budget->estimated);
-	child_log(&policy->hub, "usage", &fields);
+	child_log_ahead(&policy->hub, "usage", &fields);
 }
 
 void

@@ -6,6 +6,7 @@
 
 #include "imsg/child.h"
 #include "lib/http.h"
+#include "lib/resident.h"
 #include "lib/secret.h"
 #include "net-proc/broker/client.h"
 #include "sandbox/confine.h"
@@ -81,6 +82,7 @@ main(void)
 	broker.http = http_new(broker.hub.base);
 	http_trust(broker.http, conf.ca_file);
 	confine(CONFINE_BROKER);
+	resident_trim();
 
 	for (size_t i = 0; i < broker.vault.count; i++) {
 		const struct credential *one = &broker.vault.credentials[i];

@@ -9,6 +9,7 @@
 #include "lib/conf.h"
 #include "lib/events.h"
 #include "lib/http.h"
+#include "lib/resident.h"
 #include "lib/utf8.h"
 #include "net-proc/web/page.h"
 #include "sandbox/confine.h"
@@ -306,5 +307,6 @@ main(void)
 	web.http = http_new(web.hub.base);
 	http_trust(web.http, conf.ca_file);
 	confine(CONFINE_WEB);
+	resident_trim();
 	return hub_loop(&web.hub);
 }
