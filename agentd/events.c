@@ -102,7 +102,7 @@ on_set_aside(void *context, const struct imsg *message)
 	struct question *question;
 
 	view_say(session, NOTICE_WARNING,
-	    "set aside %.*s, which the host could run; it is kept at %.*s",
+	    "set aside %.*s, which the host could run; if you trust it, move it back from %.*s",
 	    STR_ARG(message->set_aside.path),
 	    STR_ARG(message->set_aside.kept_at));
 	if ((session->flags & FLAG_INTERACTIVE) == 0 ||

@@ -46,7 +46,7 @@ describe_sandbox(struct buf *out, const struct conf *conf)
 	    "Start servers with background, and manage them with `agentd-job list|output N|stop N`.",
 	    conf->git_writable ?
 		"" :
-		".git is read-only, so do not stage or commit. ",
+		"An existing .git is read-only, so do not stage or commit in it. ",
 	    networks[conf->network]);
 	for (size_t i = 0; i < conf->mount_count; i++) {
 		buf_add_text(out, i == 0 ? "\nAlso mounted: " : ", ");
