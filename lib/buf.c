@@ -112,6 +112,17 @@ str_split(struct str *rest, int separator, struct str *piece)
 	return true;
 }
 
+size_t
+str_count_lines(struct str text)
+{
+	struct str line;
+	size_t count = 0;
+
+	while (str_split(&text, '\n', &line))
+		count++;
+	return count;
+}
+
 bool
 str_number(struct str s, uint64_t *number)
 {

@@ -43,16 +43,6 @@ take_line(struct str *rest)
 	return line;
 }
 
-static size_t
-count_lines(struct str text)
-{
-	size_t count = 0;
-
-	for (; text.len > 0; count++)
-		take_line(&text);
-	return count;
-}
-
 static bool
 starts_line(struct str text, size_t at)
 {
@@ -80,7 +70,7 @@ trim(struct str *old, struct str *new)
 	for (size_t i = 0; i < CONTEXT && head > 0; i++)
 		for (head--; !starts_line(*old, head);)
 			head--;
-	skipped = count_lines(str_slice(*old, 0, head));
+	skipped = str_count_lines(str_slice(*old, 0, head));
 	*old = str_slice(*old, head, old->len - rest.len);
 	*new = str_slice(*new, head, new->len - rest.len);
 	return skipped;
@@ -327,8 +317,8 @@ diff_hunks(struct buf *out, struct str old_text, struct str new_text)
 	if (str_equal(old_text, new_text))
 		return counts;
 	skipped = trim(&old_text, &new_text);
-	old.count = count_lines(old_text);
-	new.count = count_lines(new_text);
+	old.count = str_count_lines(old_text);
+	new.count = str_count_lines(new_text);
 	split(&old, old_text);
 	split(&new, new_text);
 	keep_edges(&old, &new);

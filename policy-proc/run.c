@@ -73,17 +73,6 @@ run_tool(struct policy *policy)
 	return STEP_STOP;
 }
 
-static size_t
-count_lines(struct str text)
-{
-	struct str line;
-	size_t count = 0;
-
-	while (str_split(&text, '\n', &line))
-		count++;
-	return count;
-}
-
 static void
 summarise(struct call *call)
 {
@@ -98,7 +87,7 @@ summarise(struct call *call)
 		buf_printf(&result->summary, "+%" PRIu64 " -%" PRIu64,
 		    call->preview.added, call->preview.removed);
 	} else if (call_class(call) == CLASS_READ) {
-		size_t lines = count_lines(buf_str(&result->text));
+		size_t lines = str_count_lines(buf_str(&result->text));
 
 		buf_printf(&result->summary, "%zu line%s", lines,
 		    lines == 1 ? "" : "s");

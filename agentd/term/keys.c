@@ -14,22 +14,12 @@
 #define INLINE_LINES 8
 #define STAND_IN "[paste %zu: %zu lines]"
 
-static size_t
-count_lines(struct str text)
-{
-	struct str line;
-	size_t count = 0;
-
-	while (str_split(&text, '\n', &line))
-		count++;
-	return count;
-}
-
 static char *
 stand_in(const struct editor *editor, size_t number)
 {
 	return xasprintf(STAND_IN, number + 1,
-	    count_lines(buf_str(&editor->pastes[number % EDITOR_PASTES_MAX])));
+	    str_count_lines(
+		buf_str(&editor->pastes[number % EDITOR_PASTES_MAX])));
 }
 
 void
@@ -74,7 +64,7 @@ accept_paste(struct editor *editor, struct str pasted)
 			i++;
 	}
 	if (text.len <= INLINE_BYTES &&
-	    count_lines(buf_str(&text)) <= INLINE_LINES &&
+	    str_count_lines(buf_str(&text)) <= INLINE_LINES &&
 	    utf8_valid(buf_str(&text)) && !str_has_byte(buf_str(&text), '\0')) {
 		buf_set(&editor->insertion, buf_str(&text));
 		buf_free(&text);
