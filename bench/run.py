@@ -184,16 +184,20 @@ def linux(meter: Meter) -> None:
     for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "bench"]):
         subprocess.run(git + words, cwd=tree, check=True)
     os.sync()
+    rg = ["rg", "--hidden", "-g", "!.git"]
+    literal, classes = r"landlock_\w+_ruleset", r"[a-z]{24,}\("
     for what, reply, words in [
-            ("`grep`", call(1, "grep", pattern=r"landlock_\w+_ruleset"),
-             ["rg", "-n", "--hidden", "-g", "!.git", r"landlock_\w+_ruleset"]),
+            ("`grep`", call(1, "grep", pattern=literal), [*rg, "-n", literal]),
+            ("`grep` with no word in its pattern", call(1, "grep", pattern=classes),
+             [*rg, "-n", classes]),
             ("`glob_files`", call(1, "glob_files", pattern="*landlock*"),
-             ["rg", "--files", "--hidden", "-g", "!.git", "-g", "*landlock*"])]:
+             [*rg, "--files", "-g", "*landlock*"])]:
         with Session(meter, tree):
             meter.exchange(call(0, "run_bash", command="true"))
             time.sleep(1)
             pairs = [(meter.exchange(reply), timed(words, tree)) for _ in range(7)]
-            assert b"landlock" in meter.request
+            found = subprocess.check_output(words, cwd=tree, stdin=subprocess.DEVNULL)
+            assert all(line.partition(b":")[0] in meter.request for line in found.splitlines())
         ratio(f"{what} on the Linux tree", median(p[0] for p in pairs), "ripgrep",
               median(p[1] for p in pairs), 1.5)
 
