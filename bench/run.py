@@ -164,7 +164,8 @@ def growth(meter: Meter) -> None:
     for what, measure, small in [("2,000 calls against 200", many, 200),
                                  ("100 MiB of output against 10", output, 10),
                                  ("a reply of 50,000 words against 5,000", reply, 5000)]:
-        less, more = (sorted(measure(n) for _ in range(3))[1] for n in (small, 10 * small))
+        # A run's pace varies twofold with where the scheduler puts the processes.
+        less, more = map(min, zip(*((measure(small), measure(10 * small)) for _ in range(9))))
         slower, larger = more[0] / less[0], more[1] / less[1]
         row(what, f"{slower:.1f} × the time for {larger:.1f} × the bytes",
             f"memory {less[2]:.1f} to {more[2]:.1f} MiB", slower / larger, 1.1)
