@@ -248,7 +248,7 @@ ask_user(
 		result = read_answer(session, question, &answer, comment);
 	} while (result == EDITOR_INTERRUPTED && session->ask_again);
 	if (shown && result != EDITOR_LINE)
-		view_say(session, NOTICE_INFO, "not answered");
+		notice_say(session, NOTICE_INFO, "not answered");
 	/* The answer to a withdrawn question may be on its way. */
 	if (shown && (!question->open || question->id != session->asking_id))
 		session->keyboard.last_key = io_now_ms();

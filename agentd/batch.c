@@ -14,13 +14,13 @@ read_input(struct session *session)
 
 	while (!keyboard->ended && !session_is_over(session)) {
 		if (keyboard->typed.len > KEYBOARD_MAX) {
-			view_say(session, NOTICE_ERROR,
+			notice_say(session, NOTICE_ERROR,
 			    "standard input is longer than 1 MiB; put it in a file in the project");
 			return false;
 		}
 		if (!told && keyboard->typed.len == 0 &&
 		    io_now_ms() >= patience) {
-			view_say(session, NOTICE_INFO,
+			notice_say(session, NOTICE_INFO,
 			    "waiting for standard input; if there is none, add </dev/null");
 			told = true;
 		}
@@ -46,7 +46,7 @@ batch_task(struct session *session)
 		input = STR("");
 	}
 	if (str_trim(prompt).len == 0) {
-		view_say(session, NOTICE_ERROR, "-p: the prompt is empty");
+		notice_say(session, NOTICE_ERROR, "-p: the prompt is empty");
 		return STATUS_USAGE;
 	}
 	return session_turn(session, TURN_MESSAGE, prompt, input);
@@ -61,7 +61,7 @@ batch_replay(struct session *session)
 	enum status status = STATUS_OK;
 
 	if (prompts.len == 0 && !session_is_over(session)) {
-		view_say(session, NOTICE_ERROR,
+		notice_say(session, NOTICE_ERROR,
 		    "--replay %s: it holds no prompt", session->options.replay);
 		return STATUS_USAGE;
 	}

@@ -26,7 +26,7 @@ change_setting(struct session *session, const char *command, struct str value)
 	changed =
 	    conf_apply(conf, LAYER_PROMPT, command, 0, buf_str(&text), &error);
 	if (!changed)
-		view_notice(session, NOTICE_ERROR, buf_str(&error));
+		notice_show(session, NOTICE_ERROR, buf_str(&error));
 	for (enum proc_id id = 0; changed && id < PROC_COUNT; id++)
 		if ((conf->statements[index].needed_by & PROC_BIT(id)) != 0)
 			SEND(&session->hub, id, statement,
@@ -44,7 +44,7 @@ run_mode(struct session *session, struct str mode)
 {
 	if (mode.len > 0 && !change_setting(session, "/mode", mode))
 		return;
-	view_say(session, NOTICE_INFO, "mode %s",
+	notice_say(session, NOTICE_INFO, "mode %s",
 	    conf_choice_name(CONF_MODE, session->conf.mode));
 	if (mode.len > 0 && session->conf.mode == MODE_SKIP_PERMISSIONS)
 		report_weakened(session);
@@ -54,7 +54,8 @@ static void
 run_model(struct session *session, struct str model)
 {
 	if (model.len == 0 || change_setting(session, "/model", model))
-		view_say(session, NOTICE_INFO, "model %s", session->conf.model);
+		notice_say(
+		    session, NOTICE_INFO, "model %s", session->conf.model);
 }
 
 static void
@@ -67,7 +68,7 @@ static void
 run_clear(struct session *session, struct str argument UNUSED)
 {
 	if (session_turn(session, TURN_CLEAR, STR(""), STR("")) == STATUS_OK)
-		view_say(session, NOTICE_INFO,
+		notice_say(session, NOTICE_INFO,
 		    "the model starts afresh; the log keeps everything");
 }
 
@@ -81,7 +82,7 @@ run_on_turn(struct session *session, enum tree_job job, struct str which)
 	} else if (which.len > 0 &&
 	    (!str_number(which, &turn) || turn == TURN_LAST ||
 		turn == TURN_ALL)) {
-		view_say(session, NOTICE_ERROR,
+		notice_say(session, NOTICE_ERROR,
 		    "\"%.*s\" is neither a turn's number nor \"all\"",
 		    STR_ARG(which));
 		return;
@@ -114,7 +115,7 @@ run_job_command(struct session *session, const char *verb, struct str number)
 	char *command;
 
 	if (!str_number(number, &job)) {
-		view_say(session, NOTICE_ERROR,
+		notice_say(session, NOTICE_ERROR,
 		    "give a job's number; /jobs lists them");
 		return;
 	}
@@ -220,15 +221,15 @@ commands_run(struct session *session, struct str line, bool *quit)
 		if (!str_is(name, command->name))
 			continue;
 		if (argument.len > 0 && command->arguments[0] == '\0')
-			view_say(session, NOTICE_ERROR, "%s takes no argument",
-			    command->name);
+			notice_say(session, NOTICE_ERROR,
+			    "%s takes no argument", command->name);
 		else if (command->run != NULL)
 			command->run(session, argument);
 		else
 			*quit = true;
 		return true;
 	}
-	view_say(session, NOTICE_ERROR,
+	notice_say(session, NOTICE_ERROR,
 	    "unknown command %.*s; /help lists them", STR_ARG(name));
 	return true;
 }

@@ -42,14 +42,14 @@ on_notice(void *context, const struct imsg *message)
 		return;
 	*heard += IMSG_HEADER + message->notice.text.len;
 	if (*heard > NOTICES_MAX) {
-		view_say(session, NOTICE_WARNING,
+		notice_say(session, NOTICE_WARNING,
 		    "%s says too much; the rest is dropped until the next turn",
 		    proc_name(message->from));
 		return;
 	}
 	if (message->from == PROC_POLICY)
 		session_catch_up(session);
-	view_notice(context, (enum notice_level)message->notice.level,
+	notice_show(context, (enum notice_level)message->notice.level,
 	    message->notice.text);
 }
 
@@ -101,7 +101,7 @@ on_set_aside(void *context, const struct imsg *message)
 	struct session *session = context;
 	struct question *question;
 
-	view_say(session, NOTICE_WARNING,
+	notice_say(session, NOTICE_WARNING,
 	    "set aside %.*s, which the host could run; if you trust it, move it back from %.*s",
 	    STR_ARG(message->set_aside.path),
 	    STR_ARG(message->set_aside.kept_at));
@@ -129,7 +129,7 @@ on_job_done(void *context, const struct imsg *message)
 	session->job_status =
 	    message->job_done.status == 0 ? STATUS_OK : STATUS_FAILED;
 	if (message->job_done.error.len > 0)
-		view_notice(session, NOTICE_ERROR, message->job_done.error);
+		notice_show(session, NOTICE_ERROR, message->job_done.error);
 }
 
 static void

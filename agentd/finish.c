@@ -25,7 +25,8 @@ log_abort(struct session *session)
 	fields_add_string(&fields, "reason", buf_str(&reason));
 	session_log(session, "session_abort", &fields);
 	if (session->signal != 0)
-		view_say(session, NOTICE_WARNING, "aborted by %s", reason.ptr);
+		notice_say(
+		    session, NOTICE_WARNING, "aborted by %s", reason.ptr);
 	buf_free(&reason);
 }
 
@@ -55,7 +56,7 @@ apply_on_abort(struct session *session)
 	bool undone = session->signal != 0 && should_undo(session) &&
 	    session_job(session, TREE_UNDO, TURN_ALL) == STATUS_OK;
 
-	view_say(session, NOTICE_INFO, "the changes are %s",
+	notice_say(session, NOTICE_INFO, "the changes are %s",
 	    undone ? "undone" : "kept");
 	screen_printf(&session->screen, STYLE_DIM,
 	    undone ? "to have them back: agentctl redo %s\n" :
@@ -87,7 +88,7 @@ report_lost(struct session *session)
 		const struct child *child = &session->children.each[id];
 
 		if ((session->lost & PROC_BIT(id)) != 0 && child->status == 0)
-			view_say(session, NOTICE_ERROR, "%s ended unasked",
+			notice_say(session, NOTICE_ERROR, "%s ended unasked",
 			    proc_name(id));
 	}
 }
@@ -157,7 +158,7 @@ session_finish(struct session *session, enum status status)
 		report_lost(session);
 	code = choose_status(session, status, verdict);
 	if (code == STATUS_OK && session->log_hash == NULL) {
-		view_say(session, NOTICE_ERROR,
+		notice_say(session, NOTICE_ERROR,
 		    "agentd-audit did not close the log");
 		code = STATUS_FAILED;
 	}

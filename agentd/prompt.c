@@ -37,7 +37,7 @@ interrupt(struct session *session, struct buf *draft)
 	if (draft->len > 0)
 		session->interrupts = 0;
 	else if (session->signal == 0)
-		view_say(session, NOTICE_INFO,
+		notice_say(session, NOTICE_INFO,
 		    "Ctrl-C again aborts the session; Ctrl-D leaves it");
 	buf_truncate(draft, 0);
 }

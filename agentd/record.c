@@ -39,7 +39,7 @@ session_read_log(struct session *session)
 			take_record(session, message.record.event,
 			    message.record.fields);
 		else if (message.type == MSG_notice)
-			view_notice(
+			notice_show(
 			    session, NOTICE_WARNING, message.notice.text);
 		else
 			channel_violation(&message, "in place of a record");

@@ -76,17 +76,17 @@ report_weakened(struct session *session)
 	const struct conf *conf = &session->conf;
 
 	if (conf->mode == MODE_SKIP_PERMISSIONS)
-		view_say(session, NOTICE_WARNING,
+		notice_say(session, NOTICE_WARNING,
 		    "dangerouslySkipPermissions weakens no-egress: the model may send the project to any public host");
 	if (conf->network == NETWORK_BRIDGE)
-		view_say(session, NOTICE_WARNING,
+		notice_say(session, NOTICE_WARNING,
 		    "network bridge weakens no-egress: commands reach the network directly, unchecked");
 	if (conf->git_writable)
-		view_say(session, NOTICE_WARNING,
+		notice_say(session, NOTICE_WARNING,
 		    "git writable weakens contained and reversible: undo does not cover .git");
 	for (size_t i = 0; i < conf->mount_count; i++)
 		if (conf->mounts[i].writable)
-			view_say(session, NOTICE_WARNING,
+			notice_say(session, NOTICE_WARNING,
 			    "mount %s writable weakens contained and reversible: undo does not cover it",
 			    conf->mounts[i].path);
 }
@@ -126,7 +126,7 @@ report_turn(struct session *session)
 
 	buf_truncate(&session->view.tool, 0);
 	if (end->turn_end.outcome == OUTCOME_CANCELLED)
-		view_say(session, NOTICE_WARNING,
+		notice_say(session, NOTICE_WARNING,
 		    "stopped; Ctrl-C again aborts the session");
 	if (session->turn_kind == TURN_COMMAND ||
 	    session->turn_kind == TURN_CLEAR)

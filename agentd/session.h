@@ -40,6 +40,11 @@ struct view {
 	struct buf todo;  /* the list as it was last shown */
 };
 
+struct notices {
+	struct buf waiting; /* for the end of the model's line */
+	struct event *timer;
+};
+
 struct session {
 	struct options options;
 	struct places places;
@@ -55,6 +60,7 @@ struct session {
 	struct keyboard keyboard;
 	struct editor editor;
 	struct view view;
+	struct notices notices;
 	bool answers_apart; /* the answer goes to standard output, unstyled */
 	bool answer_lost;
 
@@ -135,12 +141,15 @@ void ask_free(struct question *);
 /* view.c: what is under way */
 void view_busy(struct session *, const char *doing);
 void view_idle(struct session *);
-void view_notice(struct session *, enum notice_level, struct str);
-void view_say(struct session *, enum notice_level, const char *, ...)
-    PRINTF(3, 4);
 void view_end_reply(struct session *, enum reply_kind);
 imsg_handler view_reply_begin, view_reply_text, view_reply_end;
 imsg_handler view_call, view_tail, view_result;
+
+/* notice.c */
+void notice_show(struct session *, enum notice_level, struct str);
+void notice_say(struct session *, enum notice_level, const char *, ...)
+    PRINTF(3, 4);
+void notice_release(struct session *);
 
 /* report.c: lists and summaries */
 void report_banner(struct session *);

@@ -23,7 +23,7 @@ session_turn(struct session *session, enum turn_kind kind, struct str text,
 {
 	if (text.len > KEYBOARD_MAX || attachment.len > KEYBOARD_MAX ||
 	    text.len + attachment.len > KEYBOARD_MAX + 512 * KIB) {
-		view_say(session, NOTICE_ERROR,
+		notice_say(session, NOTICE_ERROR,
 		    "the message is longer than 1 MiB; put it in a file in the project");
 		return STATUS_USAGE;
 	}

@@ -84,30 +84,6 @@ view_idle(struct session *session)
 }
 
 void
-view_notice(struct session *session, enum notice_level level, struct str text)
-{
-	static const enum style styles[] = { [NOTICE_INFO] = STYLE_DIM,
-		[NOTICE_WARNING] = STYLE_WARNING,
-		[NOTICE_ERROR] = STYLE_BAD };
-
-	layout_paragraph(&session->screen, styles[level], "agentd: ", text);
-}
-
-void
-view_say(
-    struct session *session, enum notice_level level, const char *format, ...)
-{
-	struct buf text = { 0 };
-	va_list arguments;
-
-	va_start(arguments, format);
-	buf_vprintf(&text, format, arguments);
-	va_end(arguments);
-	view_notice(session, level, buf_str(&text));
-	buf_free(&text);
-}
-
-void
 view_reply_begin(void *context, const struct imsg *message)
 {
 	struct session *session = context;
@@ -135,16 +111,12 @@ add_tail(struct view *view, struct str text)
 	    view->tail.len - utf8_tail(buf_str(&view->tail), TAIL_MAX).len);
 }
 
-void
-view_reply_text(void *context, const struct imsg *message)
+static void
+add_text(struct session *session, const struct imsg *message, struct str text)
 {
-	struct session *session = context;
 	struct view *view = &session->view;
-	struct str text = message->reply_text.text;
 	bool reasoning = message->reply_text.is_reasoning != 0;
 
-	if (!view->in_reply)
-		channel_violation(message, "no reply is under way");
 	if (reasoning && session->options.verbose) {
 		layout_text(&view->reasoning, STYLE_DIM, text);
 	} else if (reasoning || view->is_summary) {
@@ -160,6 +132,23 @@ view_reply_text(void *context, const struct imsg *message)
 	}
 }
 
+void
+view_reply_text(void *context, const struct imsg *message)
+{
+	struct session *session = context;
+	struct str text = message->reply_text.text;
+	size_t end = str_find(text, STR("\n"));
+
+	if (!session->view.in_reply)
+		channel_violation(message, "no reply is under way");
+	if (end != STR_NONE) {
+		add_text(session, message, str_slice(text, 0, end + 1));
+		notice_release(session);
+		text = str_slice(text, end + 1, text.len);
+	}
+	add_text(session, message, text);
+}
+
 static void
 print_answer(struct session *session, struct str answer)
 {
@@ -172,7 +161,8 @@ print_answer(struct session *session, struct str answer)
 		buf_add_byte(&inert, '\n');
 	screen_status(&session->screen, STR(""));
 	if (!hurry_write(STDOUT_FILENO, buf_str(&inert))) {
-		view_say(session, NOTICE_ERROR, "cannot write the answer: %m");
+		notice_say(
+		    session, NOTICE_ERROR, "cannot write the answer: %m");
 		session->answer_lost = true;
 	}
 	buf_free(&inert);
@@ -192,6 +182,7 @@ view_end_reply(struct session *session, enum reply_kind kind)
 	else if (view->reply.len > 0 && !session->options.stream)
 		print_answer(session, buf_str(&view->reply));
 	markdown_end(&view->markdown);
+	notice_release(session);
 	buf_free(&view->reply);
 	buf_truncate(&view->tail, 0);
 }

@@ -69,6 +69,8 @@ put_word(struct layout *layout)
 
 	if (layout->word_len == 0)
 		return;
+	if (layout->column > 0 && !layout->screen->midline)
+		columns = layout->spaces = 0;
 	for (size_t i = 0; i < layout->word_len; i++)
 		columns += screen_columns(layout->word[i].code);
 	need_line(layout);

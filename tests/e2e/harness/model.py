@@ -1,7 +1,7 @@
 """A scripted model behind the Chat Completions API, on a loopback port of its own.
 
 A script is a list of steps, one for each request.  A step is what say(), call(), reply(),
-raw(), error() or stall() returns, or a function from the request's body to one of those.
+raw(), error(), stall() or pause() returns, or a function from the request's body to one of those.
 """
 import http.server
 import itertools
@@ -68,6 +68,17 @@ def stall(text=""):
                             b"Connection: close\r\n\r\n" + _chunk({"content": text}))
         handler.close_connection = True
         handler.rfile.read(1)
+    return Step(play)
+
+
+def pause(before, wait, after):
+    """An answer in two pieces, with a call of wait() between them."""
+    def play(handler):
+        handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n"
+                            b"Connection: close\r\n\r\n" + _chunk({"content": before}))
+        handler.close_connection = True
+        wait()
+        handler.wfile.write(_chunk({"content": after}, "stop") + b"data: [DONE]\n\n")
     return Step(play)
 
 
