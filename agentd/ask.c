@@ -179,15 +179,6 @@ understand(const struct question *question, struct str line,
 	return false;
 }
 
-/* What cannot be shown while a question is up waits with its sender. */
-static void
-silence_others(struct session *session, bool silent)
-{
-	for (enum proc_id id = 0; id < PROC_COUNT; id++)
-		if (id != PROC_POLICY && id != PROC_AUDIT)
-			channel_pause(&session->hub, id, silent);
-}
-
 /* Keys that were meant for the prompt, or for an earlier question, pass. */
 static void
 wait_for_quiet(struct session *session, struct buf *ahead)
@@ -235,7 +226,7 @@ ask_user(
 
 	session->asking = question;
 	session->asking_id = question->id;
-	silence_others(session, true);
+	order_update(session);
 	do {
 		session->ask_again = false;
 		wait_for_quiet(session, &ahead);
@@ -262,8 +253,8 @@ ask_user(
 	buf_add_str(&ahead, buf_str(&session->keyboard.typed));
 	buf_free(&session->keyboard.typed);
 	session->keyboard.typed = ahead;
-	silence_others(session, false);
 	session->asking = NULL;
+	order_update(session);
 	return answer;
 }
 

@@ -48,7 +48,7 @@ on_notice(void *context, const struct imsg *message)
 		return;
 	}
 	if (message->from == PROC_POLICY)
-		session_catch_up(session);
+		order_catch_up(session);
 	notice_show(context, (enum notice_level)message->notice.level,
 	    message->notice.text);
 }
@@ -60,8 +60,9 @@ on_turn_end(void *context, const struct imsg *message)
 
 	if (!session->in_turn || message->turn_end.outcome > OUTCOME_LIMIT)
 		channel_violation(message, "no such turn");
-	session_catch_up(session);
+	order_catch_up(session);
 	session->in_turn = false;
+	order_update(session);
 	session->turn_end = *message;
 	session->input_tokens += message->turn_end.input_tokens;
 	session->output_tokens += message->turn_end.output_tokens;
@@ -76,7 +77,7 @@ on_ask(void *context, const struct imsg *message)
 	if ((session->flags & FLAG_INTERACTIVE) == 0 || question->open ||
 	    message->ask.kind > ASK_QUESTION)
 		channel_violation(message, "it cannot be asked");
-	session_catch_up(session);
+	order_catch_up(session);
 	question->open = true;
 	question->id = message->ask.id;
 	question->kind = (enum ask_kind)message->ask.kind;
@@ -166,6 +167,7 @@ static imsg_handler *const handlers[MSG_COUNT] = {
 	[MSG_job_done] = on_job_done,
 	[MSG_log_line] = on_log_line,
 	[MSG_log_closed] = on_log_closed,
+	[MSG_show_after] = order_show_after,
 	[MSG_reply_begin] = view_reply_begin,
 	[MSG_reply_text] = view_reply_text,
 	[MSG_reply_end] = view_reply_end,
@@ -307,15 +309,6 @@ session_listen(struct session *session)
 	hurry_on(SIGQUIT);
 	if (session->options.prompt != NULL)
 		hurry_on(SIGINT);
-}
-
-/* What the others said before the policy process spoke is shown before it. */
-void
-session_catch_up(struct session *session)
-{
-	channel_drain(&session->hub, PROC_LLM);
-	channel_drain(&session->hub, PROC_TOOL);
-	channel_drain(&session->hub, PROC_TREE);
 }
 
 bool

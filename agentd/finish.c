@@ -137,7 +137,8 @@ session_finish(struct session *session, enum status status)
 	int code;
 
 	session->finishing = true;
-	session_catch_up(session);
+	order_update(session);
+	order_catch_up(session);
 	view_end_reply(session, REPLY_BROKEN);
 	view_idle(session);
 	if (aborted)

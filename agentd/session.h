@@ -40,6 +40,11 @@ struct view {
 	struct buf todo;  /* the list as it was last shown */
 };
 
+struct order {
+	uint64_t clock;
+	uint64_t awaited[PROC_COUNT];
+};
+
 struct notices {
 	struct buf waiting; /* for the end of the model's line */
 	struct event *timer;
@@ -61,6 +66,7 @@ struct session {
 	struct editor editor;
 	struct view view;
 	struct notices notices;
+	struct order order;
 	bool answers_apart; /* the answer goes to standard output, unstyled */
 	bool answer_lost;
 
@@ -113,7 +119,6 @@ void session_log_config(struct session *, size_t first_statement);
 /* events.c */
 void session_listen(struct session *);
 bool session_is_over(const struct session *);
-void session_catch_up(struct session *);
 void session_wait(struct session *);
 void session_wait_ms(struct session *, uint64_t most);
 
@@ -144,6 +149,13 @@ void view_idle(struct session *);
 void view_end_reply(struct session *, enum reply_kind);
 imsg_handler view_reply_begin, view_reply_text, view_reply_end;
 imsg_handler view_call, view_tail, view_result;
+
+/* order.c.  Update after a change to asking, or when a turn or session ends. */
+void order_update(struct session *);
+void order_tick(struct session *);
+void order_await(struct session *, enum proc_id, uint64_t clock);
+void order_catch_up(struct session *);
+imsg_handler order_show_after;
 
 /* notice.c */
 void notice_show(struct session *, enum notice_level, struct str);

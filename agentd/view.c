@@ -98,6 +98,7 @@ view_reply_begin(void *context, const struct imsg *message)
 	    (struct layout){ .screen = &session->screen, .margin = "  " };
 	markdown_begin(&view->markdown, &session->screen);
 	view_busy(session, view->is_summary ? "summarising" : "thinking");
+	order_await(session, PROC_LLM, message->reply_begin.clock);
 }
 
 static void
@@ -202,10 +203,11 @@ view_call(void *context, const struct imsg *message)
 {
 	struct session *session = context;
 
-	session_catch_up(session);
+	order_catch_up(session);
 	buf_set(&session->view.tool, message->show_call.tool);
 	buf_set(&session->view.subject, message->show_call.subject);
 	view_busy(session, "working");
+	order_tick(session);
 }
 
 void
@@ -291,4 +293,5 @@ view_result(void *context, const struct imsg *message)
 	layout_end(&layout);
 	buf_truncate(&view->tool, 0);
 	view_busy(session, "thinking");
+	order_tick(session);
 }

@@ -276,6 +276,7 @@ dialogue_request_answer(void *argument, const struct imsg *message)
 	bool is_lower = limit > 0 && limit < llm->gauge.limit;
 
 	expect(llm, message, PHASE_ASKING);
+	llm->turn.clock = message->request_answer.clock;
 	if (limit > 0)
 		llm->gauge.limit = limit;
 	if (!message->request_answer.granted) {

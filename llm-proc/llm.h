@@ -36,6 +36,7 @@ struct dialogue {
 	const char *compacting;
 	struct compaction plan;
 	size_t next_call;
+	uint64_t clock; /* from policy, for the front end */
 };
 
 struct llm {

@@ -88,7 +88,8 @@ request_send(struct llm *llm)
 
 	exchange_reset(&llm->exchange);
 	SEND(&llm->hub, PROC_AGENTD, reply_begin,
-	    .is_summary = llm->turn.compacting != NULL);
+	    .is_summary = llm->turn.compacting != NULL,
+	    .clock = llm->turn.clock);
 	if (!(llm->setup.flags & FLAG_REPLAY))
 		exchange_start(&llm->exchange, wire, cap);
 }

@@ -235,10 +235,11 @@ call_begin(
 	buf_set(&call->id, id);
 	buf_set(&call->name, utf8_head(tool, NAME_MAX_BYTES));
 	buf_set(&call->arguments, arguments);
-	if (policy->setup.job == JOB_SESSION)
-		SEND(&policy->hub, PROC_AGENTD, show_call,
-		    .tool = buf_str(&call->name),
-		    .subject = utf8_head(call_subject(call), SUBJECT_MAX));
+	if (policy->setup.job != JOB_SESSION)
+		return;
+	policy->clock++;
+	SEND(&policy->hub, PROC_AGENTD, show_call, .tool = buf_str(&call->name),
+	    .subject = utf8_head(call_subject(call), SUBJECT_MAX));
 }
 
 void

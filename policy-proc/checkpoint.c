@@ -54,7 +54,7 @@ void
 checkpoint_close(struct policy *policy)
 {
 	SEND(&policy->hub, PROC_TREE, checkpoint_end,
-	    .turn = policy->turn.number,
+	    .turn = policy->turn.number, .clock = policy->clock,
 	    .changed = policy->lingering ?
 		2 :
 		policy->turn.wrote || policy->ran_command);

@@ -206,6 +206,7 @@ struct policy {
 	bool ran_command;
 	bool lingering; /* something that a command started may be alive */
 	uint64_t serial;
+	uint64_t clock; /* show_call and show_result messages so far */
 
 	struct start start;
 	struct question question;

@@ -148,6 +148,7 @@ show(struct policy *policy, struct str clean)
 	const struct result *result = &call->result;
 	struct buf *last = &policy->turn.last_call;
 
+	policy->clock++;
 	SEND(&policy->hub, PROC_AGENTD, show_result, .failed = result->failed,
 	    .summary = buf_str(&result->summary),
 	    .detail = call->by_user || result->failed ?

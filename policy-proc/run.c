@@ -47,7 +47,7 @@ begin(struct policy *policy)
 	call->awaited = AWAIT_RUN;
 	call->serial = ++policy->serial;
 	SEND(&policy->hub, PROC_TOOL, run, .id = call->serial,
-	    .tool = call->tool, .arguments = arguments,
+	    .tool = call->tool, .clock = policy->clock, .arguments = arguments,
 	    .read_filter = buf_str(&filter),
 	    .expect = buf_str(&call->preview.expect));
 	if (timeout > 0 && (uint64_t)timeout < seconds)

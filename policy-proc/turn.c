@@ -246,7 +246,7 @@ answer_request(struct policy *policy)
 		budget_count_request(&policy->budget);
 	}
 	SEND(&policy->hub, PROC_LLM, request_answer,
-	    .granted = step == STEP_NEXT,
+	    .granted = step == STEP_NEXT, .clock = policy->clock,
 	    .context_limit = conf_limit(&policy->conf, LIMIT_CONTEXT));
 }
 

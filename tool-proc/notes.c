@@ -105,6 +105,7 @@ notes_run(struct notes *notes, const struct imsg *message, bool lingering)
 	/* The bounds on what is kept here are the schema's. */
 	if (!tools_validate(tool, message->run.arguments, &answer))
 		channel_violation(message, buf_text(&answer));
+	SEND(notes->hub, PROC_AGENTD, show_after, .clock = message->run.clock);
 	succeeded = tools[tool](notes, message->run.arguments, &answer);
 	SEND(notes->hub, PROC_POLICY, run_result, .id = message->run.id,
 	    .outcome = succeeded ? OUTCOME_DONE : OUTCOME_FAILED,

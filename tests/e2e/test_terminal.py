@@ -294,6 +294,26 @@ def test_ctrl_z_gives_the_terminal_back_and_keeps_the_draft(ws):
     assert send(ws, terminal, " done\r") == "half done"
 
 
+def test_a_turn_that_went_on_while_suspended_is_shown_in_order(ws):
+    go_on = threading.Event()
+    ws.script(lambda request: go_on.wait(60) and reply("one", call("run_bash", command="true")),
+              reply("two", call("todo_append", id="1", content="first", status="pending"),
+                    call("write_file", path="a", content="a\n")),
+              reply("three", call("todo_update", id="1", status="done")), say("four"))
+    terminal = start(ws, "-m", "contained")
+    terminal.enter("go")
+    wait_until(lambda: ws.model.bodies)
+    terminal.send("\x1a")
+    assert os.WIFSTOPPED(os.waitpid(terminal.process.pid, os.WUNTRACED)[1])
+    go_on.set()
+    wait_until(lambda: len(ws.log("checkpoint")) == 2)
+    terminal.process.send_signal(signal.SIGCONT)
+    terminal.expect("turn 1")
+    shown = re.findall(r"(?m)^(?:  |● )?(one|two|three|four|\[.\]|\w+_\w+|changed)", terminal.text)
+    assert shown == ["one", "run_bash", "two", "[ ]", "write_file", "three", "[x]", "four",
+                     "changed"]
+
+
 def test_a_resize_keeps_the_draft_and_narrows_the_replies(ws):
     terminal = start(ws)
     terminal.send("draft")

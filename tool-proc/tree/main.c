@@ -195,6 +195,8 @@ on_checkpoint_end(void *context, const struct imsg *message)
 	struct tree *tree = context;
 	uint64_t changed = message->checkpoint_end.changed;
 
+	SEND(&tree->hub, PROC_AGENTD, show_after,
+	    .clock = message->checkpoint_end.clock);
 	if (!in_session(tree, message))
 		return;
 	if (tree->phase == PHASE_IDLE || tree->phase == PHASE_ENDING)
