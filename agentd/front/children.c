@@ -114,7 +114,7 @@ hear_out(struct child *child, uint64_t start)
 			continue;
 		}
 		complain(child->all,
-		    STR("agentd: the engine has not yet removed the sandbox"));
+		    STR("agentd: the engine has not yet removed the sandbox; agentd-reaper goes on trying"));
 		stop_listening(child);
 	}
 }

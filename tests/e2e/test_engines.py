@@ -250,3 +250,22 @@ def test_no_orphans_stale_containers_are_swept(ws, engine):
         assert settings.containers(ws.root.name) == [live]
     finally:
         settings.client("rm", "--force", stale, live, check=False)
+
+
+def test_no_orphans_when_the_daemon_is_slow_to_create_the_container(ws):
+    """The stand-in's daemon goes on with a request, whatever becomes of its client."""
+    fake_daemon(ws)
+    stand_in(ws, "docker", f"""cd {ws.root}; PATH={engines.PATH}
+        case " $* " in
+        *" run "*) setsid sh -c 'touch asked; sleep 11; touch container made' 2>&-
+            cat >/dev/null; rm -f container;;
+        *" ps "*) [ ! -e container ] || echo container;;
+        *" rm "*) rm -f container;;
+        esac""")
+    ws.script(stall())
+    process = ws.popen("--engine", "docker", "-p", "go")
+    wait_until((ws.root / "asked").exists)
+    process.kill()
+    wait_until((ws.root / "made").exists)
+    wait_until(lambda: not processes([str(ws.project)]), "the reaper to end")
+    assert not (ws.root / "container").exists()

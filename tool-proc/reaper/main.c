@@ -4,7 +4,7 @@
  *
  * It is not confined, since the engine could not be run if it were, and so it
  * takes no commands.  As the client's parent it is there before any container
- * can be.  The front end waits for the end of its standard error.
+ * can be.  The front end waits, for a time, for the end of its standard error.
  */
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -24,10 +24,10 @@
 #include "imsg/reaper.h"
 #include "lib/io.h"
 
-#define GRACE_MS 700     /* for the client to end by itself */
-#define ENGINE_MS 10000  /* for one command of the engine's */
-#define PATIENCE_MS 8000 /* for a client that is still starting */
-#define LINGER_MS 1000   /* for what the client leaves behind */
+#define GRACE_MS 700       /* for the client to end by itself */
+#define ENGINE_MS 60000    /* for one command of the engine's */
+#define PATIENCE_MS 120000 /* for a start, and again for a removal */
+#define LINGER_MS 1000     /* for what the client leaves behind */
 #define SWEEP_AFTER_MS 1000
 #define SWEEP_MAX 16
 #define LISTING_MAX (256 * KIB)
@@ -210,7 +210,8 @@ see_container_gone(const struct reaper *reaper)
 /*
  * The runner exits when its stream closes, and the client then removes the
  * container.  A client that is killed while it starts leaves processes behind,
- * so a slow one is helped along rather than killed.
+ * or a daemon that makes the container later, so a slow one is helped along
+ * rather than killed.
  */
 static int
 reap_container(const struct reaper *reaper)
