@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include <errno.h>
+#include <event2/event.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -137,6 +138,18 @@ choose_procs(const struct conf *conf)
 	return procs;
 }
 
+/* The reaper keeps tool's standard error open until the sandbox is gone. */
+static void
+watch_sandbox(struct session *session)
+{
+	int fd = fcntl(event_get_fd(session->children.each[PROC_TOOL].said),
+	    F_DUPFD_CLOEXEC, 0);
+
+	if (fd < 0)
+		fatal("cannot copy a descriptor: %m");
+	channel_send_fd(&session->hub, PROC_TREE, IMSG(sandbox_watch, 0), fd);
+}
+
 void
 session_start(struct session *session)
 {
@@ -168,6 +181,7 @@ session_start(struct session *session)
 	channel_send_fd(hub, PROC_AUDIT, IMSG(log_open, 0), log);
 	if (replay >= 0)
 		channel_send_fd(hub, PROC_AUDIT, IMSG(log_replay, 0), replay);
+	watch_sandbox(session);
 	secrets_send(&secrets, &session->conf, hub);
 	SEND(hub, PROC_POLICY, document, .kind = DOCUMENT_USER_INSTRUCTIONS,
 	    .content = buf_str(&instructions));
@@ -175,6 +189,7 @@ session_start(struct session *session)
 	/* Once confined, we can pass on no descriptor that is still queued. */
 	channel_flush(hub, PROC_AUDIT);
 	channel_flush(hub, PROC_LLM);
+	channel_flush(hub, PROC_TREE);
 	channel_flush(hub, PROC_BROKER);
 
 	if ((session->self_pidfd = (int)syscall(SYS_pidfd_open, getpid(), 0)) <

@@ -10,7 +10,8 @@ import time
 
 import pytest
 
-from harness import call, say, wait_until
+from harness import call, engines, say, wait_until
+from harness.sandbox import stand_in
 from harness.trees import bash, ctl, picture, sh, store, store_size, turn, typed_turn
 
 SAMPLE = pathlib.Path(__file__).parent / "data/store-1"
@@ -223,6 +224,28 @@ def is_alive(pid):
         return pathlib.Path(f"/proc/{pid}/cmdline").read_bytes() != b""
     except OSError:
         return False
+
+
+def test_reversible_what_a_command_does_after_agentd_is_killed(ws):
+    """The stand-in is an engine whose sandbox takes a moment to stop."""
+    ws.write("late", "mine")
+    before = picture(ws.project)
+    stand_in(ws, "bwrap", f"""PATH={engines.PATH}
+        setsid sh -c 'until [ -e {ws.root}/killed ]; do sleep 0.02; done
+            sleep 0.5; rm {ws.project}/late' <&- >&- 2>&- &
+        exec bwrap "$@" """)
+    ws.script(bash("touch started; sleep 600"))
+    process = ws.popen("-m", "contained", "-p", "go")
+    try:
+        wait_until((ws.project / "started").exists)
+        children = ws.children(process)
+        process.kill()
+    finally:
+        (ws.root / "killed").touch()
+    wait_until(lambda: not any(map(is_alive, children.values())) and not survivors(ws))
+    assert not (ws.project / "late").exists()
+    ctl(ws, "undo", "last")
+    assert picture(ws.project) == before
 
 
 def test_no_orphans_recorded_and_reversible_when_killed_at_random(ws):

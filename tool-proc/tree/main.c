@@ -6,6 +6,7 @@
 
 #include <event2/event.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sodium.h>
 #include <string.h>
@@ -19,6 +20,7 @@
 #define CHANGED_LINGERING 2
 #define ERROR_MAX (6 * KIB)
 #define FILES_WANTED 16384
+#define SANDBOX_WAIT_MS 30000
 
 /* The rest between sweeps: in ms, and as a multiple of what the last cost. */
 #define SWEEP_REST_MS 100
@@ -277,8 +279,29 @@ on_statement(void *context, const struct imsg *message)
 	tree->store.limit = conf_limit(&tree->conf, LIMIT_STORE);
 }
 
+static void
+on_sandbox_watch(void *context, const struct imsg *message)
+{
+	struct tree *tree = context;
+
+	if (tree->sandbox >= 0)
+		channel_violation(message, "a second time");
+	tree->sandbox = message->fd;
+}
+
+/* If the front end has died, a command may still be changing the project. */
+static void
+await_sandbox(const struct tree *tree)
+{
+	if (tree->sandbox >= 0 && !tree->finishing &&
+	    (tree->phase == PHASE_TURN || tree->watching))
+		poll(&(struct pollfd){ .fd = tree->sandbox }, 1,
+		    SANDBOX_WAIT_MS);
+}
+
 static imsg_handler *const handlers[MSG_COUNT] = {
 	[MSG_statement] = on_statement,
+	[MSG_sandbox_watch] = on_sandbox_watch,
 	[MSG_scan] = on_scan,
 	[MSG_preview_get] = on_preview_get,
 	[MSG_checkpoint_begin] = on_checkpoint_begin,
@@ -336,7 +359,7 @@ tree_init(struct tree *tree)
 int
 main(void)
 {
-	static struct tree tree;
+	static struct tree tree = { .sandbox = -1 };
 	int status;
 
 	child_init(
@@ -355,6 +378,7 @@ main(void)
 
 	tree.orphaned = true;
 	withdraw(&tree, TASK_JOB);
+	await_sandbox(&tree);
 	finish(&tree);
 	worker_wait(&tree.worker);
 	return status;

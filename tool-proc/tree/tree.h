@@ -54,6 +54,7 @@ struct tree {
 	struct setup setup;
 	struct conf conf;
 	int project;
+	int sandbox; /* a pipe that hangs up once it is gone, or -1 */
 	struct pathfilter *read_filter;
 	struct worker worker;
 

@@ -354,8 +354,8 @@ turn_end_task(void *context)
 }
 
 /*
- * If the front end has died, the sandbox may outlive this sweep.  So the guard
- * stays on disk, and the next start sweeps once more.
+ * If the front end has died, a stuck sandbox may outlive this sweep.  So the
+ * guard stays on disk, and the next start sweeps once more.
  */
 void
 turn_finish_task(void *context)
