@@ -18,4 +18,7 @@
 /* A container's name is this, its agentd-tool's process id, "-" and more. */
 #define REAPER_NAME_PREFIX "agentd-"
 
+/* How long the others wait for it to remove the sandbox. */
+#define REAPER_WAIT_MS 30000
+
 #endif

@@ -10,12 +10,12 @@
 #include <unistd.h>
 
 #include "agentd/front/spawn.h"
+#include "imsg/reaper.h"
 #include "lib/escape.h"
 #include "lib/io.h"
 
 #define HEARD_MAX (256 * KIB) /* from each child; the rest is dropped */
 #define EXIT_WAIT_MS 5000
-#define SANDBOX_WAIT_MS 30000
 
 static void
 complain(const struct children *children, struct str line)
@@ -109,7 +109,7 @@ hear_out(struct child *child, uint64_t start)
 	while (child->said != NULL) {
 		int fd = event_get_fd(child->said);
 
-		if (wait_readable(fd, start + SANDBOX_WAIT_MS)) {
+		if (wait_readable(fd, start + REAPER_WAIT_MS)) {
 			on_said(fd, EV_READ, child);
 			continue;
 		}

@@ -11,6 +11,7 @@
 #include <sodium.h>
 #include <string.h>
 
+#include "imsg/reaper.h"
 #include "lib/io.h"
 #include "lib/utf8.h"
 #include "sandbox/confine.h"
@@ -20,7 +21,6 @@
 #define CHANGED_LINGERING 2
 #define ERROR_MAX (6 * KIB)
 #define FILES_WANTED 16384
-#define SANDBOX_WAIT_MS 30000
 
 /* The rest between sweeps: in ms, and as a multiple of what the last cost. */
 #define SWEEP_REST_MS 100
@@ -295,8 +295,8 @@ await_sandbox(const struct tree *tree)
 {
 	if (tree->sandbox >= 0 && !tree->finishing &&
 	    (tree->phase == PHASE_TURN || tree->watching))
-		poll(&(struct pollfd){ .fd = tree->sandbox }, 1,
-		    SANDBOX_WAIT_MS);
+		poll(
+		    &(struct pollfd){ .fd = tree->sandbox }, 1, REAPER_WAIT_MS);
 }
 
 static imsg_handler *const handlers[MSG_COUNT] = {
