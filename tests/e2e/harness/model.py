@@ -64,9 +64,7 @@ def error(status, message, headers=()):
 def stall(text=""):
     """Start a reply, and say no more until the client goes away."""
     def play(handler):
-        handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n"
-                            b"Connection: close\r\n\r\n" + _chunk({"content": text}))
-        handler.close_connection = True
+        handler.begin_stream(text)
         handler.rfile.read(1)
     return Step(play)
 
@@ -74,9 +72,7 @@ def stall(text=""):
 def pause(before, wait, after):
     """An answer in two pieces, with a call of wait() between them."""
     def play(handler):
-        handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n"
-                            b"Connection: close\r\n\r\n" + _chunk({"content": before}))
-        handler.close_connection = True
+        handler.begin_stream(before)
         wait()
         handler.wfile.write(_chunk({"content": after}, "stop") + b"data: [DONE]\n\n")
     return Step(play)
@@ -90,6 +86,11 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         lines = [f"HTTP/1.1 {status} Scripted", f"Content-Type: {content_type}",
                  f"Content-Length: {len(body)}", *(f"{k}: {v}" for k, v in dict(headers).items())]
         self.wfile.write("\r\n".join(lines + ["", ""]).encode() + body)
+
+    def begin_stream(self, text):
+        self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n"
+                         b"Connection: close\r\n\r\n" + _chunk({"content": text}))
+        self.close_connection = True
 
     def do_POST(self):
         self.request_size = int(self.headers["Content-Length"])
