@@ -198,6 +198,7 @@ def linux(meter: Meter) -> None:
             time.sleep(1)
             pairs = [(meter.exchange(reply), timed(words, tree)) for _ in range(7)]
             found = subprocess.check_output(words, cwd=tree, stdin=subprocess.DEVNULL)
+            assert found
             assert all(line.partition(b":")[0] in meter.request for line in found.splitlines())
         ratio(f"{what} on the Linux tree", median(p[0] for p in pairs), "ripgrep",
               median(p[1] for p in pairs), 1.5)
