@@ -26,7 +26,7 @@ LIBEXEC = $(BUILD)/libexec/agentd
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 static = $(patsubst $(BUILD)/obj/%,$(BUILD)/static/%,$(1))
 
-COMMON = $(call objects,lib imsg sandbox)
+COMMON = $(call objects,lib/* imsg sandbox)
 COMMON_LIBS = -levent_core -lseccomp -lcap-ng -lsodium
 
 .DEFAULT_GOAL = all
@@ -42,14 +42,14 @@ $(1): $(call objects,$(2)) $(BUILD)/common.a
 	$$(LINK) -pie $$(INSTRUMENT) -o $$@ $$^ $(3) $$(COMMON_LIBS)
 endef
 
-$(eval $(call program,$(BUILD)/bin/agentd,agentd agentd/front agentd/term,-ledit))
-$(eval $(call program,$(BUILD)/bin/agentctl,agentd/ctl agentd/front,-ljson-c))
+$(eval $(call program,$(BUILD)/bin/agentd,agentd/core agentd/term agentd,-ledit))
+$(eval $(call program,$(BUILD)/bin/agentctl,agentd/ctl agentd,-ljson-c))
 $(eval $(call program,$(LIBEXEC)/agentd-audit,audit-proc,-ljson-c))
-$(eval $(call program,$(LIBEXEC)/agentd-policy,policy-proc policy-proc/shell,))
+$(eval $(call program,$(LIBEXEC)/agentd-policy,policy-proc parse-proc/shell,))
 $(eval $(call program,$(LIBEXEC)/agentd-llm,llm-proc,-lcurl -ljson-c))
-$(eval $(call program,$(LIBEXEC)/agentd-tool,tool-proc,))
+$(eval $(call program,$(LIBEXEC)/agentd-tool,tool-proc tool-proc/launch tool-proc/relay,))
 $(eval $(call program,$(LIBEXEC)/agentd-reaper,tool-proc/reaper,))
-$(eval $(call program,$(LIBEXEC)/agentd-tree,tool-proc/tree,))
+$(eval $(call program,$(LIBEXEC)/agentd-tree,tree-proc,))
 $(eval $(call program,$(LIBEXEC)/agentd-dial,net-proc/dial,))
 $(eval $(call program,$(LIBEXEC)/agentd-web,net-proc/web net-proc,-lcurl -lgumbo))
 $(eval $(call program,$(LIBEXEC)/agentd-broker,net-proc/broker net-proc,-lcurl))

@@ -9,7 +9,7 @@
 
 #include "audit-proc/audit.h"
 #include "audit-proc/events.h"
-#include "lib/io.h"
+#include "lib/base/io.h"
 
 #define LOCK_TRIES 200 /* 10 ms apart */
 #define TIME_SIZE 40

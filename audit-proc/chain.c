@@ -7,7 +7,7 @@
 
 #include "audit-proc/chain.h"
 #include "audit-proc/events.h"
-#include "lib/fields.h"
+#include "lib/base/fields.h"
 
 #define ALTERED "altered at line %" PRIu64 ": "
 

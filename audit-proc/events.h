@@ -2,8 +2,8 @@
 #ifndef AUDIT_EVENTS_H
 #define AUDIT_EVENTS_H
 
-#include "lib/buf.h"
-#include "lib/procs.h"
+#include "lib/base/buf.h"
+#include "lib/base/procs.h"
 
 struct log_event {
 	const char *name;

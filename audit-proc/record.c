@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "audit-proc/record.h"
-#include "lib/fields.h"
-#include "lib/json.h"
-#include "lib/utf8.h"
+#include "lib/base/fields.h"
+#include "lib/text/json.h"
+#include "lib/text/utf8.h"
 
 /* A value costs the JSON reader at most a comma and a bracket. */
 #define VALUES_MAX (JSON_VALUES_MAX / 2 - 16)

@@ -2,7 +2,7 @@
 #ifndef AUDIT_RECORD_H
 #define AUDIT_RECORD_H
 
-#include "lib/buf.h"
+#include "lib/base/buf.h"
 
 #define RECORD_VERSION 1
 #define RECORD_LINE_MAX (32 * MIB)

@@ -3,8 +3,8 @@
 
 #include "audit-proc/audit.h"
 #include "audit-proc/events.h"
-#include "lib/fields.h"
-#include "lib/utf8.h"
+#include "lib/base/fields.h"
+#include "lib/text/utf8.h"
 
 #define GLANCE_RECORDS 16 /* in which to find the first prompt */
 #define GLANCE_PROJECT (12 * KIB)

@@ -7,7 +7,7 @@
 
 #include "imsg/channel.h"
 #include "imsg/stream.h"
-#include "lib/io.h"
+#include "lib/base/io.h"
 
 /* Enough reads to empty a socket's buffer, but not to follow a flood. */
 #define DRAIN_READS 64

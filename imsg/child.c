@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "imsg/child.h"
-#include "lib/conf.h"
-#include "lib/utf8.h"
+#include "lib/conf/conf.h"
+#include "lib/text/utf8.h"
 
 #define NOTICE_MAX (32 * KIB)
 

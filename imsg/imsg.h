@@ -9,8 +9,8 @@
 #define IMSG_IMSG_H
 
 #include "imsg/protocol.h"
-#include "lib/buf.h"
-#include "lib/procs.h"
+#include "lib/base/buf.h"
+#include "lib/base/procs.h"
 
 #define IMSG_HEADER 8
 

@@ -1,10 +1,10 @@
 /* Follow the to-do list from the calls that change it. */
 #include <string.h>
 
-#include "lib/fields.h"
-#include "lib/json.h"
-#include "lib/tools.h"
-#include "lib/utf8.h"
+#include "lib/base/fields.h"
+#include "lib/text/json.h"
+#include "lib/text/utf8.h"
+#include "lib/tools/tools.h"
 #include "llm-proc/agenda.h"
 
 static bool

@@ -5,7 +5,7 @@
 #ifndef LLM_AGENDA_H
 #define LLM_AGENDA_H
 
-#include "lib/buf.h"
+#include "lib/base/buf.h"
 
 #define AGENDA_ITEMS_MAX 256
 

@@ -3,9 +3,9 @@
  * and the to-do list, both as data, and the user's own words.
  */
 #include "llm-proc/compact.h"
-#include "lib/escape.h"
-#include "lib/fields.h"
-#include "lib/utf8.h"
+#include "lib/base/fields.h"
+#include "lib/text/escape.h"
+#include "lib/text/utf8.h"
 
 #define CLIP_MIN KIB /* a shorter result would be no use */
 #define EXCERPT_MAX 160

@@ -43,23 +43,23 @@ needs_compaction(struct llm *llm)
 {
 	return llm->turn.compacting == NULL && !llm->turn.compacted &&
 	    !(llm->setup.flags & FLAG_REPLAY) &&
-	    gauge_is_high(&llm->gauge, llm->history.weight) &&
+	    estimate_is_high(&llm->estimate, llm->history.weight) &&
 	    trim_plan(llm, "budget");
 }
 
 static bool
 is_over_limit(struct llm *llm)
 {
-	uint64_t tokens = gauge_tokens(&llm->gauge, llm->history.weight);
+	uint64_t tokens = estimate_tokens(&llm->estimate, llm->history.weight);
 
 	if (llm->turn.compacting != NULL || (llm->setup.flags & FLAG_REPLAY) ||
-	    tokens <= llm->gauge.limit)
+	    tokens <= llm->estimate.limit)
 		return false;
 	child_notice(&llm->hub, NOTICE_ERROR,
 	    "the request needs about %" PRIu64
 	    " tokens, and \"limit context\" is %" PRIu64
 	    "; send less, or raise it with --max-context-tokens",
-	    tokens, llm->gauge.limit);
+	    tokens, llm->estimate.limit);
 	return true;
 }
 
@@ -207,7 +207,7 @@ dialogue_init(struct llm *llm)
 {
 	exchange_init(
 	    &llm->exchange, &llm->hub, &llm->conf, on_exchange_done, llm);
-	llm->gauge.limit = conf_limit(&llm->conf, LIMIT_CONTEXT);
+	llm->estimate.limit = conf_limit(&llm->conf, LIMIT_CONTEXT);
 	llm->retry_timer = evtimer_new(llm->hub.base, on_retry_timer, llm);
 	if (llm->retry_timer == NULL)
 		fatal("out of memory");
@@ -225,7 +225,7 @@ dialogue_prompt(void *argument, const struct imsg *message)
 	switch (message->prompt.kind) {
 	case TURN_MESSAGE:
 		history_add_request(&llm->history, message->prompt.content);
-		recall_next_turn(llm);
+		resume_next_turn(llm);
 		advance(llm);
 		break;
 	case TURN_COMPACT:
@@ -237,7 +237,7 @@ dialogue_prompt(void *argument, const struct imsg *message)
 	case TURN_CLEAR:
 		history_clear(&llm->history);
 		wire_reset(&llm->wire);
-		llm->gauge.counted = 0;
+		llm->estimate.counted = 0;
 		end_turn(llm, OUTCOME_DONE);
 		break;
 	default:
@@ -250,13 +250,14 @@ static void
 waive_request(struct llm *llm)
 {
 	SEND(&llm->hub, PROC_POLICY, usage,
-	    .context_tokens = gauge_tokens(&llm->gauge, llm->history.weight));
+	    .context_tokens =
+		estimate_tokens(&llm->estimate, llm->history.weight));
 }
 
 static void
 play_reply(struct llm *llm)
 {
-	if (!recall_has_reply(llm)) {
+	if (!resume_has_reply(llm)) {
 		waive_request(llm);
 		child_notice(&llm->hub, NOTICE_INFO,
 		    "the log has no further reply in this turn");
@@ -264,7 +265,7 @@ play_reply(struct llm *llm)
 		return;
 	}
 	request_send(llm);
-	recall_play_reply(llm);
+	resume_play_reply(llm);
 	on_exchange_done(llm);
 }
 
@@ -273,17 +274,18 @@ dialogue_request_answer(void *argument, const struct imsg *message)
 {
 	struct llm *llm = argument;
 	uint64_t limit = message->request_answer.context_limit;
-	bool is_lower = limit > 0 && limit < llm->gauge.limit;
+	bool is_lower = limit > 0 && limit < llm->estimate.limit;
 
 	expect(llm, message, PHASE_ASKING);
 	llm->turn.clock = message->request_answer.clock;
 	if (limit > 0)
-		llm->gauge.limit = limit;
+		llm->estimate.limit = limit;
 	if (!message->request_answer.granted) {
 		end_turn(llm,
 		    llm->turn.cancelled ? OUTCOME_CANCELLED : OUTCOME_LIMIT);
 	} else if (llm->turn.cancelled ||
-	    (is_lower && gauge_is_high(&llm->gauge, llm->history.weight))) {
+	    (is_lower &&
+		estimate_is_high(&llm->estimate, llm->history.weight))) {
 		waive_request(llm);
 		advance(llm);
 	} else if (llm->setup.flags & FLAG_REPLAY) {

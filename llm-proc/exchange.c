@@ -6,9 +6,9 @@
 
 #include <event2/event.h>
 
-#include "lib/io.h"
-#include "lib/secret.h"
-#include "lib/utf8.h"
+#include "lib/base/io.h"
+#include "lib/base/secret.h"
+#include "lib/text/utf8.h"
 #include "llm-proc/exchange.h"
 
 #define SHOW_MAX (32 * KIB)

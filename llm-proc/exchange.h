@@ -3,7 +3,7 @@
 #define LLM_EXCHANGE_H
 
 #include "imsg/channel.h"
-#include "lib/http.h"
+#include "lib/net/http.h"
 #include "llm-proc/provider.h"
 #include "llm-proc/sse.h"
 

@@ -4,8 +4,8 @@
 
 #include <curl/curl.h>
 
-#include "lib/secret.h"
-#include "lib/utf8.h"
+#include "lib/base/secret.h"
+#include "lib/text/utf8.h"
 #include "llm-proc/failure.h"
 
 #define DELAY_SECONDS_MAX 1e7

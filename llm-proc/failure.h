@@ -4,7 +4,7 @@
 
 #include <time.h>
 
-#include "lib/conf.h"
+#include "lib/conf/conf.h"
 #include "llm-proc/value.h"
 
 #define FAILURE_DETAIL_MAX (64 * KIB) /* of an error's body that is read */

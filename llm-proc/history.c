@@ -1,8 +1,8 @@
 /* Keep the conversation's entries, and keep every call paired with a result. */
 #include <stdlib.h>
 
-#include "lib/fields.h"
-#include "lib/utf8.h"
+#include "lib/base/fields.h"
+#include "lib/text/utf8.h"
 #include "llm-proc/history.h"
 
 #define ENTRY_OVERHEAD 24 /* roles, ids and a template's marks */

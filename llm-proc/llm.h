@@ -4,8 +4,8 @@
 
 #include "imsg/child.h"
 #include "llm-proc/compact.h"
+#include "llm-proc/estimate.h"
 #include "llm-proc/exchange.h"
-#include "llm-proc/gauge.h"
 
 #define RETRIES_MAX 4
 #define RETRY_DELAY_MAX_MS                                \
@@ -51,7 +51,7 @@ struct llm {
 
 	struct buf system;
 	struct history history;
-	struct gauge gauge;
+	struct estimate estimate;
 	bool warned_of_cut;
 	bool model_changed;
 	unsigned proven_quirks; /* with which a request last succeeded */
@@ -91,12 +91,12 @@ bool trim_plan(struct llm *, const char *reason);
 bool trim_can_ask(const struct llm *);
 void trim_apply(struct llm *, struct str summary);
 
-/* recall.c: what comes from a log, on resume or replay. */
-void recall_load(struct llm *);
-void recall_apply(struct llm *, struct str event, struct str fields);
+/* resume.c: what comes from a log, on resume or replay. */
+void resume_load(struct llm *);
+void resume_apply(struct llm *, struct str event, struct str fields);
 /* Replay: move to the script's next turn, then take its replies in order. */
-void recall_next_turn(struct llm *);
-bool recall_has_reply(const struct llm *);
-void recall_play_reply(struct llm *);
+void resume_next_turn(struct llm *);
+bool resume_has_reply(const struct llm *);
+void resume_play_reply(struct llm *);
 
 #endif

@@ -4,11 +4,11 @@
  */
 #include <stdlib.h>
 
-#include "lib/resident.h"
-#include "lib/secret.h"
-#include "lib/tools.h"
-#include "llm-proc/briefing.h"
+#include "lib/base/resident.h"
+#include "lib/base/secret.h"
+#include "lib/tools/tools.h"
 #include "llm-proc/llm.h"
+#include "llm-proc/system_prompt.h"
 #include "sandbox/confine.h"
 
 static void
@@ -52,7 +52,7 @@ record_system_prompt(struct llm *llm)
 			fields_add_text(&tools, "", tools_name(id));
 	fields_add_string(&fields, "text", buf_str(&llm->system));
 	fields_add_array(&fields, "tools", buf_str(&tools));
-	recall_apply(llm, STR("system_prompt"), buf_str(&fields));
+	resume_apply(llm, STR("system_prompt"), buf_str(&fields));
 	child_log(&llm->hub, "system_prompt", &fields);
 	buf_free(&tools);
 }
@@ -65,7 +65,7 @@ on_instructions(void *argument, const struct imsg *message)
 
 	if (llm->phase != PHASE_STARTING)
 		channel_violation(message, "out of order");
-	briefing_write(&llm->system, &llm->conf, llm->setup.project,
+	system_prompt_write(&llm->system, &llm->conf, llm->setup.project,
 	    message->instructions.content);
 	if (key.len >= SECRET_REDACT_MIN &&
 	    str_find(buf_str(&llm->system), key) != STR_NONE)
@@ -120,6 +120,6 @@ main(void)
 	confine(CONFINE_LLM);
 	resident_trim();
 	receive_key(&llm);
-	recall_load(&llm);
+	resume_load(&llm);
 	return hub_loop(&llm.hub);
 }

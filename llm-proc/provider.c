@@ -1,7 +1,7 @@
 /* Choose a provider, and take a reply through it from first event to last. */
 #include <string.h>
 
-#include "lib/url.h"
+#include "lib/net/url.h"
 #include "llm-proc/provider.h"
 
 /* Knowing these saves a refused request; failure.c finds out the rest. */

@@ -2,7 +2,7 @@
 #ifndef LLM_PROVIDER_H
 #define LLM_PROVIDER_H
 
-#include "lib/fields.h"
+#include "lib/base/fields.h"
 #include "llm-proc/history.h"
 #include "llm-proc/reply.h"
 

@@ -3,10 +3,10 @@
 
 #include <sodium.h>
 
-#include "lib/fields.h"
-#include "lib/json.h"
-#include "lib/secret.h"
-#include "lib/utf8.h"
+#include "lib/base/fields.h"
+#include "lib/base/secret.h"
+#include "lib/text/json.h"
+#include "lib/text/utf8.h"
 #include "llm-proc/reply.h"
 
 /* Fields can be larger than their JSON, and must fit in a call message. */

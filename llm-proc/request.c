@@ -4,7 +4,7 @@
 
 #include <sodium.h>
 
-#include "lib/io.h"
+#include "lib/base/io.h"
 #include "llm-proc/llm.h"
 
 #define BACKOFF_FIRST_MS 500
@@ -22,7 +22,7 @@ request_configure(struct llm *llm)
 	wire->system = buf_str(&llm->system);
 	wire->quirks = llm->proven_quirks = provider_quirks(&llm->conf);
 	wire_update(wire, &llm->history, 0);
-	llm->gauge = (struct gauge){ .limit = llm->gauge.limit,
+	llm->estimate = (struct estimate){ .limit = llm->estimate.limit,
 		.fixed = wire->body.len };
 	llm->model_changed = llm->warned_of_cut = false;
 }
@@ -41,8 +41,9 @@ add_model(struct buf *fields, const struct llm *llm)
 static uint64_t
 max_output(const struct llm *llm)
 {
-	uint64_t cap = llm->conf.max_output, limit = gauge_limit(&llm->gauge);
-	uint64_t used = gauge_tokens(&llm->gauge, llm->history.weight);
+	uint64_t cap = llm->conf.max_output,
+		 limit = estimate_limit(&llm->estimate);
+	uint64_t used = estimate_tokens(&llm->estimate, llm->history.weight);
 	uint64_t left =
 	    used + MAX_OUTPUT_MIN < limit ? limit - used : MAX_OUTPUT_MIN;
 
@@ -117,7 +118,8 @@ usage_of(const struct llm *llm)
 	    (is_unfinished && usage.output < reply->size / BYTES_PER_TOKEN))
 		usage.output = reply->size / BYTES_PER_TOKEN + 1;
 	if (usage.input == 0)
-		usage.input = gauge_tokens(&llm->gauge, llm->history.weight);
+		usage.input =
+		    estimate_tokens(&llm->estimate, llm->history.weight);
 	return usage;
 }
 
@@ -127,7 +129,8 @@ report(struct llm *llm, struct usage usage, enum reply_kind kind)
 	SEND(&llm->hub, PROC_AGENTD, reply_end, .kind = kind);
 	SEND(&llm->hub, PROC_POLICY, usage, .input_tokens = usage.input,
 	    .output_tokens = usage.output, .cached_tokens = usage.cached,
-	    .context_tokens = gauge_tokens(&llm->gauge, llm->history.weight));
+	    .context_tokens =
+		estimate_tokens(&llm->estimate, llm->history.weight));
 }
 
 /* Before the reply joins the history.  False if the prompt was cut. */
@@ -138,9 +141,10 @@ take_count(struct llm *llm)
 	size_t weight = llm->history.weight;
 	/* After a user's message, servers leave out earlier reasoning. */
 	bool has_fallen = llm->wire.last == ENTRY_RESULT &&
-	    gauge_has_fallen(&llm->gauge, weight, tokens);
+	    estimate_has_fallen(&llm->estimate, weight, tokens);
 
-	return gauge_count(&llm->gauge, weight, has_fallen ? 0 : tokens) &&
+	return estimate_count(
+		   &llm->estimate, weight, has_fallen ? 0 : tokens) &&
 	    !has_fallen;
 }
 
@@ -162,7 +166,8 @@ request_accept(struct llm *llm, const char *note, enum reply_kind kind)
 {
 	const struct reply *reply = &llm->exchange.reply;
 	struct usage usage = usage_of(llm);
-	uint64_t expected = gauge_tokens(&llm->gauge, llm->history.weight);
+	uint64_t expected =
+	    estimate_tokens(&llm->estimate, llm->history.weight);
 	struct buf fields = { 0 };
 	bool was_cut = false;
 
@@ -202,7 +207,7 @@ try_remedies(struct llm *llm, unsigned remedies)
 		return false;
 	llm->wire.quirks |= fresh;
 	wire_reset(&llm->wire);
-	llm->gauge.counted = 0;
+	llm->estimate.counted = 0;
 	return true;
 }
 
@@ -212,7 +217,7 @@ make_room(struct llm *llm)
 	if (llm->turn.compacting != NULL ||
 	    llm->turn.overflows++ == OVERFLOWS_MAX)
 		return false;
-	gauge_overflowed(&llm->gauge, llm->history.weight);
+	estimate_overflowed(&llm->estimate, llm->history.weight);
 	return trim_plan(llm, "overflow");
 }
 

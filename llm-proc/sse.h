@@ -2,7 +2,7 @@
 #ifndef LLM_SSE_H
 #define LLM_SSE_H
 
-#include "lib/buf.h"
+#include "lib/base/buf.h"
 
 #define SSE_EVENT_MAX (8 * MIB)
 

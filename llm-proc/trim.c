@@ -10,7 +10,7 @@ bool
 trim_plan(struct llm *llm, const char *reason)
 {
 	size_t weight = llm->history.weight;
-	size_t room = gauge_room(&llm->gauge, weight);
+	size_t room = estimate_room(&llm->estimate, weight);
 
 	if (!compact_plan(&llm->turn.plan, &llm->history, room,
 		(weight < room ? weight : room) / KEEP_SHARE))
@@ -27,7 +27,8 @@ trim_can_ask(const struct llm *llm)
 
 	for (size_t i = 0; i < llm->turn.plan.cut; i++)
 		weight += llm->history.entries[i].weight;
-	return gauge_tokens(&llm->gauge, weight) < gauge_limit(&llm->gauge) &&
+	return estimate_tokens(&llm->estimate, weight) <
+	    estimate_limit(&llm->estimate) &&
 	    llm->turn.overflows < OVERFLOWS_MAX;
 }
 
@@ -35,15 +36,16 @@ void
 trim_apply(struct llm *llm, struct str summary)
 {
 	struct history *history = &llm->history;
-	uint64_t before = gauge_tokens(&llm->gauge, history->weight), after;
+	uint64_t before = estimate_tokens(&llm->estimate, history->weight),
+		 after;
 	struct buf fields = { 0 };
 
 	fields_add_text(&fields, "reason", llm->turn.compacting);
 	compact_record(&fields, &llm->turn.plan, history, summary);
 	history_trim(history, buf_str(&fields));
 	wire_reset(&llm->wire);
-	llm->gauge.counted = 0;
-	after = gauge_tokens(&llm->gauge, history->weight);
+	llm->estimate.counted = 0;
+	after = estimate_tokens(&llm->estimate, history->weight);
 	fields_add_integer(&fields, "tokens_before", (int64_t)before);
 	fields_add_integer(&fields, "tokens_after", (int64_t)after);
 	child_log(&llm->hub, "context_trimmed", &fields);

@@ -7,7 +7,7 @@
 
 #include <json.h>
 
-#include "lib/buf.h"
+#include "lib/base/buf.h"
 
 /* A parsed value takes far more memory than its text. */
 #define VALUE_ITEMS_MAX 50000

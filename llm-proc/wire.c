@@ -1,8 +1,8 @@
 /* Write the conversation as a request's body, one entry at a time. */
 #include <string.h>
 
-#include "lib/json.h"
-#include "lib/tools.h"
+#include "lib/text/json.h"
+#include "lib/tools/tools.h"
 #include "llm-proc/provider.h"
 
 #define ALPHANUMERIC \

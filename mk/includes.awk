@@ -3,10 +3,11 @@
 
 BEGIN {
 	# The folders that each program is made of, besides the common three.
-	split("agentd agentd/term agentd/front," \
-	    "agentd/ctl agentd/front," \
-	    "audit-proc,llm-proc,policy-proc policy-proc/shell," \
-	    "tool-proc,tool-proc/reaper,tool-proc/runner,tool-proc/tree," \
+	split("agentd/core agentd/term agentd," \
+	    "agentd/ctl agentd," \
+	    "audit-proc,llm-proc,policy-proc parse-proc/shell," \
+	    "tool-proc tool-proc/launch tool-proc/relay," \
+	    "tool-proc/reaper,tool-proc/runner,tree-proc," \
 	    "net-proc/dial,net-proc/web net-proc/web/tables net-proc," \
 	    "net-proc/broker net-proc", programs, ",")
 }
@@ -21,7 +22,7 @@ function holds(program, name) {
 
 # Every program that has the first folder must have the second too.
 function may_include(from, to,    i, known) {
-	if (to == "" || to == from || holds("lib imsg sandbox", to))
+	if (to == "" || to == from || to ~ /^(lib\/.*|imsg|sandbox)$/)
 		return 1
 	for (i in programs) {
 		if (holds(programs[i], from) && !holds(programs[i], to))

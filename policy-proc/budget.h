@@ -3,7 +3,7 @@
 #ifndef POLICY_BUDGET_H
 #define POLICY_BUDGET_H
 
-#include "lib/conf.h"
+#include "lib/conf/conf.h"
 
 /* With no price, a remote endpoint's; in millionths of a dollar per million. */
 #define BUDGET_ASSUMED_INPUT 15000000

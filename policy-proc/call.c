@@ -2,8 +2,8 @@
 #include <sodium.h>
 #include <stdlib.h>
 
-#include "lib/io.h"
-#include "lib/utf8.h"
+#include "lib/base/io.h"
+#include "lib/text/utf8.h"
 #include "policy-proc/policy.h"
 
 #define ID_MAX KIB

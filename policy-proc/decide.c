@@ -1,7 +1,7 @@
 /* From actions to a verdict and its reason: rules, then the mode, then floors.
  */
 #include "policy-proc/decide.h"
-#include "lib/utf8.h"
+#include "lib/text/utf8.h"
 #include "policy-proc/grants.h"
 
 #define QUOTED_MAX 120 /* of a command, within a reason */

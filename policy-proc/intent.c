@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/utf8.h"
+#include "lib/text/utf8.h"
 #include "policy-proc/intent.h"
 
 #define FILTER_PROBES 3

@@ -5,8 +5,8 @@
 #ifndef POLICY_INTENT_H
 #define POLICY_INTENT_H
 
-#include "lib/url.h"
-#include "policy-proc/shell/shell.h"
+#include "lib/net/url.h"
+#include "parse-proc/shell/shell.h"
 
 #define INTENT_TYPED_MAX (128 * KIB) /* older words are forgotten */
 #define INTENT_FILTER_BITS (4 * MIB)

@@ -1,5 +1,5 @@
 /* The steps that give a call its verdict.  None of them changes anything. */
-#include "lib/utf8.h"
+#include "lib/text/utf8.h"
 #include "policy-proc/policy.h"
 #include "policy-proc/scope.h"
 

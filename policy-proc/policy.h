@@ -9,8 +9,8 @@
 #define POLICY_POLICY_H
 
 #include "imsg/child.h"
-#include "lib/fields.h"
-#include "lib/tools.h"
+#include "lib/base/fields.h"
+#include "lib/tools/tools.h"
 #include "policy-proc/budget.h"
 #include "policy-proc/decide.h"
 #include "policy-proc/intent.h"

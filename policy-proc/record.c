@@ -2,7 +2,7 @@
  */
 #include <sodium.h>
 
-#include "lib/io.h"
+#include "lib/base/io.h"
 #include "policy-proc/policy.h"
 
 static const char *const approval_names[] = {

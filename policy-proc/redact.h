@@ -2,7 +2,7 @@
 #ifndef POLICY_REDACT_H
 #define POLICY_REDACT_H
 
-#include "lib/secret.h"
+#include "lib/base/secret.h"
 
 #define REDACT_FINGERPRINTS_MAX 256
 #define REDACT_LEAD 3 /* the bytes of a format's prefix that are indexed */

@@ -1,5 +1,5 @@
 /* --replay: reporting each verdict that differs from the one in the log. */
-#include "lib/utf8.h"
+#include "lib/text/utf8.h"
 #include "policy-proc/policy.h"
 
 #define VERDICTS_MAX 100000 /* later calls are not compared */

@@ -1,9 +1,9 @@
 /* A call's result, on its way to the log, the user and the model. */
 #include <ctype.h>
 
-#include "lib/edit_excerpt.h"
-#include "lib/io.h"
-#include "lib/utf8.h"
+#include "lib/base/io.h"
+#include "lib/text/excerpt.h"
+#include "lib/text/utf8.h"
 #include "policy-proc/policy.h"
 
 #define NOTES_MAX (4 * KIB)

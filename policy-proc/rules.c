@@ -1,8 +1,8 @@
 /* Matching rules against one action. */
 #include <string.h>
 
-#include "lib/address.h"
-#include "lib/wild.h"
+#include "lib/net/address.h"
+#include "lib/text/wild.h"
 #include "policy-proc/rules.h"
 
 static bool

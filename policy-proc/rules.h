@@ -2,10 +2,10 @@
 #ifndef POLICY_RULES_H
 #define POLICY_RULES_H
 
-#include "lib/conf.h"
-#include "lib/pathfilter.h"
-#include "lib/url.h"
-#include "policy-proc/shell/shell.h"
+#include "lib/conf/conf.h"
+#include "lib/net/url.h"
+#include "lib/path/pathfilter.h"
+#include "parse-proc/shell/shell.h"
 
 /* One thing to be decided.  A call may amount to several. */
 struct action {

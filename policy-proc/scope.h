@@ -2,7 +2,7 @@
 #ifndef POLICY_SCOPE_H
 #define POLICY_SCOPE_H
 
-#include "lib/buf.h"
+#include "lib/base/buf.h"
 
 /*
  * Set *normal to path, relative to the project and with no empty, "." or ".."

@@ -1,8 +1,8 @@
 /* The tool-time limit.  Time spent waiting for the user does not count. */
 #include <inttypes.h>
 
-#include "lib/events.h"
-#include "lib/io.h"
+#include "lib/base/events.h"
+#include "lib/base/io.h"
 #include "policy-proc/policy.h"
 
 #define GRACE_SECONDS 30          /* for a tool to stop, once told to */

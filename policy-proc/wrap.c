@@ -10,8 +10,8 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "lib/escape.h"
-#include "lib/utf8.h"
+#include "lib/text/escape.h"
+#include "lib/text/utf8.h"
 #include "policy-proc/wrap.h"
 
 #define CAP_NOTICE_ROOM 256

@@ -3,7 +3,7 @@
 #ifndef POLICY_WRAP_H
 #define POLICY_WRAP_H
 
-#include "lib/buf.h"
+#include "lib/base/buf.h"
 
 #define WRAP_RESULT_MAX (32 * KIB)
 #define WRAP_SOURCE_MAX 256

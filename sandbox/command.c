@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/diag.h"
+#include "lib/base/diag.h"
 #include "sandbox/command.h"
 #include "sandbox/groups.h"
 

@@ -10,7 +10,7 @@
 #include <stdint.h>
 #include <unistd.h>
 
-#include "lib/diag.h"
+#include "lib/base/diag.h"
 #include "sandbox/confine.h"
 #include "sandbox/filter.h"
 

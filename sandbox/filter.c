@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <string.h>
 
-#include "lib/buf.h"
+#include "lib/base/buf.h"
 #include "sandbox/filter.h"
 #include "sandbox/groups.h"
 

@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "lib/diag.h"
+#include "lib/base/diag.h"
 #include "sandbox/confine.h"
 #include "sandbox/dial.h"
 #include "sandbox/groups.h"

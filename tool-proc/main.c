@@ -5,9 +5,9 @@
 #include <sodium.h>
 
 #include "sandbox/confine.h"
-#include "tool-proc/notes.h"
-#include "tool-proc/relay.h"
-#include "tool-proc/streams.h"
+#include "tool-proc/relay/notes.h"
+#include "tool-proc/relay/relay.h"
+#include "tool-proc/relay/streams.h"
 
 struct tool {
 	struct hub hub;

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "agentd/ctl/ctl.h"
-#include "agentd/front/sessions.h"
+#include "agentd/sessions.h"
 #include "sandbox/confine.h"
 
 #define ABORT_WAIT_MS 10000

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "agentd/ctl/ctl.h"
-#include "lib/escape.h"
-#include "lib/fields.h"
-#include "lib/json.h"
+#include "lib/base/fields.h"
+#include "lib/text/escape.h"
+#include "lib/text/json.h"
 #include "sandbox/confine.h"
 
 #define INPUT_LINE_MAX (16 * MIB)

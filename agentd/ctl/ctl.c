@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "agentd/ctl/ctl.h"
-#include "lib/escape.h"
-#include "lib/io.h"
+#include "lib/base/io.h"
+#include "lib/text/escape.h"
 
 #define FLUSH_AT (32 * KIB)
 

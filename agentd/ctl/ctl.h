@@ -2,8 +2,8 @@
 #ifndef AGENTD_CTL_CTL_H
 #define AGENTD_CTL_CTL_H
 
-#include "agentd/front/children.h"
-#include "agentd/front/settings.h"
+#include "agentd/children.h"
+#include "agentd/settings.h"
 
 struct ctl {
 	struct places places;

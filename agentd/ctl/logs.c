@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "agentd/ctl/timeline.h"
-#include "agentd/front/sessions.h"
-#include "lib/escape.h"
-#include "lib/utf8.h"
+#include "agentd/sessions.h"
+#include "lib/text/escape.h"
+#include "lib/text/utf8.h"
 #include "sandbox/confine.h"
 
 #define HASH_DIGITS 64

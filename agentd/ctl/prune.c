@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "agentd/ctl/ctl.h"
-#include "agentd/front/sessions.h"
+#include "agentd/sessions.h"
 
 #define DAY ((time_t)24 * 60 * 60)
 #define DAYS_MAX 36500

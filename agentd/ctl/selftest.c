@@ -18,8 +18,8 @@
 #include <unistd.h>
 
 #include "agentd/ctl/selftest.h"
-#include "agentd/front/exposure.h"
-#include "lib/io.h"
+#include "agentd/exposure.h"
+#include "lib/base/io.h"
 #include "sandbox/confine.h"
 
 /* Past agentd-tool's own patience with an engine that is slow to start. */

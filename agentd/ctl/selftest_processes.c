@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "agentd/ctl/selftest.h"
-#include "lib/io.h"
+#include "lib/base/io.h"
 #include "sandbox/confine.h"
 #include "sandbox/dial.h"
 

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "agentd/ctl/selftest.h"
-#include "lib/fields.h"
-#include "lib/pathfilter.h"
+#include "lib/base/fields.h"
+#include "lib/path/pathfilter.h"
 
 #define EXIT_UNTRIED 77 /* the script lacks a program that it needs */
 #define NEEDS(program) "command -v " program " || exit 77; "

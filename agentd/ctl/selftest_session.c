@@ -6,10 +6,10 @@
 #include <stdlib.h>
 
 #include "agentd/ctl/selftest.h"
-#include "agentd/front/sessions.h"
-#include "lib/fields.h"
-#include "lib/pathfilter.h"
-#include "lib/tools.h"
+#include "agentd/sessions.h"
+#include "lib/base/fields.h"
+#include "lib/path/pathfilter.h"
+#include "lib/tools/tools.h"
 #include "sandbox/confine.h"
 
 #define PROBE_SECONDS 30

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "agentd/ctl/ctl.h"
-#include "agentd/front/sessions.h"
+#include "agentd/sessions.h"
 #include "sandbox/confine.h"
 
 #define LINE_HELD_MAX MIB

@@ -7,11 +7,11 @@
 #include <time.h>
 
 #include "agentd/ctl/timeline.h"
-#include "lib/escape.h"
-#include "lib/fields.h"
-#include "lib/json.h"
-#include "lib/tools.h"
-#include "lib/utf8.h"
+#include "lib/base/fields.h"
+#include "lib/text/escape.h"
+#include "lib/text/json.h"
+#include "lib/text/utf8.h"
+#include "lib/tools/tools.h"
 
 #define GUTTER "         | "
 #define SUBJECT_SHOWN 100

@@ -4,7 +4,7 @@
 #include <wchar.h>
 
 #include "agentd/term/editor.h"
-#include "lib/utf8.h"
+#include "lib/text/utf8.h"
 
 #define PROMPT_MARK '\1' /* around what takes no room in the prompt */
 

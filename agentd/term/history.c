@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "agentd/term/editor.h"
-#include "lib/io.h"
+#include "lib/base/io.h"
 
 #define ENTRIES_MAX 1000
 #define ENTRY_MAX (4 * KIB)

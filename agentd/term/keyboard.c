@@ -9,9 +9,9 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "agentd/term/hurry.h"
 #include "agentd/term/keyboard.h"
-#include "lib/io.h"
+#include "agentd/term/shutdown.h"
+#include "lib/base/io.h"
 
 #define PASTE_ON "\033[?2004h"
 #define PASTE_OFF "\033[?2004l"
@@ -127,9 +127,9 @@ keyboard_suspend(struct keyboard *keyboard, int self_pidfd)
 	keyboard_restore();
 	syscall(SYS_pidfd_send_signal, self_pidfd, SIGSTOP, NULL, 0);
 	/* After bg, this stops us until fg, or until we are told to end. */
-	if (saved && !hurry_has_begun())
+	if (saved && !shutdown_has_begun())
 		tcsetattr(STDIN_FILENO, TCSANOW, &current);
-	if (hurry_has_begun())
+	if (shutdown_has_begun())
 		let_go(keyboard);
 	else if (saved)
 		screen_control(taken, PASTE_ON);

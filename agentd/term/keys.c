@@ -4,8 +4,8 @@
 #include <wchar.h>
 
 #include "agentd/term/editor.h"
-#include "agentd/term/layout.h"
-#include "lib/utf8.h"
+#include "agentd/term/margin.h"
+#include "lib/text/utf8.h"
 
 #define PASTE_BEGIN "\033[200~"
 #define PASTE_END "\033[201~"
@@ -129,7 +129,7 @@ complete(struct editor *editor)
 	}
 	buf_set(&editor->insertion, shared);
 	if (shared.len == 0 && list.len > 0)
-		layout_paragraph(
+		margin_paragraph(
 		    editor->screen, STYLE_DIM, "  ", buf_str(&list));
 	buf_free(&list);
 }

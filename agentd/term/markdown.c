@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "agentd/term/markdown.h"
-#include "lib/escape.h"
-#include "lib/utf8.h"
+#include "lib/text/escape.h"
+#include "lib/text/utf8.h"
 
 #define PREFIX_MAX 24 /* how much of a line decides its kind */
 #define PREFIX_BYTES " #-*`.0123456789"
@@ -17,7 +17,7 @@ void
 markdown_begin(struct markdown *markdown, struct screen *screen)
 {
 	*markdown =
-	    (struct markdown){ .layout = { .screen = screen, .margin = "  " } };
+	    (struct markdown){ .margin = { .screen = screen, .margin = "  " } };
 }
 
 /* Up to max bytes of the current line; false if more of them may yet come. */
@@ -46,7 +46,7 @@ count_leading(struct str text, const char *set)
 static size_t
 take_prefix(struct markdown *markdown, struct str line)
 {
-	struct layout *layout = &markdown->layout;
+	struct margin *margin = &markdown->margin;
 	size_t indent = count_leading(line, " ");
 	struct str rest = str_slice(line, indent, line.len);
 	size_t hashes = count_leading(rest, "#");
@@ -58,23 +58,23 @@ take_prefix(struct markdown *markdown, struct str line)
 		markdown->fenced = !markdown->fenced;
 		markdown->style = STYLE_DIM;
 	}
-	layout->exact = markdown->style != STYLE_PLAIN;
-	if (layout->exact)
+	margin->exact = markdown->style != STYLE_PLAIN;
+	if (margin->exact)
 		return 0;
 
-	layout->hang = (unsigned)indent;
+	margin->hang = (unsigned)indent;
 	if (digits > 0 && str_starts(str_slice(rest, digits, rest.len), ". "))
-		layout->hang += (unsigned)digits + 2;
+		margin->hang += (unsigned)digits + 2;
 	if (str_starts(rest, "- ") || str_starts(rest, "* ")) {
-		layout->hang += 2;
-		if (!layout->screen->colour)
+		margin->hang += 2;
+		if (!margin->screen->colour)
 			return 0;
-		layout_inert(layout, STYLE_PLAIN, str_slice(line, 0, indent));
-		layout_inert(layout, STYLE_DIM,
-		    str_from(screen_glyph(layout->screen, GLYPH_BULLET)));
+		margin_inert(margin, STYLE_PLAIN, str_slice(line, 0, indent));
+		margin_inert(margin, STYLE_DIM,
+		    str_from(screen_glyph(margin->screen, GLYPH_BULLET)));
 		return indent + 2;
 	}
-	if (hashes > 0 && layout->screen->colour &&
+	if (hashes > 0 && margin->screen->colour &&
 	    str_starts(str_slice(rest, hashes, rest.len), " ")) {
 		markdown->style = STYLE_BOLD;
 		return indent + hashes + 1;
@@ -99,20 +99,20 @@ take_span(struct markdown *markdown, struct str text, bool last)
 		if (len == STR_NONE && !whole)
 			return WAIT;
 		if (len != STR_NONE && len > 0) {
-			layout_inert(&markdown->layout,
+			margin_inert(&markdown->margin,
 			    mark.len == 1 ? STYLE_CODE : STYLE_BOLD,
 			    str_slice(inside, 0, len));
 			return len + 2 * mark.len;
 		}
 	}
-	layout_inert(&markdown->layout, markdown->style, str_slice(text, 0, 1));
+	margin_inert(&markdown->margin, markdown->style, str_slice(text, 0, 1));
 	return 1;
 }
 
 static size_t
 take(struct markdown *markdown, struct str text, bool last)
 {
-	bool spans = markdown->layout.screen->colour && !markdown->layout.exact;
+	bool spans = markdown->margin.screen->colour && !markdown->margin.exact;
 	struct str line;
 	size_t len;
 
@@ -131,8 +131,8 @@ take(struct markdown *markdown, struct str text, bool last)
 		markdown->midline = false;
 		len = 1;
 	}
-	layout_inert(
-	    &markdown->layout, markdown->style, str_slice(text, 0, len));
+	margin_inert(
+	    &markdown->margin, markdown->style, str_slice(text, 0, len));
 	return len;
 }
 
@@ -163,7 +163,7 @@ void
 markdown_end(struct markdown *markdown)
 {
 	render(markdown, true);
-	layout_end(&markdown->layout);
+	margin_end(&markdown->margin);
 	buf_free(&markdown->raw);
 	buf_free(&markdown->inert);
 }

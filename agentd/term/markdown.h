@@ -2,10 +2,10 @@
 #ifndef AGENTD_TERM_MARKDOWN_H
 #define AGENTD_TERM_MARKDOWN_H
 
-#include "agentd/term/layout.h"
+#include "agentd/term/margin.h"
 
 struct markdown {
-	struct layout layout;
+	struct margin margin;
 	struct buf raw;   /* an unfinished character */
 	struct buf inert; /* escaped, and waiting for more to be understood */
 	enum style style; /* this line's */

@@ -9,10 +9,10 @@
 #include <unistd.h>
 #include <wchar.h>
 
-#include "agentd/term/hurry.h"
 #include "agentd/term/screen.h"
-#include "lib/escape.h"
-#include "lib/utf8.h"
+#include "agentd/term/shutdown.h"
+#include "lib/text/escape.h"
+#include "lib/text/utf8.h"
 
 #define WIDTH_MIN 12
 #define DEFERRED_MAX MIB
@@ -190,7 +190,7 @@ void
 screen_control(const struct screen *screen, const char *sequence)
 {
 	if (screen->cursor)
-		hurry_write(screen->fd, str_from(sequence));
+		shutdown_write(screen->fd, str_from(sequence));
 }
 
 void
@@ -202,7 +202,7 @@ screen_flush(struct screen *screen)
 		screen_control(screen, ERASE_LINE);
 	buf_truncate(&screen->status, 0);
 	set_style(screen, STYLE_PLAIN);
-	hurry_write(screen->fd, buf_str(&screen->out));
+	shutdown_write(screen->fd, buf_str(&screen->out));
 	buf_free(&screen->out);
 }
 

@@ -3,7 +3,7 @@
 #ifndef AGENTD_TERM_SCREEN_H
 #define AGENTD_TERM_SCREEN_H
 
-#include "lib/buf.h"
+#include "lib/base/buf.h"
 
 enum style {
 	STYLE_PLAIN,

@@ -1,8 +1,8 @@
 /* Finding a request's body among the client's bytes.  Pure. */
-#ifndef BROKER_BODY_H
-#define BROKER_BODY_H
+#ifndef NET_BROKER_BODY_H
+#define NET_BROKER_BODY_H
 
-#include "lib/buf.h"
+#include "lib/base/buf.h"
 
 #define BODY_LINE_MAX KIB /* a chunk's size line, or a trailer */
 

@@ -8,9 +8,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "lib/events.h"
-#include "lib/http.h"
-#include "lib/request.h"
+#include "lib/base/events.h"
+#include "lib/net/http.h"
+#include "lib/net/request.h"
 #include "net-proc/broker/client.h"
 
 #define BUFFER_MAX (64 * KIB) /* each way; then the other side must wait */

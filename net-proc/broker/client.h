@@ -1,6 +1,6 @@
 /* The broker's clients: each makes one request, and gets one reply. */
-#ifndef BROKER_CLIENT_H
-#define BROKER_CLIENT_H
+#ifndef NET_BROKER_CLIENT_H
+#define NET_BROKER_CLIENT_H
 
 #include <sys/queue.h>
 

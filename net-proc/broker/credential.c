@@ -3,7 +3,7 @@
 #include <sodium.h>
 #include <string.h>
 
-#include "lib/secret.h"
+#include "lib/base/secret.h"
 #include "net-proc/broker/credential.h"
 
 bool

@@ -1,9 +1,9 @@
 /* A credential, and keeping its secret out of what the sandbox is sent. */
-#ifndef BROKER_CREDENTIAL_H
-#define BROKER_CREDENTIAL_H
+#ifndef NET_BROKER_CREDENTIAL_H
+#define NET_BROKER_CREDENTIAL_H
 
-#include "lib/conf.h"
-#include "lib/url.h"
+#include "lib/conf/conf.h"
+#include "lib/net/url.h"
 
 #define CREDENTIAL_FORMS 6
 #define CREDENTIAL_PASSWORD 5 /* the form that is inside a Basic secret */

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 #include "imsg/child.h"
-#include "lib/http.h"
-#include "lib/resident.h"
-#include "lib/secret.h"
+#include "lib/base/resident.h"
+#include "lib/base/secret.h"
+#include "lib/net/http.h"
 #include "net-proc/broker/client.h"
 #include "sandbox/confine.h"
 

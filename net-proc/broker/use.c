@@ -6,7 +6,7 @@
 #include <sodium.h>
 #include <string.h>
 
-#include "lib/request.h"
+#include "lib/net/request.h"
 #include "net-proc/broker/use.h"
 
 static const char *const dropped_from_request[] = {

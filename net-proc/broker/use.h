@@ -1,6 +1,6 @@
 /* From a client's request to the one that the upstream may be sent.  Pure. */
-#ifndef BROKER_USE_H
-#define BROKER_USE_H
+#ifndef NET_BROKER_USE_H
+#define NET_BROKER_USE_H
 
 #include "net-proc/broker/body.h"
 #include "net-proc/broker/credential.h"
@@ -16,7 +16,7 @@ struct use {
 	struct buf method;
 	struct buf path;    /* normal, and beneath the credential's URL */
 	struct buf url;     /* made of that very path */
-	struct buf headers; /* for lib/http.h, as yet without the secret */
+	struct buf headers; /* for lib/net/http.h, as yet without the secret */
 	struct body body;
 	int64_t length; /* of the body; -1 if it comes in chunks */
 	bool has_body;

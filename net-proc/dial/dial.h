@@ -1,8 +1,8 @@
 /* From a permitted host and port to a connected socket, past the guard. */
-#ifndef DIAL_DIAL_H
-#define DIAL_DIAL_H
+#ifndef NET_DIAL_DIAL_H
+#define NET_DIAL_DIAL_H
 
-#include "lib/url.h"
+#include "lib/net/url.h"
 #include "net-proc/dial/resolve.h"
 
 struct dialer {

@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 
 #include "imsg/child.h"
-#include "lib/conf.h"
+#include "lib/conf/conf.h"
 #include "net-proc/dial/dial.h"
 #include "sandbox/dial.h"
 

@@ -9,8 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/diag.h"
-#include "lib/events.h"
+#include "lib/base/diag.h"
+#include "lib/base/events.h"
 #include "net-proc/dial/race.h"
 
 #define STAGGER_MS 250

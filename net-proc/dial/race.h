@@ -1,6 +1,6 @@
 /* Connecting to whichever of several addresses answers first. */
-#ifndef DIAL_RACE_H
-#define DIAL_RACE_H
+#ifndef NET_DIAL_RACE_H
+#define NET_DIAL_RACE_H
 
 #include "net-proc/dial/resolve.h"
 

@@ -16,8 +16,8 @@
 
 #include <event2/event.h>
 
-#include "lib/buf.h"
-#include "lib/events.h"
+#include "lib/base/buf.h"
+#include "lib/base/events.h"
 #include "net-proc/dial/resolve.h"
 
 #define THREADS 8

@@ -1,10 +1,10 @@
 /* Looking names up, several at a time, without holding up the event loop. */
-#ifndef DIAL_RESOLVE_H
-#define DIAL_RESOLVE_H
+#ifndef NET_DIAL_RESOLVE_H
+#define NET_DIAL_RESOLVE_H
 
 #include <stddef.h>
 
-#include "lib/address.h"
+#include "lib/net/address.h"
 
 #define RESOLVE_ADDRESSES_MAX 16
 

@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "lib/events.h"
+#include "lib/base/events.h"
 #include "net-proc/dial/tunnel.h"
 
 struct tunnel {

@@ -1,8 +1,8 @@
 /* Asking the workstation's own HTTP proxy for a tunnel. */
-#ifndef DIAL_TUNNEL_H
-#define DIAL_TUNNEL_H
+#ifndef NET_DIAL_TUNNEL_H
+#define NET_DIAL_TUNNEL_H
 
-#include "lib/url.h"
+#include "lib/net/url.h"
 
 #define TUNNEL_SECONDS 20
 #define TUNNEL_HEAD_MAX (16 * KIB)

@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "lib/utf8.h"
+#include "lib/text/utf8.h"
 #include "net-proc/web/charset.h"
 
 #define REPLACEMENT 0xfffd

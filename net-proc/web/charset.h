@@ -1,8 +1,8 @@
 /* Turning a page's bytes into UTF-8.  Pure. */
-#ifndef WEB_CHARSET_H
-#define WEB_CHARSET_H
+#ifndef NET_WEB_CHARSET_H
+#define NET_WEB_CHARSET_H
 
-#include "lib/buf.h"
+#include "lib/base/buf.h"
 
 #define CHARSET_TRAIL_MIN 0x40
 

@@ -1,10 +1,10 @@
 /* Parsing hostile HTML with gumbo, within a budget of time and memory. */
-#ifndef WEB_DOM_H
-#define WEB_DOM_H
+#ifndef NET_WEB_DOM_H
+#define NET_WEB_DOM_H
 
 #include <gumbo.h>
 
-#include "lib/buf.h"
+#include "lib/base/buf.h"
 
 #define DOM_MEMORY_MAX (256 * MIB)
 #define DOM_CPU_MS 5000

@@ -1,6 +1,6 @@
 /* Questions about the nodes of a parsed page. */
-#ifndef WEB_ELEMENT_H
-#define WEB_ELEMENT_H
+#ifndef NET_WEB_ELEMENT_H
+#define NET_WEB_ELEMENT_H
 
 #include "net-proc/web/dom.h"
 

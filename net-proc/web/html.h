@@ -1,8 +1,8 @@
 /* HTML as text that reads like Markdown.  Pure. */
-#ifndef WEB_HTML_H
-#define WEB_HTML_H
+#ifndef NET_WEB_HTML_H
+#define NET_WEB_HTML_H
 
-#include "lib/url.h"
+#include "lib/net/url.h"
 
 #define HTML_DEPTH_MAX 400
 #define HTML_TEXT_MAX (4 * MIB) /* no element is begun past this */

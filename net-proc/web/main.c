@@ -6,11 +6,11 @@
 #include <unistd.h>
 
 #include "imsg/child.h"
-#include "lib/conf.h"
-#include "lib/events.h"
-#include "lib/http.h"
-#include "lib/resident.h"
-#include "lib/utf8.h"
+#include "lib/base/events.h"
+#include "lib/base/resident.h"
+#include "lib/conf/conf.h"
+#include "lib/net/http.h"
+#include "lib/text/utf8.h"
 #include "net-proc/web/page.h"
 #include "sandbox/confine.h"
 

@@ -1,7 +1,7 @@
 /* Decide what kind of page a body is, make it text, and cut that into parts. */
 #include <ctype.h>
 
-#include "lib/utf8.h"
+#include "lib/text/utf8.h"
 #include "net-proc/web/charset.h"
 #include "net-proc/web/dom.h"
 #include "net-proc/web/html.h"

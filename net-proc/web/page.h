@@ -1,8 +1,8 @@
 /* From a response's body to text, and from text to parts.  Pure. */
-#ifndef WEB_PAGE_H
-#define WEB_PAGE_H
+#ifndef NET_WEB_PAGE_H
+#define NET_WEB_PAGE_H
 
-#include "lib/url.h"
+#include "lib/net/url.h"
 
 #define PAGE_BYTES_MAX (2 * MIB) /* of a body, once decompressed */
 #define PAGE_PART_MAX (30 * KIB)

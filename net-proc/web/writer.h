@@ -2,10 +2,10 @@
  * Laying out text.  Breaks, spaces and opening marks wait until some text
  * follows, so empty elements leave nothing behind.
  */
-#ifndef WEB_WRITER_H
-#define WEB_WRITER_H
+#ifndef NET_WEB_WRITER_H
+#define NET_WEB_WRITER_H
 
-#include "lib/buf.h"
+#include "lib/base/buf.h"
 
 struct writer {
 	struct buf *out;

@@ -1,9 +1,9 @@
 /* Tool arguments, as JSON from a model and as a list from a hostile peer. */
 #include <stdlib.h>
 
-#include "lib/fields.h"
-#include "lib/json.h"
-#include "lib/tools.h"
+#include "lib/base/fields.h"
+#include "lib/text/json.h"
+#include "lib/tools/tools.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *, size_t);
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/request.h"
+#include "lib/net/request.h"
 #include "net-proc/broker/use.h"
 
 #define SECRET "aabaab/a"

@@ -1,8 +1,8 @@
 /* Any configuration prints as one that reads back; any error is inert. */
 #include <stdlib.h>
 
-#include "lib/conf.h"
-#include "lib/utf8.h"
+#include "lib/conf/conf.h"
+#include "lib/text/utf8.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *, size_t);
 

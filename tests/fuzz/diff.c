@@ -1,7 +1,7 @@
 /* Any two texts: the hunks, applied strictly to the first, give the second. */
 #include <stdlib.h>
 
-#include "lib/diff.h"
+#include "lib/text/diff.h"
 #include "tests/unit/apply.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *, size_t);

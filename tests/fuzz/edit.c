@@ -1,8 +1,8 @@
 /* old_string, new_string and the file, with \1 between them. */
 #include <stdlib.h>
 
-#include "lib/edit.h"
-#include "lib/fields.h"
+#include "lib/base/fields.h"
+#include "lib/tools/edit.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *, size_t);
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "agentd/term/markdown.h"
-#include "lib/escape.h"
-#include "lib/utf8.h"
+#include "lib/text/escape.h"
+#include "lib/text/utf8.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *, size_t);
 

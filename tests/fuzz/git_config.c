@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tool-proc/gitdir.h"
-#include "tool-proc/path.h"
-#include "tool-proc/tree/repository.h"
+#include "tool-proc/launch/gitdir.h"
+#include "tool-proc/launch/path.h"
+#include "tree-proc/repository.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *, size_t);
 

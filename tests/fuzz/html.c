@@ -1,7 +1,7 @@
 /* A page: its first line is the Content-Type.  The text must be UTF-8. */
 #include <stdlib.h>
 
-#include "lib/utf8.h"
+#include "lib/text/utf8.h"
 #include "net-proc/web/page.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *, size_t);

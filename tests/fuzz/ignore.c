@@ -1,9 +1,9 @@
 /* The first line is a path, and the rest an ignore file. */
 #include <stdlib.h>
 
-#include "lib/ignore.h"
-#include "lib/pathclass.h"
-#include "lib/wild.h"
+#include "lib/path/ignore.h"
+#include "lib/path/pathclass.h"
+#include "lib/text/wild.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *, size_t);
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "imsg/imsg.h"
-#include "lib/fields.h"
+#include "lib/base/fields.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *, size_t);
 

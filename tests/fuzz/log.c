@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "audit-proc/chain.h"
-#include "lib/json.h"
+#include "lib/text/json.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *, size_t);
 

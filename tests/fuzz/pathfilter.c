@@ -1,7 +1,7 @@
 /* A serialised filter. */
 #include <stdlib.h>
 
-#include "lib/pathfilter.h"
+#include "lib/path/pathfilter.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *, size_t);
 

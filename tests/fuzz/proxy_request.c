@@ -1,7 +1,7 @@
 /* Requests to the sandbox's proxy, and answers from the workstation's. */
 #include <stdlib.h>
 
-#include "lib/request.h"
+#include "lib/net/request.h"
 #include "net-proc/dial/tunnel.h"
 #include "tool-proc/runner/proxy_request.h"
 

@@ -1,7 +1,7 @@
 /* The first line is a rule's pattern, and the rest a line of shell. */
 #include <stdlib.h>
 
-#include "policy-proc/shell/shell.h"
+#include "parse-proc/shell/shell.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *, size_t);
 

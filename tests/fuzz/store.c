@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tool-proc/tree/exclude.h"
-#include "tool-proc/tree/guard.h"
-#include "tool-proc/tree/journal.h"
+#include "tree-proc/exclude.h"
+#include "tree-proc/guard.h"
+#include "tree-proc/journal.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *, size_t);
 

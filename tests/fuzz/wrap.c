@@ -1,7 +1,7 @@
 /* Any bytes as a result: one block comes out, bounded, with nothing unseen. */
 #include <stdlib.h>
 
-#include "lib/utf8.h"
+#include "lib/text/utf8.h"
 #include "policy-proc/wrap.h"
 
 #define CAP (2 * KIB) /* small, but with room for the longest source */

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "lib/ignore.h"
-#include "lib/io.h"
+#include "lib/base/io.h"
+#include "lib/path/ignore.h"
 
 static void
 walk(struct ignore *outer, int fd, const char *folder)

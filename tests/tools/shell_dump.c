@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "policy-proc/shell/shell.h"
+#include "parse-proc/shell/shell.h"
 
 /* Each byte as the character of that number. */
 static void

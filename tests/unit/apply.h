@@ -2,7 +2,7 @@
 #ifndef TESTS_APPLY_H
 #define TESTS_APPLY_H
 
-#include "lib/buf.h"
+#include "lib/base/buf.h"
 
 /* "-3,2" or "+7": how many lines come before the range, and are in it. */
 static inline bool

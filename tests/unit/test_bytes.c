@@ -1,8 +1,8 @@
 /* Buffers, cursors, UTF-8, escaping, fields and secrets. */
-#include "lib/escape.h"
-#include "lib/fields.h"
-#include "lib/secret.h"
-#include "lib/utf8.h"
+#include "lib/base/fields.h"
+#include "lib/base/secret.h"
+#include "lib/text/escape.h"
+#include "lib/text/utf8.h"
 #include "tests/unit/unit.h"
 
 static void

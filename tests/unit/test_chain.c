@@ -8,7 +8,7 @@
 #include <cmocka.h>
 
 #include "audit-proc/chain.h"
-#include "lib/fields.h"
+#include "lib/base/fields.h"
 
 static void
 read_log(struct chain *chain, struct str rest)

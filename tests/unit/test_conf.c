@@ -7,9 +7,9 @@
 
 #include <cmocka.h>
 
-#include "lib/conf.h"
-#include "lib/procs.h"
-#include "lib/tools.h"
+#include "lib/base/procs.h"
+#include "lib/conf/conf.h"
+#include "lib/tools/tools.h"
 
 static struct conf conf;
 static struct buf error;

@@ -1,8 +1,8 @@
 /* Unified diffs, and the names of git's blobs. */
-#include "lib/diff.h"
+#include "lib/text/diff.h"
 #include "tests/unit/apply.h"
 #include "tests/unit/unit.h"
-#include "tool-proc/tree/sha1.h"
+#include "tree-proc/sha1.h"
 
 static void
 expect_hunks(const char *old, const char *new, const char *hunks)

@@ -1,8 +1,8 @@
 /* What edit_file makes of a file's bytes. */
 #include <string.h>
 
-#include "lib/edit.h"
-#include "lib/fields.h"
+#include "lib/base/fields.h"
+#include "lib/tools/edit.h"
 #include "tests/unit/unit.h"
 
 static struct edit

@@ -6,7 +6,7 @@
 #include "imsg/channel.h"
 #include "imsg/child.h"
 #include "imsg/stream.h"
-#include "lib/conf.h"
+#include "lib/conf/conf.h"
 #include "tests/unit/unit.h"
 
 static enum imsg_result

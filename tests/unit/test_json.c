@@ -7,9 +7,9 @@
 
 #include <cmocka.h>
 
-#include "lib/fields.h"
-#include "lib/json.h"
-#include "lib/tools.h"
+#include "lib/base/fields.h"
+#include "lib/text/json.h"
+#include "lib/tools/tools.h"
 
 static void
 test_good_text_comes_back_canonical(void **state UNUSED)

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "llm-proc/compact.h"
-#include "llm-proc/gauge.h"
+#include "llm-proc/estimate.h"
 #include "llm-proc/provider.h"
 #include "llm-proc/sse.h"
 #include "tests/unit/unit.h"
@@ -114,18 +114,18 @@ known_servers_get_their_own_fields(void **state UNUSED)
 }
 
 static void
-the_gauge_trusts_counts_but_not_those_of_a_cut_prompt(void **state UNUSED)
+the_estimate_trusts_counts_but_not_those_of_a_cut_prompt(void **state UNUSED)
 {
-	struct gauge gauge = { .limit = 10000, .fixed = 4000 };
+	struct estimate estimate = { .limit = 10000, .fixed = 4000 };
 
-	assert_false(gauge_is_high(&gauge, 27996));
-	assert_true(gauge_is_high(&gauge, 28000));
-	assert_true(gauge_count(&gauge, 16000, 7000));
-	assert_int_equal(gauge_tokens(&gauge, 20000), 8000);
-	assert_false(gauge_count(&gauge, 36000, 4096));
-	assert_int_equal(gauge_tokens(&gauge, 36000), 10000);
-	gauge_overflowed(&gauge, 24000);
-	assert_int_equal(gauge_limit(&gauge), 7000);
+	assert_false(estimate_is_high(&estimate, 27996));
+	assert_true(estimate_is_high(&estimate, 28000));
+	assert_true(estimate_count(&estimate, 16000, 7000));
+	assert_int_equal(estimate_tokens(&estimate, 20000), 8000);
+	assert_false(estimate_count(&estimate, 36000, 4096));
+	assert_int_equal(estimate_tokens(&estimate, 36000), 10000);
+	estimate_overflowed(&estimate, 24000);
+	assert_int_equal(estimate_limit(&estimate), 7000);
 }
 
 static void
@@ -169,7 +169,7 @@ main(void)
 		cmocka_unit_test(an_event_of_too_many_values_is_not_parsed),
 		cmocka_unit_test(known_servers_get_their_own_fields),
 		cmocka_unit_test(
-		    the_gauge_trusts_counts_but_not_those_of_a_cut_prompt),
+		    the_estimate_trusts_counts_but_not_those_of_a_cut_prompt),
 		cmocka_unit_test(a_long_request_is_cut_inside_its_delimiters),
 	};
 

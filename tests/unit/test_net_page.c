@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "lib/utf8.h"
+#include "lib/text/utf8.h"
 #include "net-proc/web/dom.h"
 #include "net-proc/web/html.h"
 #include "net-proc/web/page.h"

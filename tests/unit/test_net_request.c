@@ -10,7 +10,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "lib/flow.h"
+#include "lib/net/flow.h"
 #include "net-proc/broker/use.h"
 #include "net-proc/dial/tunnel.h"
 #include "tool-proc/runner/proxy_request.h"

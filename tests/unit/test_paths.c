@@ -1,8 +1,8 @@
 /* Wildcards, ignore patterns, the classes of paths, and the path filter. */
-#include "lib/ignore.h"
-#include "lib/pathclass.h"
-#include "lib/pathfilter.h"
-#include "lib/wild.h"
+#include "lib/path/ignore.h"
+#include "lib/path/pathclass.h"
+#include "lib/path/pathfilter.h"
+#include "lib/text/wild.h"
 #include "tests/unit/unit.h"
 
 /* A pattern, and paths with spaces between: those it matches, and not. */

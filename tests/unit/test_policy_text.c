@@ -1,7 +1,7 @@
 /* What agentd-policy does to text: redaction, revealing, capping, wrapping. */
 #include <sodium.h>
 
-#include "lib/utf8.h"
+#include "lib/text/utf8.h"
 #include "policy-proc/redact.h"
 #include "policy-proc/scope.h"
 #include "policy-proc/wrap.h"

@@ -12,8 +12,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/fields.h"
-#include "lib/io.h"
+#include "lib/base/fields.h"
+#include "lib/base/io.h"
 #include "sandbox/command.h"
 #include "sandbox/confine.h"
 #include "tests/unit/unit.h"

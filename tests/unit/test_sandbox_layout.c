@@ -9,9 +9,9 @@
 
 #include <cmocka.h>
 
-#include "tool-proc/engine.h"
-#include "tool-proc/gitdir.h"
-#include "tool-proc/path.h"
+#include "tool-proc/launch/engine.h"
+#include "tool-proc/launch/gitdir.h"
+#include "tool-proc/launch/path.h"
 
 static void
 test_only_plain_paths_are_protected(UNUSED void **state)

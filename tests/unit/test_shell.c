@@ -1,6 +1,6 @@
 /* The shell analysis.  No line here is ever run.  The labels are
  * model-labelled. */
-#include "policy-proc/shell/shell.h"
+#include "parse-proc/shell/shell.h"
 #include "tests/unit/unit.h"
 
 /* A list of lines, and a check of each. */

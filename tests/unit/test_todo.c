@@ -7,9 +7,9 @@
 
 #include <cmocka.h>
 
-#include "lib/fields.h"
-#include "lib/tools.h"
-#include "tool-proc/todo.h"
+#include "lib/base/fields.h"
+#include "lib/tools/tools.h"
+#include "tool-proc/relay/todo.h"
 
 /* The longest item there can be.  It is replayed on copy, as on resume. */
 static bool

@@ -2,11 +2,11 @@
 #include <fcntl.h>
 
 #include "tests/unit/unit.h"
-#include "tool-proc/tree/guard.h"
-#include "tool-proc/tree/journal.h"
-#include "tool-proc/tree/repository.h"
-#include "tool-proc/tree/restore.h"
-#include "tool-proc/tree/snapshot.h"
+#include "tree-proc/guard.h"
+#include "tree-proc/journal.h"
+#include "tree-proc/repository.h"
+#include "tree-proc/restore.h"
+#include "tree-proc/snapshot.h"
 
 static void
 test_a_recent_ctime_is_not_trusted(void **state UNUSED)

@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
-#include "lib/address.h"
-#include "lib/url.h"
+#include "lib/net/address.h"
+#include "lib/net/url.h"
 
 /* A NULL result stands for a refusal. */
 struct example {

@@ -14,7 +14,7 @@
 
 #include <cmocka.h>
 
-#include "lib/io.h"
+#include "lib/base/io.h"
 
 #define assert_str(s, literal) assert_true(str_equal(s, STR(literal)))
 

@@ -22,7 +22,7 @@
 #include <unistd.h>
 
 #include "imsg/reaper.h"
-#include "lib/io.h"
+#include "lib/base/io.h"
 
 #define GRACE_MS 700       /* for the client to end by itself */
 #define ENGINE_MS 60000    /* for one command of the engine's */

@@ -1,6 +1,6 @@
 /* Opening paths beneath the project, following no link. */
-#ifndef RUNNER_BENEATH_H
-#define RUNNER_BENEATH_H
+#ifndef TOOL_RUNNER_BENEATH_H
+#define TOOL_RUNNER_BENEATH_H
 
 #include <sys/stat.h>
 

@@ -1,6 +1,6 @@
 /* Giving a call to its tool, and sending back the result. */
-#include "lib/fields.h"
-#include "lib/tools.h"
+#include "lib/base/fields.h"
+#include "lib/tools/tools.h"
 #include "tool-proc/runner/runner.h"
 
 static const struct {

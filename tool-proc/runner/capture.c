@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "lib/edit.h"
-#include "lib/edit_excerpt.h"
-#include "lib/utf8.h"
+#include "lib/text/excerpt.h"
+#include "lib/text/utf8.h"
+#include "lib/tools/edit.h"
 #include "tool-proc/runner/capture.h"
 
 #define HALF (CAPTURE_MAX / 2)

@@ -1,11 +1,11 @@
 /* Keeping the head and the tail of output of any length.  No I/O. */
-#ifndef RUNNER_CAPTURE_H
-#define RUNNER_CAPTURE_H
+#ifndef TOOL_RUNNER_CAPTURE_H
+#define TOOL_RUNNER_CAPTURE_H
 
 #include <sodium.h>
 
 #include "imsg/protocol.h"
-#include "lib/buf.h"
+#include "lib/base/buf.h"
 
 /* More output than this is cut.  The rest of 31 KiB is for our own remarks. */
 #define CAPTURE_MAX (30 * KIB)

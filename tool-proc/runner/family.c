@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/io.h"
+#include "lib/base/io.h"
 #include "tool-proc/runner/family.h"
 
 #define FIRST_MARK (UINT64_C(1) << 50)

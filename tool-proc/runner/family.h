@@ -7,8 +7,8 @@
  * lower than the last: nothing that the latest command starts can pass for
  * something older.
  */
-#ifndef RUNNER_FAMILY_H
-#define RUNNER_FAMILY_H
+#ifndef TOOL_RUNNER_FAMILY_H
+#define TOOL_RUNNER_FAMILY_H
 
 #include <sys/types.h>
 

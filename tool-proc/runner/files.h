@@ -1,6 +1,6 @@
 /* The file tools. */
-#ifndef RUNNER_FILES_H
-#define RUNNER_FILES_H
+#ifndef TOOL_RUNNER_FILES_H
+#define TOOL_RUNNER_FILES_H
 
 #include "tool-proc/runner/capture.h"
 

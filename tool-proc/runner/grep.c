@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/edit.h"
-#include "lib/edit_excerpt.h"
+#include "lib/text/excerpt.h"
+#include "lib/tools/edit.h"
 #include "tool-proc/runner/files.h"
 #include "tool-proc/runner/grep.h"
 

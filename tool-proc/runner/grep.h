@@ -1,6 +1,6 @@
 /* Searching one file at a time. */
-#ifndef RUNNER_GREP_H
-#define RUNNER_GREP_H
+#ifndef TOOL_RUNNER_GREP_H
+#define TOOL_RUNNER_GREP_H
 
 #include "tool-proc/runner/matcher.h"
 

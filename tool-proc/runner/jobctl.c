@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/escape.h"
-#include "lib/io.h"
+#include "lib/base/io.h"
+#include "lib/text/escape.h"
 #include "tool-proc/runner/jobctl.h"
 
 /* The socket is abstract, so that no command can remove or replace it. */

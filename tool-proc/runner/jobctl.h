@@ -2,8 +2,8 @@
  * agentd-job, and the socket by which it reaches the runner.  A request is one
  * packet of words; the answer is one packet, an exit status and then text.
  */
-#ifndef RUNNER_JOBCTL_H
-#define RUNNER_JOBCTL_H
+#ifndef TOOL_RUNNER_JOBCTL_H
+#define TOOL_RUNNER_JOBCTL_H
 
 #include "tool-proc/runner/jobs.h"
 

@@ -12,8 +12,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "lib/io.h"
-#include "lib/utf8.h"
+#include "lib/base/io.h"
+#include "lib/text/utf8.h"
 #include "tool-proc/runner/jobs.h"
 
 #define READ_SIZE (64 * KIB)

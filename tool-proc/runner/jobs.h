@@ -1,6 +1,6 @@
 /* Commands, in the foreground and the background. */
-#ifndef RUNNER_JOBS_H
-#define RUNNER_JOBS_H
+#ifndef TOOL_RUNNER_JOBS_H
+#define TOOL_RUNNER_JOBS_H
 
 #include <sys/queue.h>
 

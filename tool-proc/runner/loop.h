@@ -1,6 +1,6 @@
 /* The runner's poll loop, and its stream of frames to and from agentd-tool. */
-#ifndef RUNNER_LOOP_H
-#define RUNNER_LOOP_H
+#ifndef TOOL_RUNNER_LOOP_H
+#define TOOL_RUNNER_LOOP_H
 
 #include <poll.h>
 

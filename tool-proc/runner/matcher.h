@@ -1,8 +1,8 @@
 /* Finding the lines that match a PCRE pattern.  No I/O. */
-#ifndef RUNNER_MATCHER_H
-#define RUNNER_MATCHER_H
+#ifndef TOOL_RUNNER_MATCHER_H
+#define TOOL_RUNNER_MATCHER_H
 
-#include "lib/buf.h"
+#include "lib/base/buf.h"
 
 /* A compiled pattern, which threads may share. */
 struct matcher;

@@ -1,8 +1,8 @@
 /* What can be told of a PCRE pattern by looking at it.  No I/O. */
-#ifndef RUNNER_NEEDLES_H
-#define RUNNER_NEEDLES_H
+#ifndef TOOL_RUNNER_NEEDLES_H
+#define TOOL_RUNNER_NEEDLES_H
 
-#include "lib/buf.h"
+#include "lib/base/buf.h"
 
 #define NEEDLES_MAX 6
 

@@ -4,8 +4,8 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
-#include "lib/fields.h"
-#include "lib/io.h"
+#include "lib/base/fields.h"
+#include "lib/base/io.h"
 #include "tool-proc/runner/proxy_client.h"
 
 #define BACKLOG 1024

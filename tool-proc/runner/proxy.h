@@ -1,6 +1,6 @@
 /* The HTTP proxy and the broker's door, on the sandbox's own loopback. */
-#ifndef RUNNER_PROXY_H
-#define RUNNER_PROXY_H
+#ifndef TOOL_RUNNER_PROXY_H
+#define TOOL_RUNNER_PROXY_H
 
 #include "tool-proc/runner/loop.h"
 

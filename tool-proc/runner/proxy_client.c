@@ -10,9 +10,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "lib/address.h"
-#include "lib/io.h"
-#include "lib/request.h"
+#include "lib/base/io.h"
+#include "lib/net/address.h"
+#include "lib/net/request.h"
 #include "tool-proc/runner/proxy_client.h"
 #include "tool-proc/runner/proxy_request.h"
 

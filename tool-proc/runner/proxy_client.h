@@ -1,8 +1,8 @@
 /* One connection from a command to the proxy or to the broker's door. */
-#ifndef RUNNER_PROXY_CLIENT_H
-#define RUNNER_PROXY_CLIENT_H
+#ifndef TOOL_RUNNER_PROXY_CLIENT_H
+#define TOOL_RUNNER_PROXY_CLIENT_H
 
-#include "lib/flow.h"
+#include "lib/net/flow.h"
 #include "tool-proc/runner/proxy.h"
 
 struct proxy_client;

@@ -4,7 +4,7 @@
  */
 #include <string.h>
 
-#include "lib/request.h"
+#include "lib/net/request.h"
 #include "tool-proc/runner/proxy_request.h"
 
 static const char *const dropped[] = { "Host", "Connection", "Keep-Alive",

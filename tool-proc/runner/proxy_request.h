@@ -1,8 +1,8 @@
 /* What a request to the proxy asks for.  Pure. */
-#ifndef RUNNER_PROXY_REQUEST_H
-#define RUNNER_PROXY_REQUEST_H
+#ifndef TOOL_RUNNER_PROXY_REQUEST_H
+#define TOOL_RUNNER_PROXY_REQUEST_H
 
-#include "lib/url.h"
+#include "lib/net/url.h"
 
 struct proxy_request {
 	struct authority to;

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "lib/io.h"
+#include "lib/base/io.h"
 #include "tool-proc/runner/quota.h"
 
 #define CGROUP "/sys/fs/cgroup/"

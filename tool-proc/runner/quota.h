@@ -1,11 +1,11 @@
 /* The limits on memory and processes, where no cgroup holds them. */
-#ifndef RUNNER_QUOTA_H
-#define RUNNER_QUOTA_H
+#ifndef TOOL_RUNNER_QUOTA_H
+#define TOOL_RUNNER_QUOTA_H
 
 #include <sys/types.h>
 
 #include "imsg/runner.h"
-#include "lib/buf.h"
+#include "lib/base/buf.h"
 #include "tool-proc/runner/family.h"
 
 #define QUOTA_PERIOD_MS 100

@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/edit.h"
-#include "lib/edit_excerpt.h"
-#include "lib/fields.h"
-#include "lib/tools.h"
+#include "lib/base/fields.h"
+#include "lib/text/excerpt.h"
+#include "lib/tools/edit.h"
+#include "lib/tools/tools.h"
 #include "tool-proc/runner/beneath.h"
 #include "tool-proc/runner/files.h"
 

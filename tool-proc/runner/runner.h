@@ -1,6 +1,6 @@
 /* The runner's state, and the one call that it is working on. */
-#ifndef RUNNER_RUNNER_H
-#define RUNNER_RUNNER_H
+#ifndef TOOL_RUNNER_RUNNER_H
+#define TOOL_RUNNER_RUNNER_H
 
 #include "tool-proc/runner/jobs.h"
 #include "tool-proc/runner/worker.h"

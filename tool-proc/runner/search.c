@@ -7,9 +7,9 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "lib/fields.h"
-#include "lib/pathfilter.h"
-#include "lib/wild.h"
+#include "lib/base/fields.h"
+#include "lib/path/pathfilter.h"
+#include "lib/text/wild.h"
 #include "tool-proc/runner/files.h"
 #include "tool-proc/runner/grep.h"
 #include "tool-proc/runner/walk.h"

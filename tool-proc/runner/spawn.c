@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/io.h"
+#include "lib/base/io.h"
 #include "tool-proc/runner/spawn.h"
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"

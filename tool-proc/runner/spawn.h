@@ -1,6 +1,6 @@
 /* Starting a shell. */
-#ifndef RUNNER_SPAWN_H
-#define RUNNER_SPAWN_H
+#ifndef TOOL_RUNNER_SPAWN_H
+#define TOOL_RUNNER_SPAWN_H
 
 #include <sys/resource.h>
 

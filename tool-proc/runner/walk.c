@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/io.h"
+#include "lib/base/io.h"
 #include "tool-proc/runner/beneath.h"
 #include "tool-proc/runner/walk.h"
 

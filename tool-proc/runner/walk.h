@@ -3,12 +3,12 @@
  * its files by name, then its folders by name.  No link is followed, and .git
  * and what git ignores are left out.
  */
-#ifndef RUNNER_WALK_H
-#define RUNNER_WALK_H
+#ifndef TOOL_RUNNER_WALK_H
+#define TOOL_RUNNER_WALK_H
 
 #include <stdatomic.h>
 
-#include "lib/ignore.h"
+#include "lib/path/ignore.h"
 #include "tool-proc/runner/capture.h"
 
 #define WALK_DEPTH_MAX 200

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "lib/io.h"
+#include "lib/base/io.h"
 #include "tool-proc/runner/worker.h"
 
 #define FRAME_MAX (64 * KIB)

@@ -1,6 +1,6 @@
 /* Running a slow file tool in a process of its own, which cancel kills. */
-#ifndef RUNNER_WORKER_H
-#define RUNNER_WORKER_H
+#ifndef TOOL_RUNNER_WORKER_H
+#define TOOL_RUNNER_WORKER_H
 
 #include <sys/types.h>
 

@@ -14,8 +14,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/edit.h"
-#include "lib/io.h"
+#include "lib/base/io.h"
+#include "lib/tools/edit.h"
 #include "tool-proc/runner/beneath.h"
 #include "tool-proc/runner/files.h"
 

@@ -17,7 +17,7 @@ NOBODY = 65534
 
 
 def fields(arguments):
-    """A list of lib/fields.h."""
+    """A list of lib/base/fields.h."""
     out = b""
     for name, value in arguments.items():
         if isinstance(value, int):

@@ -1,0 +1,199 @@
+/* Everything that needs the user's authority, done before confinement. */
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <errno.h>
+#include <event2/event.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "agentd/core/secrets.h"
+#include "agentd/core/session.h"
+#include "agentd/exposure.h"
+#include "agentd/sessions.h"
+#include "lib/base/io.h"
+#include "lib/tools/tools.h"
+
+#define INSTRUCTIONS_MAX (32 * KIB)
+
+static void
+read_instructions(const struct session *session, struct buf *text)
+{
+	char *path = xasprintf("%s/AGENTS.md", session->places.config);
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+
+	if (fd >= 0 ? !io_read_all(fd, text, INSTRUCTIONS_MAX) :
+		      errno != ENOENT) {
+		if (errno == EFBIG)
+			fatal_status(STATUS_USAGE,
+			    "%s: larger than %zu KiB; shorten it", path,
+			    INSTRUCTIONS_MAX / KIB);
+		fatal_status(STATUS_USAGE, "%s: %m", path);
+	}
+	if (fd >= 0)
+		close(fd);
+	free(path);
+}
+
+static bool
+is_same_terminal(int a, int b)
+{
+	struct stat first, second;
+
+	return isatty(a) && isatty(b) && fstat(a, &first) == 0 &&
+	    fstat(b, &second) == 0 && first.st_rdev == second.st_rdev;
+}
+
+/* With a task to do, progress goes to standard error, unless it is all one. */
+static void
+open_terminal(struct session *session)
+{
+	const struct options *options = &session->options;
+	bool batch = options->prompt != NULL || options->replay != NULL;
+
+	session->answers_apart = batch &&
+	    (options->stream ||
+		!is_same_terminal(STDOUT_FILENO, STDERR_FILENO));
+	screen_init(&session->screen,
+	    session->answers_apart ? STDERR_FILENO : STDOUT_FILENO);
+	keyboard_init(&session->keyboard, session->hub.base);
+	if (options->prompt == NULL && session->keyboard.tty &&
+	    !session->answers_apart)
+		session->flags |= FLAG_INTERACTIVE;
+	if ((session->flags & FLAG_INTERACTIVE) != 0 &&
+	    session->screen.width == 0)
+		screen_wrap_for(&session->screen, STDIN_FILENO);
+}
+
+static void
+open_editor(struct session *session)
+{
+	char *folder, *path;
+
+	if ((session->flags & FLAG_INTERACTIVE) == 0)
+		return;
+	folder = xasprintf("%s/history", session->places.state);
+	path = xasprintf("%s/%s", folder, session->places.project_id);
+	places_make_private(&session->places, folder);
+	keyboard_take(&session->keyboard, &session->screen);
+	editor_init(&session->editor, path);
+	free(folder);
+	free(path);
+}
+
+/* Returns the log, open for appending. */
+static int
+open_session(struct session *session)
+{
+	const struct places *places = &session->places;
+
+	if (session->options.resume != NULL) {
+		session->id =
+		    sessions_find(places, session->options.resume, false);
+		if (!sessions_in_project(places, session->id))
+			fatal_status(STATUS_USAGE,
+			    "session %s belongs to another project; agentctl list shows which",
+			    session->id);
+		session->flags |= FLAG_RESUME;
+	} else {
+		session->id = sessions_create(places);
+	}
+	places_make_private(places, places->store);
+	sessions_lock(places, session->id);
+	return sessions_open_log(places, session->id, true);
+}
+
+static int
+open_replay(struct session *session)
+{
+	const char *path = session->options.replay;
+	struct stat status;
+	int fd;
+
+	if (path == NULL)
+		return -1;
+	if ((fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0 ||
+	    fstat(fd, &status) < 0)
+		fatal_status(STATUS_USAGE, "--replay %s: %m", path);
+	if (!S_ISREG(status.st_mode))
+		fatal_status(
+		    STATUS_USAGE, "--replay %s: not a regular file", path);
+	session->flags |= FLAG_REPLAY;
+	return fd;
+}
+
+static unsigned
+choose_procs(const struct conf *conf)
+{
+	unsigned procs =
+	    P(AUDIT) | P(POLICY) | P(LLM) | P(TOOL) | P(TREE) | P(DIAL);
+
+	if ((conf->tools & TOOL_BIT(TOOL_WEBFETCH)) != 0 &&
+	    conf->network != NETWORK_NONE)
+		procs |= P(WEB);
+	if (conf->credential_count > 0)
+		procs |= P(BROKER);
+	return procs;
+}
+
+/* The reaper keeps tool's standard error open until the sandbox is gone. */
+static void
+watch_sandbox(struct session *session)
+{
+	int fd = fcntl(event_get_fd(session->children.each[PROC_TOOL].said),
+	    F_DUPFD_CLOEXEC, 0);
+
+	if (fd < 0)
+		fatal("cannot copy a descriptor: %m");
+	channel_send_fd(&session->hub, PROC_TREE, IMSG(sandbox_watch, 0), fd);
+}
+
+void
+session_start(struct session *session)
+{
+	struct buf instructions = { 0 };
+	struct hub *hub = &session->hub;
+	struct secrets secrets;
+	int log, replay;
+
+	prctl(PR_SET_DUMPABLE, 0);
+	exposure_check(
+	    &session->places, &session->options.settings, &session->conf);
+	secrets_open(&secrets, &session->conf, session->options.replay == NULL);
+	read_instructions(session, &instructions);
+	replay = open_replay(session);
+	log = open_session(session);
+	session_listen(session);
+	open_terminal(session);
+	if (session->options.stream)
+		session->flags |= FLAG_STREAM;
+
+	session->procs = choose_procs(&session->conf);
+	children_start(&session->children, hub,
+	    &(struct launch){ .job = JOB_SESSION,
+		.flags = session->flags,
+		.procs = session->procs,
+		.places = &session->places,
+		.conf = &session->conf,
+		.session = session->id });
+	channel_send_fd(hub, PROC_AUDIT, IMSG(log_open, 0), log);
+	if (replay >= 0)
+		channel_send_fd(hub, PROC_AUDIT, IMSG(log_replay, 0), replay);
+	watch_sandbox(session);
+	secrets_send(&secrets, &session->conf, hub);
+	SEND(hub, PROC_POLICY, document, .kind = DOCUMENT_USER_INSTRUCTIONS,
+	    .content = buf_str(&instructions));
+	buf_free(&instructions);
+	/* Once confined, we can pass on no descriptor that is still queued. */
+	channel_flush(hub, PROC_AUDIT);
+	channel_flush(hub, PROC_LLM);
+	channel_flush(hub, PROC_TREE);
+	channel_flush(hub, PROC_BROKER);
+
+	if ((session->self_pidfd = (int)syscall(SYS_pidfd_open, getpid(), 0)) <
+	    0)
+		fatal("pidfd_open: %m");
+	open_editor(session);
+}

@@ -1,0 +1,156 @@
+/* Find the home, the configuration, the state and the project. */
+#include <sys/stat.h>
+
+#include <errno.h>
+#include <pwd.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agentd/places.h"
+#include "lib/base/buf.h"
+
+#define PROJECT_ID_BYTES 16
+
+bool
+path_is_within(const char *path, const char *folder)
+{
+	size_t len = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+
+	return strncmp(path, folder, len) == 0 &&
+	    (path[len] == '\0' || path[len] == '/');
+}
+
+char *
+path_resolve(const char *path)
+{
+	char *resolved = realpath(path, NULL), *head, *parent;
+	const char *slash = strrchr(path, '/');
+
+	if (resolved != NULL)
+		return resolved;
+	if (slash == NULL || slash == path)
+		return xstrdup(path);
+	head = str_dup((struct str){ path, (size_t)(slash - path) });
+	parent = path_resolve(head);
+	resolved =
+	    xasprintf("%s%s", strcmp(parent, "/") == 0 ? "" : parent, slash);
+	free(head);
+	free(parent);
+	return resolved;
+}
+
+static char *
+find_home(void)
+{
+	const char *home = getenv("HOME");
+
+	if (home == NULL || home[0] != '/') {
+		const struct passwd *user = getpwuid(getuid());
+
+		if (user == NULL)
+			fatal_status(STATUS_USAGE, "no home folder; set HOME");
+		home = user->pw_dir;
+	}
+	return xstrdup(home);
+}
+
+/* The XDG specification has a relative value ignored. */
+static char *
+find_xdg(const char *variable, const char *home, const char *otherwise)
+{
+	const char *base = getenv(variable);
+
+	if (base != NULL && base[0] == '/')
+		return xasprintf("%s/agentd", base);
+	return xasprintf("%s/%s/agentd", home, otherwise);
+}
+
+static char *
+find_libexec(void)
+{
+	char *self = realpath("/proc/self/exe", NULL), *slash, *libexec;
+
+	if (self == NULL)
+		fatal("cannot find this executable; is /proc mounted?");
+	for (int i = 0; i < 2; i++)
+		if ((slash = strrchr(self, '/')) != NULL)
+			*slash = '\0';
+	libexec = xasprintf("%s/libexec/agentd", self);
+	free(self);
+	return libexec;
+}
+
+void
+places_set_project(struct places *places, const char *project)
+{
+	unsigned char hash[crypto_hash_sha256_BYTES];
+	char *copy = xstrdup(project);
+	struct buf id = { 0 };
+
+	free(places->project);
+	free(places->project_id);
+	free(places->store);
+	crypto_hash_sha256(hash, (unsigned char *)copy, strlen(copy));
+	buf_add_hex(&id, hash, PROJECT_ID_BYTES);
+	places->project = copy;
+	places->project_id = id.ptr;
+	places->store = xasprintf("%s/stores/%s", places->state, id.ptr);
+}
+
+void
+places_init(struct places *places, const char *project)
+{
+	const char *folder = project != NULL ? project : ".";
+	char *resolved = realpath(folder, NULL);
+	struct stat status;
+
+	if (resolved == NULL || stat(resolved, &status) < 0)
+		fatal_status(STATUS_USAGE, "project %s: %m", folder);
+	if (!S_ISDIR(status.st_mode))
+		fatal_status(STATUS_USAGE, "project %s: not a folder", folder);
+	*places =
+	    (struct places){ .home = find_home(), .libexec = find_libexec() };
+	places->config = find_xdg("XDG_CONFIG_HOME", places->home, ".config");
+	places->state =
+	    find_xdg("XDG_STATE_HOME", places->home, ".local/state");
+	places->sessions = xasprintf("%s/sessions", places->state);
+	places_set_project(places, resolved);
+	free(resolved);
+}
+
+static void
+make_folders(char *path)
+{
+	char *slash = strrchr(path, '/');
+
+	if (mkdir(path, 0700) == 0 || errno == EEXIST)
+		return;
+	if (errno == ENOENT && slash != NULL && slash != path) {
+		*slash = '\0';
+		make_folders(path);
+		*slash = '/';
+		if (mkdir(path, 0700) == 0 || errno == EEXIST)
+			return;
+	}
+	fatal("cannot make %s: %m; XDG_STATE_HOME chooses another place", path);
+}
+
+void
+places_make_private(const struct places *places, const char *folder)
+{
+	char *path = xstrdup(folder);
+	struct stat status;
+
+	make_folders(path);
+	free(path);
+	if (stat(places->state, &status) < 0)
+		fatal("%s: %m", places->state);
+	if (status.st_uid != geteuid())
+		fatal_status(STATUS_USAGE,
+		    "%s belongs to another user; XDG_STATE_HOME chooses another place",
+		    places->state);
+	if ((status.st_mode & 077) != 0 && chmod(places->state, 0700) < 0)
+		fatal("cannot make %s private: %m", places->state);
+}

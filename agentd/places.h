@@ -1,0 +1,33 @@
+/* Where things are on the host. */
+#ifndef AGENTD_PLACES_H
+#define AGENTD_PLACES_H
+
+#include <stdbool.h>
+
+#define SYSTEM_CONF "/etc/agentd.conf"
+
+/* Absolute paths.  None of them is made here. */
+struct places {
+	char *home;
+	char *config;     /* $XDG_CONFIG_HOME/agentd */
+	char *state;      /* $XDG_STATE_HOME/agentd */
+	char *sessions;   /* state/sessions */
+	char *libexec;    /* ../libexec/agentd, from this executable */
+	char *project;    /* with no link in it */
+	char *project_id; /* hex; a hash of the project's path */
+	char *store;      /* state/stores/project_id */
+};
+
+/* Everything, with this folder, or else the current one, as the project. */
+void places_init(struct places *, const char *project);
+/* Change the project to this resolved path, which need not exist. */
+void places_set_project(struct places *, const char *project);
+/* Make a folder of the state, and any parents, private to the user. */
+void places_make_private(const struct places *, const char *folder);
+
+/* An absolute path with its links resolved, as far as it exists. */
+char *path_resolve(const char *);
+/* Whether path is folder, or beneath it. */
+bool path_is_within(const char *path, const char *folder);
+
+#endif

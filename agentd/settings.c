@@ -1,0 +1,108 @@
+/* Read the system's and the user's configuration, and the flags' statements. */
+#include <sys/stat.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "agentd/settings.h"
+#include "lib/base/io.h"
+
+void
+settings_add_line(struct settings *settings, const char *flag, const char *text)
+{
+	settings->lines = xreallocarray(
+	    settings->lines, settings->count + 1, sizeof(*settings->lines));
+	settings->lines[settings->count++] =
+	    (struct setting){ flag, xstrdup(text) };
+}
+
+void
+settings_add(struct settings *settings, const char *flag, const char *keyword,
+    const char *value)
+{
+	struct buf text = { 0 };
+
+	buf_printf(&text, "%s ", keyword);
+	conf_quote(&text, str_from(value));
+	settings_add_line(settings, flag, text.ptr);
+	buf_free(&text);
+}
+
+static bool
+is_trusted(const struct stat *status)
+{
+	return status->st_uid == 0 || status->st_uid == geteuid();
+}
+
+/* Whoever can write the file, or replace it, decides where the key is sent. */
+static void
+check_writers(const char *path, const struct stat *file)
+{
+	char *resolved = path_resolve(path);
+	const char *name = dirname(resolved);
+	struct stat folder;
+
+	if (!is_trusted(file))
+		fatal_status(STATUS_USAGE,
+		    "%s: another user owns it; it must belong to you or to root",
+		    path);
+	if ((file->st_mode & 022) != 0)
+		fatal_status(STATUS_USAGE,
+		    "%s: others can write it; run chmod go-w on it", path);
+	if (stat(name, &folder) == 0 && (folder.st_mode & S_IWOTH) != 0 &&
+	    (folder.st_mode & S_ISVTX) == 0)
+		fatal_status(STATUS_USAGE,
+		    "%s: others can write its folder; run chmod o-w on %s",
+		    path, name);
+	free(resolved);
+}
+
+static void
+load_file(
+    struct conf *conf, enum conf_layer layer, const char *path, bool required)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	struct buf text = { 0 }, error = { 0 };
+	struct stat status;
+
+	if (fd < 0 && errno == ENOENT && !required)
+		return;
+	if (fd < 0 || fstat(fd, &status) < 0)
+		fatal_status(STATUS_USAGE, "%s: %m", path);
+	if (S_ISREG(status.st_mode))
+		check_writers(path, &status);
+	if (!io_read_all(fd, &text, CONF_FILE_MAX)) {
+		if (errno == EFBIG)
+			fatal_status(STATUS_USAGE, "%s: larger than %zu KiB",
+			    path, CONF_FILE_MAX / KIB);
+		fatal_status(STATUS_USAGE, "%s: %m", path);
+	}
+	close(fd);
+	if (!conf_parse(conf, layer, path, buf_str(&text), &error))
+		fatal_status(STATUS_USAGE, "%s", buf_text(&error));
+	buf_free(&text);
+}
+
+void
+settings_load(const struct settings *settings, const struct places *places,
+    struct conf *conf)
+{
+	char *usual = xasprintf("%s/agentd.conf", places->config);
+	struct buf error = { 0 };
+
+	conf_init(conf, places->home);
+	load_file(conf, LAYER_SYSTEM, SYSTEM_CONF, false);
+	load_file(conf, LAYER_USER,
+	    settings->file != NULL ? settings->file : usual,
+	    settings->file != NULL);
+	free(usual);
+	for (size_t i = 0; i < settings->count; i++)
+		if (!conf_apply(conf, LAYER_OPTION, settings->lines[i].flag, 0,
+			str_from(settings->lines[i].text), &error))
+			fatal_status(STATUS_USAGE, "%s", buf_text(&error));
+	if (!conf_finish(conf, &error))
+		fatal_status(STATUS_USAGE, "%s", buf_text(&error));
+}

@@ -1,0 +1,27 @@
+/* Reading the system's and the user's configuration. */
+#ifndef AGENTD_SETTINGS_H
+#define AGENTD_SETTINGS_H
+
+#include "agentd/places.h"
+#include "lib/conf/conf.h"
+
+/* What the command line says.  A zeroed one says nothing. */
+struct settings {
+	const char *file; /* -f */
+	struct setting {
+		const char *flag;
+		char *text;
+	} * lines;
+	size_t count;
+};
+
+/* -o: a whole statement. */
+void settings_add_line(struct settings *, const char *flag, const char *text);
+/* A flag that stands for a statement: settings_add(s, "-m", "mode", optarg). */
+void settings_add(struct settings *, const char *flag, const char *keyword,
+    const char *value);
+/* The system's file, the user's, then the flags.  An error exits with 2. */
+void settings_load(
+    const struct settings *, const struct places *, struct conf *);
+
+#endif

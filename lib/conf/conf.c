@@ -1,0 +1,358 @@
+/* Applying statements: the defaults, layers, locks and cross-checks. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/conf/conf_private.h"
+#include "lib/net/address.h"
+#include "lib/text/escape.h"
+#include "lib/tools/tools.h"
+
+struct conf_string {
+	struct conf_string *next;
+	char text[];
+};
+
+static const char builtin_rules[] = "deny read @secret-files\n"
+				    "ask write @truncate\n"
+				    "deny write @host-run\n"
+				    "ask run @git-force\n"
+				    "ask run @remove-all\n"
+				    "ask run @open-permissions\n"
+				    "ask run @pipe-to-shell\n"
+				    "ask run @network-clients\n"
+				    "deny run @privilege\n"
+				    "deny run @containers\n"
+				    "deny run @disk\n"
+				    "deny run @etc\n"
+				    "deny run @system\n"
+				    "deny run @fork-bomb\n"
+				    "deny run @remove-root\n"
+				    "deny fetch @non-public\n"
+				    "deny connect @non-public\n"
+				    "ask use @mutating when tainted\n";
+
+const char *
+conf_keep(struct conf *conf, struct str text)
+{
+	struct conf_string *string = xcalloc(1, sizeof(*string) + text.len + 1);
+
+	if (text.len > 0)
+		memcpy(string->text, text.ptr, text.len);
+	string->next = conf->strings;
+	conf->strings = string;
+	return string->text;
+}
+
+/* Free the strings that were kept after mark. */
+static void
+release(struct conf *conf, const struct conf_string *mark)
+{
+	while (conf->strings != mark) {
+		struct conf_string *string = conf->strings;
+
+		conf->strings = string->next;
+		free(string);
+	}
+}
+
+void
+conf_init(struct conf *conf, const char *home)
+{
+	struct buf error = { 0 };
+
+	*conf = (struct conf){
+		.url = "http://localhost:11434/v1",
+		.model = "gemma4",
+		.key_env = "AGENTD_API_KEY",
+		.tools = TOOLS_ALL,
+	};
+	conf->home = conf_keep(conf, str_from(home));
+	conf_limit_defaults(conf);
+	if (!conf_parse(conf, LAYER_DEFAULT, "built-in",
+		str_from(builtin_rules), &error))
+		fatal("%s", buf_text(&error));
+}
+
+void
+conf_free(struct conf *conf)
+{
+	release(conf, NULL);
+	free(conf->rules);
+	free(conf->statements);
+	memset(conf, 0, sizeof(*conf));
+}
+
+void
+conf_origin_format(struct buf *out, const struct conf_origin *origin)
+{
+	escape_line(out, str_from(origin->file));
+	if (origin->line > 0)
+		buf_printf(out, ":%u", origin->line);
+}
+
+bool
+conf_fail(struct conf_line *line, const char *format, ...)
+{
+	struct buf message = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	buf_vprintf(&message, format, arguments);
+	va_end(arguments);
+	conf_origin_format(line->error, &line->origin);
+	buf_add_text(line->error, ": ");
+	escape_line(line->error, buf_str(&message));
+	buf_free(&message);
+	return false;
+}
+
+bool
+conf_usage(struct conf_line *line)
+{
+	const struct conf_syntax *syntax = line->syntax;
+
+	conf_fail(
+	    line, "bad \"%s\" statement; use: %s ", syntax->name, syntax->name);
+	if (syntax->choices == NULL)
+		buf_add_text(line->error, syntax->usage);
+	for (size_t i = 0;
+	     syntax->choices != NULL && syntax->choices[i] != NULL; i++)
+		buf_printf(line->error, "%s%s", i > 0 ? " | " : "",
+		    syntax->choices[i]);
+	return false;
+}
+
+bool
+conf_refuse_locked(
+    struct conf_line *line, const char *what, const struct conf_origin *lock)
+{
+	return conf_fail(line,
+	    "\"%s\" is locked by %s:%u; remove it, or ask the administrator",
+	    what, lock->file, lock->line);
+}
+
+static bool
+find_keyword(struct conf_line *line)
+{
+	const char *names[CONF_KEYWORD_COUNT + 1] = { 0 };
+	unsigned index;
+
+	for (size_t i = 0; i < CONF_KEYWORD_COUNT; i++)
+		names[i] = conf_syntax[i].name;
+	if (!conf_choose(line, "statement", line->words[0], names, &index))
+		return false;
+	line->keyword = index;
+	line->syntax = &conf_syntax[index];
+	line->needed_by = line->syntax->needed_by;
+	return true;
+}
+
+/* May this layer make this kind of statement at all? */
+static bool
+check_layer(struct conf_line *line)
+{
+	enum conf_keyword keyword = line->keyword;
+
+	if (line->origin.layer == LAYER_PROJECT && keyword != CONF_ASK &&
+	    keyword != CONF_DENY && keyword != CONF_LIMIT)
+		return conf_fail(line,
+		    "\"%s\" is not allowed in a project file, which may hold only ask, deny and lower limits; move it to your own configuration",
+		    line->syntax->name);
+	if (line->origin.layer > LAYER_SYSTEM &&
+	    conf_is_locked(line->conf, keyword))
+		return conf_refuse_locked(
+		    line, line->syntax->name, &line->conf->locks[keyword]);
+	return true;
+}
+
+static void
+record(const struct conf_line *line, struct str text)
+{
+	struct conf *conf = line->conf;
+
+	conf->origins[line->keyword] = line->origin;
+	if (line->origin.layer == LAYER_DEFAULT)
+		return;
+	conf->statements = xreallocarray(conf->statements,
+	    conf->statement_count + 1, sizeof(*conf->statements));
+	conf->statements[conf->statement_count++] = (struct conf_statement){
+		.keyword = line->keyword,
+		.layer = line->origin.layer,
+		.file = line->origin.file,
+		.line = line->origin.line,
+		.text = conf_keep(conf, text),
+		.needed_by = line->needed_by,
+	};
+}
+
+static bool
+apply(struct conf_line *line, struct str text)
+{
+	if (text.len > CONF_LINE_MAX)
+		return conf_fail(
+		    line, "the line is longer than %zu bytes", CONF_LINE_MAX);
+	if (str_has_byte(text, '\0'))
+		return conf_fail(line, "a NUL byte; save the file as UTF-8");
+	/* A comment must not swallow what looks like the next line. */
+	if (str_has_byte(text, '\n') || str_has_byte(text, '\r'))
+		return conf_fail(line,
+		    "a line break within the line; give one statement a line, ending in LF or CRLF");
+	if (!conf_split(line, text))
+		return false;
+	if (line->count == 0)
+		return true;
+	if (!find_keyword(line) || !check_layer(line))
+		return false;
+	if (line->count - 1 < line->syntax->min_arguments ||
+	    line->count - 1 > line->syntax->max_arguments)
+		return conf_usage(line);
+	if (line->conf->statement_count == CONF_STATEMENTS_MAX)
+		return conf_fail(line, "more than %d statements; remove some",
+		    CONF_STATEMENTS_MAX);
+	if (!line->syntax->handler(line))
+		return false;
+	/* Statements are logged, and a comment may hold anything. */
+	text.len -= line->comment_len;
+	record(line, str_trim(text));
+	return true;
+}
+
+bool
+conf_apply(struct conf *conf, enum conf_layer layer, const char *file,
+    unsigned number, struct str text, struct buf *error)
+{
+	const struct conf_string *mark = conf->strings;
+	struct conf_line line = {
+		.conf = conf,
+		.origin = { layer, conf_keep(conf, str_from(file)), number },
+		.error = error,
+	};
+	bool ok = apply(&line, str_trim(text));
+
+	if (!ok || line.count == 0)
+		release(conf, mark);
+	return ok;
+}
+
+bool
+conf_parse(struct conf *conf, enum conf_layer layer, const char *file,
+    struct str whole, struct buf *error)
+{
+	struct conf_line start = { .origin = { layer, file, 0 },
+		.error = error };
+	struct str text;
+
+	if (whole.len > CONF_FILE_MAX)
+		return conf_fail(&start, "the file is larger than %zu KiB",
+		    CONF_FILE_MAX / KIB);
+	if (str_starts(whole, "\xef\xbb\xbf"))
+		whole = str_slice(whole, 3, whole.len);
+	for (unsigned number = 1; str_split(&whole, '\n', &text); number++) {
+		if (!conf_apply(conf, layer, file, number, text, error))
+			return false;
+	}
+	return true;
+}
+
+static bool
+check_credentials(struct conf_line *line)
+{
+	const struct conf *conf = line->conf;
+
+	line->origin = conf->origins[CONF_CREDENTIAL];
+	for (size_t i = 0; i < conf->credential_count; i++) {
+		const struct conf_credential *one = &conf->credentials[i];
+
+		for (size_t j = 0; j < i; j++) {
+			if (strcmp(one->env, conf->credentials[j].env) == 0)
+				return conf_fail(line,
+				    "credentials \"%s\" and \"%s\" both use %s; give each its own variable",
+				    conf->credentials[j].name, one->name,
+				    one->env);
+		}
+		for (size_t j = 0; j < conf->env_count; j++) {
+			if (strcmp(one->env, conf->env[j].name) == 0)
+				return conf_fail(line,
+				    "credential \"%s\" and an env statement both set %s; remove the env statement",
+				    one->name, one->env);
+		}
+	}
+	return true;
+}
+
+bool
+conf_finish(struct conf *conf, struct buf *error)
+{
+	struct conf_line line = { .conf = conf, .error = error };
+
+	line.origin = conf->origins[CONF_RUNTIME];
+	if (conf->runtime != NULL && conf->engine == ENGINE_BWRAP)
+		return conf_fail(&line,
+		    "bubblewrap takes no runtime; use engine podman or docker, or runtime default");
+	line.origin = conf->origins[CONF_IMAGE];
+	if (conf->image != NULL && conf->engine == ENGINE_BWRAP)
+		return conf_fail(&line,
+		    "bubblewrap runs no image; use engine podman or docker, or image host");
+	line.origin = conf->origins[CONF_KEY];
+	if (conf->key_file != NULL && !conf_may_send_key(conf))
+		return conf_fail(&line,
+		    "the key is never sent over plain HTTP to %s; use https, or key none",
+		    conf->url);
+	return check_credentials(&line);
+}
+
+bool
+conf_is_set(const struct conf *conf, enum conf_keyword keyword)
+{
+	return conf->origins[keyword].layer != LAYER_DEFAULT;
+}
+
+bool
+conf_is_locked(const struct conf *conf, enum conf_keyword keyword)
+{
+	return conf->locks[keyword].layer != LAYER_DEFAULT;
+}
+
+bool
+conf_is_loopback(const struct conf *conf)
+{
+	struct url url;
+
+	return url_parse(&url, str_from(conf->url)) == NULL &&
+	    address_host_is_loopback(url.at.host);
+}
+
+bool
+conf_may_send_key(const struct conf *conf)
+{
+	return str_starts(str_from(conf->url), "https://") ||
+	    conf_is_loopback(conf);
+}
+
+const struct conf_credential *
+conf_credential(const struct conf *conf, struct str name)
+{
+	for (size_t i = 0; i < conf->credential_count; i++) {
+		if (str_is(name, conf->credentials[i].name))
+			return &conf->credentials[i];
+	}
+	return NULL;
+}
+
+const char *
+conf_keyword_name(enum conf_keyword keyword)
+{
+	return conf_syntax[keyword].name;
+}
+
+const char *
+conf_choice_name(enum conf_keyword keyword, unsigned value)
+{
+	const char *const *choice = conf_syntax[keyword].choices;
+
+	if (choice == NULL)
+		return NULL;
+	for (; *choice != NULL && value > 0; value--)
+		choice++;
+	return *choice;
+}

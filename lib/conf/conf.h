@@ -1,0 +1,274 @@
+/*
+ * The grammar of agentd.conf(5).  Pure: text in, values out, no I/O.
+ *
+ * The front end parses every file and flag, then forwards to each child the
+ * statements that it needs; a child sees the defaults for everything else.
+ */
+#ifndef LIB_CONF_CONF_H
+#define LIB_CONF_CONF_H
+
+#include "lib/base/buf.h"
+#include "lib/conf/classes.h"
+#include "lib/net/url.h"
+
+#define CONF_LINE_MAX (8 * KIB)
+#define CONF_FILE_MAX (256 * KIB)
+#define CONF_STATEMENTS_MAX 4096
+#define CONF_MOUNTS_MAX 64
+#define CONF_ENV_MAX 256
+#define CONF_CREDENTIALS_MAX 16
+
+#define CONF_UNLIMITED UINT64_MAX /* a limit of "none" */
+
+enum conf_layer {
+	LAYER_DEFAULT,
+	LAYER_SYSTEM,
+	LAYER_USER,
+	LAYER_OPTION,
+	LAYER_PROMPT,
+	LAYER_PROJECT
+};
+
+/* A statement's first word.  The settings come first. */
+enum conf_keyword {
+	CONF_API,
+	CONF_URL,
+	CONF_MODEL,
+	CONF_KEY,
+	CONF_EFFORT,
+	CONF_MAX_OUTPUT,
+	CONF_API_VERSION,
+	CONF_PRICE,
+	CONF_PROXY,
+	CONF_CA_FILE,
+	CONF_MODE,
+	CONF_APPROVE_PLAN,
+	CONF_TOOLS,
+	CONF_ENGINE,
+	CONF_RUNTIME,
+	CONF_IMAGE,
+	CONF_NETWORK,
+	CONF_GIT,
+	CONF_ON_ABORT,
+	CONF_EDITOR,
+	CONF_LIMIT,
+	CONF_MOUNT,
+	CONF_ENV,
+	CONF_CREDENTIAL,
+	CONF_PERMIT,
+	CONF_ASK,
+	CONF_DENY,
+	CONF_LOCK,
+	CONF_KEYWORD_COUNT
+};
+
+enum conf_api {
+	API_CHAT,
+	API_RESPONSES,
+	API_ANTHROPIC
+};
+
+enum conf_mode {
+	MODE_DEFAULT,
+	MODE_ACCEPT_EDITS,
+	MODE_CONTAINED,
+	MODE_SKIP_PERMISSIONS
+};
+
+enum conf_engine {
+	ENGINE_AUTO,
+	ENGINE_PODMAN,
+	ENGINE_DOCKER,
+	ENGINE_BWRAP
+};
+
+enum conf_network {
+	NETWORK_PROXY,
+	NETWORK_NONE,
+	NETWORK_BRIDGE
+};
+
+enum conf_on_abort {
+	ON_ABORT_ASK,
+	ON_ABORT_UNDO,
+	ON_ABORT_KEEP
+};
+
+enum conf_editor {
+	EDITOR_EMACS,
+	EDITOR_VI
+};
+
+enum conf_limit {
+	LIMIT_TURNS,
+	LIMIT_TOOL_CALLS,
+	LIMIT_CONTEXT,    /* tokens; read it with conf_limit() */
+	LIMIT_COST,       /* millionths of a dollar */
+	LIMIT_TOOL_TIME,  /* seconds */
+	LIMIT_MODEL_TIME, /* seconds */
+	LIMIT_MEMORY,     /* bytes */
+	LIMIT_STORE,      /* bytes */
+	LIMIT_PROCESSES,
+	LIMIT_CPUS, /* thousandths of a CPU */
+	LIMIT_COUNT
+};
+
+/* Where something was said.  file is a flag's name if line is 0. */
+struct conf_origin {
+	enum conf_layer layer;
+	const char *file;
+	unsigned line;
+};
+
+/* Millionths of a dollar per million tokens. */
+struct conf_price {
+	bool known;
+	uint64_t input;
+	uint64_t output;
+	uint64_t cached; /* the input price, unless given */
+};
+
+struct conf_mount {
+	const char *path;
+	bool writable;
+};
+
+struct conf_env {
+	const char *name;
+	const char *value;
+};
+
+struct conf_credential {
+	const char *name;
+	const char *url;    /* no trailing slash */
+	const char *header; /* "Authorization" */
+	const char
+	    *prefix; /* "Bearer ", to go right before the secret; or "" */
+	const char *file;
+	const char *env;
+};
+
+struct conf_rule {
+	enum verdict verdict;
+	enum action_class class;
+	enum named_class named; /* NAMED_NONE: match by the pattern */
+	const char *pattern;    /* unquoted */
+	bool when_tainted;
+	enum conf_layer layer;
+	const char *file;
+	unsigned line;
+	const char *text; /* the whole rule, spelled as conf_print() does */
+	struct host_pattern host; /* fetch and connect: the pattern, parsed */
+	/* use: the pattern's three words, each a glob. */
+	const char *credential;
+	const char *method;
+	const char *path;
+};
+
+/* An accepted line.  The built-in ones are not listed. */
+struct conf_statement {
+	enum conf_keyword keyword;
+	enum conf_layer layer;
+	const char *file;
+	unsigned line;
+	const char *text;
+	unsigned needed_by; /* PROC_BIT() of each child to forward it to */
+};
+
+/* Paths are absolute and normal.  Every string lasts until conf_free(). */
+struct conf {
+	const char *home;
+
+	enum conf_api api;
+	const char *url; /* no trailing slash */
+	const char *model;
+	const char *key_env; /* at most one of these two is not NULL */
+	const char *key_file;
+	const char *effort;      /* NULL: the provider's default */
+	uint64_t max_output;     /* tokens; 0: the provider's default */
+	const char *api_version; /* NULL: agentd-llm's default */
+	struct conf_price price;
+	const char *proxy;   /* an http URL, or NULL */
+	const char *ca_file; /* or NULL */
+
+	enum conf_mode mode;
+	bool approve_plan;
+	unsigned tools; /* TOOL_BIT() of each that is offered */
+
+	enum conf_engine engine;
+	const char *runtime; /* NULL: the engine's own */
+	const char *image;   /* NULL: "image host" */
+	enum conf_network network;
+	bool git_writable;
+	enum conf_on_abort on_abort;
+	enum conf_editor editor;
+
+	uint64_t limits[LIMIT_COUNT];
+
+	/* A later one of the same name or path replaces the earlier. */
+	struct conf_mount mounts[CONF_MOUNTS_MAX];
+	size_t mount_count;
+	struct conf_env env[CONF_ENV_MAX];
+	size_t env_count;
+	struct conf_credential credentials[CONF_CREDENTIALS_MAX];
+	size_t credential_count;
+
+	struct conf_rule *rules; /* in the order read, built-in ones first */
+	size_t rule_count;
+	struct conf_statement *statements;
+	size_t statement_count;
+
+	/* Read these through the functions below. */
+	struct conf_origin origins[CONF_KEYWORD_COUNT];
+	struct conf_origin limit_origins[LIMIT_COUNT];
+	struct conf_origin locks[CONF_KEYWORD_COUNT];
+	struct conf_origin limit_locks[LIMIT_COUNT];
+	struct conf_string *strings;
+};
+
+/* Load the defaults and the built-in rules.  home may be NULL. */
+void conf_init(struct conf *, const char *home);
+void conf_free(struct conf *);
+
+/*
+ * Apply one line; a blank or a comment is fine.  On failure nothing changes,
+ * and "file:line: cause; suggestion" is appended to error ("file: ..." if line
+ * is 0).  The message is inert and has no newline.
+ */
+bool conf_apply(struct conf *, enum conf_layer, const char *file, unsigned line,
+    struct str text, struct buf *error);
+/* Apply a file's lines, up to the first bad one. */
+bool conf_parse(struct conf *, enum conf_layer, const char *file,
+    struct str whole, struct buf *error);
+/* Check the statements against each other, once all have been applied. */
+bool conf_finish(struct conf *, struct buf *error);
+
+/* Everything, defaults included, in a form that reads back. */
+void conf_print(const struct conf *, struct buf *);
+/* Append one word, in quotes if it needs them. */
+void conf_quote(struct buf *, struct str word);
+
+/* Whether a file or flag said so, rather than the defaults. */
+bool conf_is_set(const struct conf *, enum conf_keyword);
+bool conf_limit_is_set(const struct conf *, enum conf_limit);
+bool conf_is_locked(const struct conf *, enum conf_keyword);
+/* By "lock limit" or "lock limit NAME". */
+bool conf_limit_is_locked(const struct conf *, enum conf_limit);
+
+/* The limit in force, or CONF_UNLIMITED.  Context's default follows the url. */
+uint64_t conf_limit(const struct conf *, enum conf_limit);
+/* Append a value as the statement would spell it: "8G", "2.5", "none". */
+void conf_limit_format(struct buf *, enum conf_limit, uint64_t value);
+bool conf_is_loopback(const struct conf *);
+/* False where the key would travel in the clear: plain HTTP, not loopback. */
+bool conf_may_send_key(const struct conf *);
+/* NULL if there is none of that name. */
+const struct conf_credential *conf_credential(
+    const struct conf *, struct str name);
+
+const char *conf_keyword_name(enum conf_keyword);
+const char *conf_limit_name(enum conf_limit);
+/* conf_choice_name(CONF_MODE, MODE_CONTAINED); NULL past the last choice. */
+const char *conf_choice_name(enum conf_keyword, unsigned value);
+
+#endif

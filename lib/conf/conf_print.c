@@ -1,0 +1,207 @@
+/* A configuration as text that reads back, noting where each line came from. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "lib/conf/conf_private.h"
+#include "lib/tools/tools.h"
+
+static void
+add_word(struct buf *out, const char *word)
+{
+	buf_add_byte(out, ' ');
+	conf_quote(out, str_from(word));
+}
+
+static void
+end_line(struct buf *out, const struct conf_origin *origin)
+{
+	if (origin->layer != LAYER_DEFAULT) {
+		buf_add_text(out, "  # ");
+		conf_origin_format(out, origin);
+	}
+	buf_add_byte(out, '\n');
+}
+
+static const char *
+either(const char *word, const char *otherwise)
+{
+	return word != NULL ? word : otherwise;
+}
+
+static void
+add_key(const struct conf *conf, struct buf *out)
+{
+	if (conf->key_env != NULL || conf->key_file != NULL)
+		add_word(out, conf->key_env != NULL ? "env" : "file");
+	add_word(out, either(conf->key_env, either(conf->key_file, "none")));
+}
+
+static void
+add_price(const struct conf *conf, struct buf *out)
+{
+	if (!conf->price.known) {
+		add_word(out, "default");
+		return;
+	}
+	buf_add_text(out, " input ");
+	conf_decimal_format(out, conf->price.input, MILLION);
+	buf_add_text(out, " output ");
+	conf_decimal_format(out, conf->price.output, MILLION);
+	buf_add_text(out, " cached ");
+	conf_decimal_format(out, conf->price.cached, MILLION);
+}
+
+static void
+add_tools(const struct conf *conf, struct buf *out)
+{
+	if (conf->tools == 0)
+		add_word(out, "none");
+	for (unsigned i = 0; i < TOOL_COUNT; i++) {
+		if (conf->tools & TOOL_BIT(i))
+			add_word(out, tools_name(i));
+	}
+}
+
+static void
+print_settings(const struct conf *conf, struct buf *out)
+{
+	const char *const words[CONF_LIMIT] = {
+		[CONF_URL] = conf->url,
+		[CONF_MODEL] = conf->model,
+		[CONF_EFFORT] = either(conf->effort, "default"),
+		[CONF_MAX_OUTPUT] = conf->max_output == 0 ? "default" : NULL,
+		[CONF_API_VERSION] = either(conf->api_version, "default"),
+		[CONF_PROXY] = either(conf->proxy, "none"),
+		[CONF_CA_FILE] = either(conf->ca_file, "default"),
+		[CONF_RUNTIME] = either(conf->runtime, "default"),
+		[CONF_IMAGE] = either(conf->image, "host"),
+	};
+	const unsigned choices[CONF_LIMIT] = {
+		[CONF_API] = conf->api,
+		[CONF_MODE] = conf->mode,
+		[CONF_APPROVE_PLAN] = conf->approve_plan,
+		[CONF_ENGINE] = conf->engine,
+		[CONF_NETWORK] = conf->network,
+		[CONF_GIT] = conf->git_writable,
+		[CONF_ON_ABORT] = conf->on_abort,
+		[CONF_EDITOR] = conf->editor,
+	};
+
+	for (unsigned i = 0; i < CONF_LIMIT; i++) {
+		buf_add_text(out, conf_keyword_name(i));
+		if (words[i] != NULL)
+			add_word(out, words[i]);
+		else if (i == CONF_KEY)
+			add_key(conf, out);
+		else if (i == CONF_MAX_OUTPUT)
+			buf_printf(out, " %" PRIu64, conf->max_output);
+		else if (i == CONF_PRICE)
+			add_price(conf, out);
+		else if (i == CONF_TOOLS)
+			add_tools(conf, out);
+		else
+			add_word(out, conf_choice_name(i, choices[i]));
+		end_line(out, &conf->origins[i]);
+	}
+}
+
+static void
+print_limits(const struct conf *conf, struct buf *out)
+{
+	for (unsigned i = 0; i < LIMIT_COUNT; i++) {
+		buf_printf(out, "limit %s ", conf_limit_name(i));
+		conf_limit_format(out, i, conf_limit(conf, i));
+		end_line(out, &conf->limit_origins[i]);
+	}
+}
+
+static void
+print_credential(const struct conf_credential *credential, struct buf *out)
+{
+	struct buf header = { 0 };
+
+	buf_printf(&header, "%s: %s", credential->header, credential->prefix);
+	buf_printf(out, "credential %s url", credential->name);
+	add_word(out, credential->url);
+	buf_add_text(out, " header ");
+	conf_quote(out, str_trim(buf_str(&header)));
+	buf_add_text(out, " file");
+	add_word(out, credential->file);
+	buf_printf(out, " env %s\n", credential->env);
+	buf_free(&header);
+}
+
+static void
+print_lists(const struct conf *conf, struct buf *out)
+{
+	for (size_t i = 0; i < conf->mount_count; i++) {
+		buf_add_text(out, "mount");
+		add_word(out, conf->mounts[i].path);
+		buf_add_text(
+		    out, conf->mounts[i].writable ? " writable\n" : "\n");
+	}
+	for (size_t i = 0; i < conf->env_count; i++) {
+		buf_printf(out, "env %s=", conf->env[i].name);
+		conf_quote(out, str_from(conf->env[i].value));
+		buf_add_byte(out, '\n');
+	}
+	for (size_t i = 0; i < conf->credential_count; i++)
+		print_credential(&conf->credentials[i], out);
+}
+
+/* A built-in rule that is said again later can never be the last match. */
+static bool
+is_restated(const struct conf *conf, size_t index)
+{
+	if (conf->rules[index].layer != LAYER_DEFAULT)
+		return false;
+	for (size_t i = index + 1; i < conf->rule_count; i++) {
+		if (conf->rules[i].layer != LAYER_PROJECT &&
+		    strcmp(conf->rules[i].text, conf->rules[index].text) == 0)
+			return true;
+	}
+	return false;
+}
+
+static void
+print_rules(const struct conf *conf, struct buf *out)
+{
+	for (size_t i = 0; i < conf->rule_count; i++) {
+		const struct conf_rule *rule = &conf->rules[i];
+
+		if (is_restated(conf, i))
+			continue;
+		buf_add_text(out, rule->text);
+		end_line(out,
+		    &(struct conf_origin){
+			rule->layer, rule->file, rule->line });
+	}
+}
+
+/* As comments, because only the system's file may hold a lock. */
+static void
+print_locks(const struct conf *conf, struct buf *out)
+{
+	for (unsigned i = 0; i < CONF_KEYWORD_COUNT; i++) {
+		if (conf_is_locked(conf, i)) {
+			buf_printf(out, "# lock %s", conf_keyword_name(i));
+			end_line(out, &conf->locks[i]);
+		}
+	}
+	for (unsigned i = 0; i < LIMIT_COUNT; i++) {
+		if (conf->limit_locks[i].layer != LAYER_DEFAULT) {
+			buf_printf(out, "# lock limit %s", conf_limit_name(i));
+			end_line(out, &conf->limit_locks[i]);
+		}
+	}
+}
+
+void
+conf_print(const struct conf *conf, struct buf *out)
+{
+	print_settings(conf, out);
+	print_limits(conf, out);
+	print_lists(conf, out);
+	print_rules(conf, out);
+	print_locks(conf, out);
+}

@@ -1,0 +1,466 @@
+/* The table of statements, and the handlers of all but limits and rules. */
+#include <string.h>
+
+#include "lib/base/procs.h"
+#include "lib/conf/conf_private.h"
+#include "lib/tools/tools.h"
+
+#define CHOICES(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define ANY (CONF_WORDS_MAX - 1)
+#define OUTPUT_MAX (10 * MILLION)
+#define PRICE_MAX ((uint64_t)MILLION * MILLION)
+
+static bool
+word_is(const struct conf_line *line, size_t index, const char *text)
+{
+	return index < line->count && strcmp(line->words[index], text) == 0;
+}
+
+static bool
+set_choice(struct conf_line *line)
+{
+	struct conf *conf = line->conf;
+	unsigned value;
+
+	if (!conf_choose(line, line->syntax->name, line->words[1],
+		line->syntax->choices, &value))
+		return false;
+	switch (line->keyword) {
+	case CONF_API:
+		conf->api = value;
+		break;
+	case CONF_MODE:
+		conf->mode = value;
+		break;
+	case CONF_APPROVE_PLAN:
+		conf->approve_plan = value;
+		break;
+	case CONF_ENGINE:
+		conf->engine = value;
+		break;
+	case CONF_NETWORK:
+		conf->network = value;
+		break;
+	case CONF_GIT:
+		conf->git_writable = value;
+		break;
+	case CONF_ON_ABORT:
+		conf->on_abort = value;
+		break;
+	case CONF_EDITOR:
+		conf->editor = value;
+		break;
+	case CONF_EFFORT:
+		conf->effort = value > 0 ? line->words[1] : NULL;
+		break;
+	default:
+		fatal("%s is not a choice", line->syntax->name);
+	}
+	return true;
+}
+
+/* The word is not shown, since it may hold a password. */
+static bool
+parse_url(struct conf_line *line, const char *word, const char **out)
+{
+	struct url url;
+	struct buf text = { 0 };
+	const char *why = url_parse(&url, str_from(word));
+
+	if (why == NULL && url.query[0] != '\0')
+		why = "it has a query";
+	if (why != NULL)
+		return conf_fail(
+		    line, "bad URL: %s; use http[s]://HOST[:PORT][/PATH]", why);
+	url_format(&text, &url);
+	while (str_ends(buf_str(&text), "/"))
+		buf_truncate(&text, text.len - 1);
+	*out = conf_keep(line->conf, buf_str(&text));
+	buf_free(&text);
+	return true;
+}
+
+static bool
+set_url(struct conf_line *line)
+{
+	return parse_url(line, line->words[1], &line->conf->url);
+}
+
+static bool
+set_proxy(struct conf_line *line)
+{
+	const char *url = NULL;
+
+	if (!word_is(line, 1, "none") && !parse_url(line, line->words[1], &url))
+		return false;
+	if (url != NULL &&
+	    (!str_starts(str_from(url), "http://") ||
+		strchr(url + strlen("http://"), '/') != NULL))
+		return conf_fail(line, "bad proxy; use http://HOST:PORT");
+	line->conf->proxy = url;
+	return true;
+}
+
+static bool
+set_model(struct conf_line *line)
+{
+	const char *name = line->words[1];
+
+	if (name[0] == '\0' || strlen(name) > CONF_NAME_MAX)
+		return conf_fail(
+		    line, "a model's name has 1 to %d bytes", CONF_NAME_MAX);
+	line->conf->model = name;
+	return true;
+}
+
+static bool
+set_key(struct conf_line *line)
+{
+	const char *variable = NULL, *file = NULL;
+
+	if (line->count == 3 && word_is(line, 1, "env")) {
+		variable = line->words[2];
+		if (!conf_variable(line, variable))
+			return false;
+	} else if (line->count == 3 && word_is(line, 1, "file")) {
+		if (!conf_path(line, line->words[2], &file))
+			return false;
+	} else if (line->count != 2 || !word_is(line, 1, "none")) {
+		return conf_usage(line);
+	}
+	line->conf->key_env = variable;
+	line->conf->key_file = file;
+	return true;
+}
+
+static bool
+set_max_output(struct conf_line *line)
+{
+	uint64_t tokens = 0;
+
+	if (!word_is(line, 1, "default") &&
+	    (!str_number(str_from(line->words[1]), &tokens) || tokens == 0 ||
+		tokens > OUTPUT_MAX))
+		return conf_fail(line,
+		    "bad max-output \"%.80s\"; use a number of tokens from 1 to %d, or default",
+		    line->words[1], OUTPUT_MAX);
+	line->conf->max_output = tokens;
+	return true;
+}
+
+/* These reach a header or an engine's arguments, so none can start with "-". */
+static bool
+set_name(struct conf_line *line, const char **name, const char *unset,
+    const char *extra)
+{
+	if (!conf_name(line, line->syntax->name, line->words[1], extra))
+		return false;
+	*name = word_is(line, 1, unset) ? NULL : line->words[1];
+	return true;
+}
+
+static bool
+set_api_version(struct conf_line *line)
+{
+	return set_name(line, &line->conf->api_version, "default", "-._");
+}
+
+static bool
+set_image(struct conf_line *line)
+{
+	return set_name(line, &line->conf->image, "host", "-._/:@");
+}
+
+static bool
+set_runtime(struct conf_line *line)
+{
+	if (line->words[1][0] == '/' || line->words[1][0] == '~')
+		return conf_path(line, line->words[1], &line->conf->runtime);
+	return set_name(line, &line->conf->runtime, "default", "-._");
+}
+
+static bool
+set_ca_file(struct conf_line *line)
+{
+	if (!word_is(line, 1, "default"))
+		return conf_path(line, line->words[1], &line->conf->ca_file);
+	line->conf->ca_file = NULL;
+	return true;
+}
+
+/* Pairs of a name and a value, in any order, from words[first] on. */
+static bool
+parse_pairs(struct conf_line *line, size_t first, const char *const *names,
+    const char **values)
+{
+	unsigned index;
+
+	if ((line->count - first) % 2 != 0)
+		return conf_usage(line);
+	for (size_t i = first; i < line->count; i += 2) {
+		if (!conf_choose(line, "word", line->words[i], names, &index))
+			return false;
+		if (values[index] != NULL)
+			return conf_usage(line);
+		values[index] = line->words[i + 1];
+	}
+	return true;
+}
+
+static bool
+parse_dollars(struct conf_line *line, const char *word, uint64_t *value)
+{
+	if (word == NULL)
+		return conf_usage(line);
+	if (conf_decimal(str_from(word), MILLION, value) && *value <= PRICE_MAX)
+		return true;
+	return conf_fail(line,
+	    "bad price \"%.80s\"; use dollars per million tokens, such as 2.5",
+	    word);
+}
+
+static bool
+set_price(struct conf_line *line)
+{
+	struct conf_price price = { 0 };
+	const char *given[3] = { 0 };
+
+	price.known = line->count != 2 || !word_is(line, 1, "default");
+	if (price.known &&
+	    (!parse_pairs(
+		 line, 1, CHOICES("input", "output", "cached"), given) ||
+		!parse_dollars(line, given[0], &price.input) ||
+		!parse_dollars(line, given[1], &price.output) ||
+		!parse_dollars(line, given[2] != NULL ? given[2] : given[0],
+		    &price.cached)))
+		return false;
+	line->conf->price = price;
+	return true;
+}
+
+static bool
+set_tools(struct conf_line *line)
+{
+	const char *names[TOOL_COUNT + 1] = { 0 };
+	unsigned tools = 0, index;
+
+	if (line->count == 2 &&
+	    (word_is(line, 1, "all") || word_is(line, 1, "none"))) {
+		line->conf->tools = word_is(line, 1, "all") ? TOOLS_ALL : 0;
+		return true;
+	}
+	for (unsigned i = 0; i < TOOL_COUNT; i++)
+		names[i] = tools_name(i);
+	for (size_t i = 1; i < line->count; i++) {
+		struct str rest = str_from(line->words[i]), name;
+
+		while (str_split(&rest, ',', &name)) {
+			if (!conf_choose(line, "tool",
+				conf_keep(line->conf, name), names, &index))
+				return false;
+			tools |= TOOL_BIT(index);
+		}
+	}
+	if (tools == 0)
+		return conf_usage(line);
+	line->conf->tools = tools;
+	return true;
+}
+
+/* Make room for entry number index, which is *count if it is a new one. */
+static bool
+claim(struct conf_line *line, size_t index, size_t *count, size_t max)
+{
+	if (index == max)
+		return conf_fail(line, "more than %zu of \"%s\"; remove some",
+		    max, line->syntax->name);
+	if (index == *count)
+		++*count;
+	return true;
+}
+
+static bool
+add_mount(struct conf_line *line)
+{
+	struct conf *conf = line->conf;
+	struct conf_mount mount = { .writable = word_is(line, 2, "writable") };
+	size_t i = 0;
+
+	if (line->count == 3 && !mount.writable)
+		return conf_usage(line);
+	if (!conf_path(line, line->words[1], &mount.path))
+		return false;
+	while (i < conf->mount_count &&
+	    strcmp(conf->mounts[i].path, mount.path) != 0)
+		i++;
+	if (!claim(line, i, &conf->mount_count, CONF_MOUNTS_MAX))
+		return false;
+	conf->mounts[i] = mount;
+	return true;
+}
+
+static bool
+add_env(struct conf_line *line)
+{
+	struct conf *conf = line->conf;
+	struct str word = str_from(line->words[1]);
+	size_t equals = str_find(word, STR("=")), i = 0;
+	struct conf_env env;
+
+	if (equals == STR_NONE)
+		return conf_usage(line);
+	env.name = conf_keep(conf, str_slice(word, 0, equals));
+	env.value = word.ptr + equals + 1;
+	if (!conf_variable(line, env.name))
+		return false;
+	while (i < conf->env_count && strcmp(conf->env[i].name, env.name) != 0)
+		i++;
+	if (!claim(line, i, &conf->env_count, CONF_ENV_MAX))
+		return false;
+	conf->env[i] = env;
+	return true;
+}
+
+/* "Name: prefix".  A prefix is followed by a space, unless it ends in "=". */
+static bool
+parse_header(struct conf_line *line, const char *word,
+    struct conf_credential *credential)
+{
+	struct str text = str_from(word);
+	size_t colon = str_find(text, STR(":"));
+	struct buf prefix = { 0 };
+
+	if (colon == STR_NONE)
+		return conf_fail(line,
+		    "the header has no colon; use \"Authorization: Bearer\" or \"X-Api-Key:\"");
+	credential->header = conf_keep(line->conf, str_slice(text, 0, colon));
+	buf_add_str(&prefix, str_trim(str_slice(text, colon + 1, text.len)));
+	if (prefix.len > 0 && !str_ends(buf_str(&prefix), "="))
+		buf_add_byte(&prefix, ' ');
+	credential->prefix = conf_keep(line->conf, buf_str(&prefix));
+	buf_free(&prefix);
+	return conf_name(line, "header name", credential->header, "-_");
+}
+
+static bool
+add_credential(struct conf_line *line)
+{
+	struct conf *conf = line->conf;
+	struct conf_credential credential = { .name = line->words[1] };
+	const char *given[4] = { 0 };
+	size_t i = 0;
+
+	/* The number of words is fixed, so each of the four is there. */
+	if (!conf_name(line, "credential name", credential.name, "-_") ||
+	    !parse_pairs(
+		line, 2, CHOICES("url", "header", "file", "env"), given) ||
+	    !parse_url(line, given[0], &credential.url) ||
+	    !parse_header(line, given[1], &credential) ||
+	    !conf_path(line, given[2], &credential.file) ||
+	    !conf_variable(line, given[3]))
+		return false;
+	if (!str_starts(str_from(credential.url), "https://"))
+		return conf_fail(line,
+		    "a credential is sent only over TLS; use an https URL");
+	credential.env = given[3];
+	while (i < conf->credential_count &&
+	    strcmp(conf->credentials[i].name, credential.name) != 0)
+		i++;
+	if (!claim(line, i, &conf->credential_count, CONF_CREDENTIALS_MAX))
+		return false;
+	conf->credentials[i] = credential;
+	return true;
+}
+
+static bool
+add_lock(struct conf_line *line)
+{
+	const char *names[CONF_LOCK + 1] = { 0 };
+	enum conf_limit limit;
+	unsigned keyword;
+
+	if (line->origin.layer != LAYER_SYSTEM)
+		return conf_fail(line,
+		    "\"lock\" is only for the system's file; move it to /etc/agentd.conf");
+	for (size_t i = 0; i < CONF_LOCK; i++)
+		names[i] = conf_syntax[i].name;
+	if (!conf_choose(line, "statement", line->words[1], names, &keyword))
+		return false;
+	if (line->count == 2) {
+		line->conf->locks[keyword] = line->origin;
+		return true;
+	}
+	if (keyword != CONF_LIMIT)
+		return conf_usage(line);
+	if (!conf_limit_find(line, line->words[2], &limit))
+		return false;
+	line->conf->limit_locks[limit] = line->origin;
+	return true;
+}
+
+#define RULE_USAGE "CLASS PATTERN [when tainted]"
+
+/* Name, handler, least and most arguments, who needs it, usage, choices. */
+const struct conf_syntax conf_syntax[CONF_KEYWORD_COUNT] = {
+	[CONF_API] = { "api", set_choice, 1, 1, P(LLM) | P(POLICY), NULL,
+	    CHOICES("chat", "responses", "anthropic") },
+	[CONF_URL] = { "url", set_url, 1, 1, P(LLM) | P(POLICY) | P(DIAL),
+	    "URL", NULL },
+	[CONF_MODEL] = { "model", set_model, 1, 1, P(LLM) | P(POLICY), "NAME",
+	    NULL },
+	[CONF_KEY] = { "key", set_key, 1, 2, P(LLM),
+	    "env NAME | file PATH | none", NULL },
+	[CONF_EFFORT] = { "effort", set_choice, 1, 1, P(LLM), NULL,
+	    CHOICES("default", "none", "minimal", "low", "medium", "high",
+		"xhigh", "max") },
+	[CONF_MAX_OUTPUT] = { "max-output", set_max_output, 1, 1, P(LLM),
+	    "TOKENS | default", NULL },
+	[CONF_API_VERSION] = { "api-version", set_api_version, 1, 1, P(LLM),
+	    "VERSION | default", NULL },
+	[CONF_PRICE] = { "price", set_price, 1, 6, P(POLICY),
+	    "input USD output USD [cached USD]", NULL },
+	[CONF_PROXY] = { "proxy", set_proxy, 1, 1, P(DIAL) | P(TOOL),
+	    "none | URL", NULL },
+	[CONF_CA_FILE] = { "ca-file", set_ca_file, 1, 1,
+	    P(LLM) | P(WEB) | P(BROKER) | P(TOOL), "PATH | default", NULL },
+	[CONF_MODE] = { "mode", set_choice, 1, 1, P(POLICY), NULL,
+	    CHOICES("default", "acceptEdits", "contained",
+		"dangerouslySkipPermissions") },
+	[CONF_APPROVE_PLAN] = { "approve-plan", set_choice, 1, 1,
+	    P(POLICY) | P(LLM), NULL, CHOICES("no", "yes") },
+	[CONF_TOOLS] = { "tools", set_tools, 1, ANY, P(POLICY) | P(LLM),
+	    "NAME ... | all | none", NULL },
+	[CONF_ENGINE] = { "engine", set_choice, 1, 1, P(TOOL), NULL,
+	    CHOICES("auto", "podman", "docker", "bwrap") },
+	[CONF_RUNTIME] = { "runtime", set_runtime, 1, 1, P(TOOL),
+	    "NAME | default", NULL },
+	[CONF_IMAGE] = { "image", set_image, 1, 1, P(TOOL) | P(LLM),
+	    "host | NAME", NULL },
+	[CONF_NETWORK] = { "network", set_choice, 1, 1,
+	    P(POLICY) | P(TOOL) | P(LLM) | P(DIAL), NULL,
+	    CHOICES("proxy", "none", "bridge") },
+	[CONF_GIT] = { "git", set_choice, 1, 1,
+	    P(POLICY) | P(TOOL) | P(TREE) | P(LLM), NULL,
+	    CHOICES("read-only", "writable") },
+	[CONF_ON_ABORT] = { "on-abort", set_choice, 1, 1, 0, NULL,
+	    CHOICES("ask", "undo", "keep") },
+	[CONF_EDITOR] = { "editor", set_choice, 1, 1, 0, NULL,
+	    CHOICES("emacs", "vi") },
+	[CONF_LIMIT] = { "limit", conf_set_limit, 2, 2, P(POLICY),
+	    "NAME VALUE | none", NULL },
+	[CONF_MOUNT] = { "mount", add_mount, 1, 2, P(TOOL) | P(LLM),
+	    "PATH [writable]", NULL },
+	[CONF_ENV] = { "env", add_env, 1, 1, P(TOOL), "NAME=VALUE", NULL },
+	[CONF_CREDENTIAL] = { "credential", add_credential, 9, 9,
+	    P(POLICY) | P(TOOL) | P(BROKER) | P(LLM),
+	    "NAME url URL header \"Name: prefix\" file PATH env VARIABLE",
+	    NULL },
+	[CONF_PERMIT] = { "permit", conf_add_rule, 2, ANY, P(POLICY),
+	    RULE_USAGE, NULL },
+	[CONF_ASK] = { "ask", conf_add_rule, 2, ANY, P(POLICY), RULE_USAGE,
+	    NULL },
+	[CONF_DENY] = { "deny", conf_add_rule, 2, ANY, P(POLICY), RULE_USAGE,
+	    NULL },
+	[CONF_LOCK] = { "lock", add_lock, 1, 2, P(POLICY),
+	    "KEYWORD | limit NAME", NULL },
+};

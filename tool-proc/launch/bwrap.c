@@ -1,0 +1,117 @@
+/* The command line of bubblewrap. */
+#include <sys/mman.h>
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "imsg/reaper.h"
+#include "imsg/runner.h"
+#include "lib/base/io.h"
+#include "tool-proc/launch/engine.h"
+#include "tool-proc/launch/image.h"
+
+static void
+add_file(struct invocation *invocation, const struct image_entry *entry)
+{
+	int fd = memfd_create(entry->path, MFD_CLOEXEC);
+
+	if (invocation->file_count == LAUNCH_FILES_MAX || fd == -1 ||
+	    !io_write_all(fd, str_from(entry->content)))
+		fatal("cannot make the sandbox's %s: %m", entry->path);
+	words_add(&invocation->client, "--perms", "0644", "--file", NULL);
+	words_printf(&invocation->client, "%zu",
+	    REAPER_FILES_FD + invocation->file_count);
+	words_add(&invocation->client, entry->path, NULL);
+	invocation->files[invocation->file_count++] = fd;
+}
+
+static void
+add_image(struct attempt *attempt)
+{
+	struct words *argv = &attempt->invocation.client;
+	struct image image;
+
+	image_init(&image, attempt->layout, attempt->uid, attempt->gid);
+	for (size_t i = 0; i < image.count; i++) {
+		const struct image_entry *entry = &image.entries[i];
+
+		if (entry->type == IMAGE_FOLDER)
+			words_add(argv, "--dir", entry->path, NULL);
+		else if (entry->type == IMAGE_LINK)
+			words_add(argv, "--symlink", entry->content,
+			    entry->path, NULL);
+		else
+			add_file(&attempt->invocation, entry);
+	}
+	image_free(&image);
+}
+
+static void
+add_private(struct words *argv, const char *target, uint64_t size)
+{
+	if (size != 0) {
+		words_add(argv, "--size", NULL);
+		words_printf(argv, "%" PRIu64, size);
+	}
+	words_add(argv, "--perms", "1777", "--tmpfs", target, NULL);
+}
+
+static void
+add_mount(struct words *argv, const struct mount *mount, uint64_t size)
+{
+	if (mount->kind == MOUNT_PRIVATE)
+		add_private(argv, mount->target, size);
+	else if (mount->kind == MOUNT_MASK_FOLDER)
+		words_add(argv, "--tmpfs", mount->target, "--remount-ro",
+		    mount->target, NULL);
+	else
+		words_add(argv,
+		    mount->kind == MOUNT_WRITABLE ? "--bind" : "--ro-bind",
+		    mount->source, mount->target, NULL);
+}
+
+/* The statement that only a container engine can honour, or NULL. */
+static const char *
+unsupported(const struct conf *conf)
+{
+	if (conf->image != NULL)
+		return "a named image";
+	if (conf->runtime != NULL)
+		return "\"runtime\"";
+	/* It could only share the host's loopback and abstract sockets. */
+	if (conf->network == NETWORK_BRIDGE)
+		return "\"network bridge\"";
+	return NULL;
+}
+
+bool
+bwrap_prepare(struct attempt *attempt)
+{
+	const struct layout *layout = attempt->layout;
+	struct invocation *invocation = &attempt->invocation;
+	struct words *argv = &invocation->client;
+	const char *setting = unsupported(layout->conf);
+	uint64_t size = layout_tmpfs_size(layout);
+
+	if (setting != NULL) {
+		attempt->bad_settings = true;
+		return attempt_fail(attempt,
+		    "it cannot honour %s; use Podman or Docker, or remove "
+		    "that statement",
+		    setting);
+	}
+	invocation->guard_devices = getuid() == 0;
+	words_add(&invocation->reaper, "-a", NULL);
+	words_append(argv, &attempt->prefix);
+	words_add(argv, "--unshare-all", "--unshare-user", "--disable-userns",
+	    "--as-pid-1", "--die-with-parent", "--new-session", "--cap-drop",
+	    "ALL", "--clearenv", "--hostname", LAYOUT_HOSTNAME, "--proc",
+	    "/proc", "--dev", "/dev", NULL);
+	add_private(argv, "/dev/shm", size / 2);
+	add_image(attempt);
+	for (size_t i = 0; i < layout->mounts.count; i++)
+		add_mount(argv, &layout->mounts.list[i], size);
+	words_add(argv, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir",
+	    "/", "--", RUNNER_PATH, NULL);
+	return true;
+}

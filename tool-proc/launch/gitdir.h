@@ -1,0 +1,12 @@
+/* The git folder of a worktree or submodule, which lies outside the project. */
+#ifndef TOOL_LAUNCH_GITDIR_H
+#define TOOL_LAUNCH_GITDIR_H
+
+#include "tool-proc/launch/layout.h"
+
+/* Mount the folder of layout.git_claim if it is the project's, or warn. */
+void gitdir_mount(struct layout *);
+/* Set value to core.worktree, from the text of a git configuration.  Pure. */
+bool gitdir_core_worktree(struct str config, struct buf *value);
+
+#endif

@@ -1,0 +1,45 @@
+/* What the sandbox is to hold, worked out once for every engine. */
+#ifndef TOOL_LAUNCH_LAYOUT_H
+#define TOOL_LAUNCH_LAYOUT_H
+
+#include "imsg/child.h"
+#include "lib/conf/conf.h"
+#include "tool-proc/launch/mounts.h"
+
+#define LAYOUT_HOSTNAME "sandbox"
+/* These keep the engine's argv well within what the kernel takes. */
+#define LAYOUT_PROTECT_MAX 2000
+#define LAYOUT_PROTECT_BYTES (512 * KIB)
+
+struct streams;
+
+struct layout {
+	struct hub *hub;
+	const struct conf *conf;
+	const struct setup *setup;
+	const char *home; /* private, at the path of the user's own */
+	char *user;
+	char *empty; /* the file that masks others */
+	struct mounts mounts;
+	size_t protect_count;
+	size_t protect_bytes;
+	char *git_claim; /* what the project's .git file says, or NULL */
+};
+
+void layout_init(
+    struct layout *, struct hub *, const struct conf *, const struct setup *);
+/* Take a protect message.  Its path is untrusted. */
+void layout_protect(struct layout *, const struct imsg *);
+void layout_finish(struct layout *);
+
+/* One of the host's variables that are meant for the engine, or NULL. */
+const char *layout_variable(const struct layout *, const char *name);
+/* A limit, or 0 for none. */
+uint64_t layout_limit(const struct layout *, enum conf_limit);
+/* The size of each private tmpfs, or 0 for the kernel's default. */
+uint64_t layout_tmpfs_size(const struct layout *);
+/* Append the frame of the runner's set-up, with the variables of commands. */
+void layout_runner_setup(
+    const struct layout *, const struct streams *, struct buf *);
+
+#endif

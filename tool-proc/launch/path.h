@@ -1,0 +1,26 @@
+/* Questions about the host's paths, asked before the sandbox starts. */
+#ifndef TOOL_LAUNCH_PATH_H
+#define TOOL_LAUNCH_PATH_H
+
+#include <sys/stat.h>
+
+#include "lib/base/buf.h"
+
+/* Whether path is folder or lies beneath it.  Both are absolute and normal. */
+bool path_within(const char *path, const char *folder);
+/* Not empty or absolute, and with no NUL, "." or ".." and no empty part. */
+bool path_is_plain(struct str relative);
+/* realpath(3) of path, taken from folder if it is relative; or NULL. */
+char *path_real(const char *folder, const char *path);
+/* stat(2), but failing with ELOOP if any part of the path is a link. */
+bool path_stat_direct(const char *path, struct stat *);
+/*
+ * Whether path has held no link, and named the same file, ever since a time of
+ * CLOCK_REALTIME_COARSE.  Only its parts beneath folder are looked at.
+ */
+bool path_is_steady(
+    const char *path, const char *folder, struct timespec since);
+/* Append a regular file of at most max bytes. */
+bool path_read(const char *folder, const char *name, size_t max, struct buf *);
+
+#endif

@@ -1,0 +1,37 @@
+/*
+ * The host side of the sandbox's proxy.  Each connection that a command makes
+ * is a stream: the runner opens it, policy decides it, dial connects it, and
+ * its bytes are relayed here without being read.
+ */
+#ifndef TOOL_RELAY_STREAMS_H
+#define TOOL_RELAY_STREAMS_H
+
+#include "imsg/child.h"
+
+/* Where the configuration's ca-file, if any, is mounted in the sandbox. */
+#define STREAMS_CA_FILE "/run/agentd-ca.pem"
+
+struct streams;
+
+struct streams *streams_new(
+    struct hub *, const struct conf *, const struct setup *);
+
+/*
+ * Fill in runner_setup.  proxy says what the runner listens for, and stays
+ * empty if nothing.  environment gains the placeholders and the variables that
+ * name ca-file; the runner adds those that hold its ports.
+ */
+void streams_setup(
+    const struct streams *, struct buf *proxy, struct buf *environment);
+
+void streams_message(struct streams *, const struct imsg *);
+/* The entries of a table of handlers that must lead to streams_message(). */
+#define STREAMS_HANDLERS(handler)                                 \
+	[MSG_socket] = handler, [MSG_refusal] = handler,          \
+	[MSG_stream_open] = handler, [MSG_stream_data] = handler, \
+	[MSG_stream_credit] = handler, [MSG_stream_close] = handler
+
+/* The session is ending: close and log every stream that is still open. */
+void streams_free(struct streams *);
+
+#endif
