@@ -127,16 +127,27 @@ children_stop(struct children *children, unsigned procs)
 	for (enum proc_id id = 0; id < PROC_COUNT; id++)
 		if ((procs & PROC_BIT(id)) != 0 && children->each[id].pid != 0)
 			channel_close(children->hub, id);
-	for (enum proc_id id = 0; id < PROC_COUNT; id++)
-		if ((procs & PROC_BIT(id)) != 0 && children->each[id].pid != 0)
-			collect(&children->each[id], start);
+	/* A helper comes after its client, which may need it to the last. */
+	for (enum proc_id id = 0; id < PROC_COUNT; id++) {
+		struct child *child = &children->each[id];
+		bool is_helper = (P_HELPERS & PROC_BIT(id)) != 0;
+
+		if (is_helper && (procs & PROC_BIT(proc_client(id))) != 0)
+			procs |= PROC_BIT(id);
+		if ((procs & PROC_BIT(id)) == 0 || child->pid == 0)
+			continue;
+		if (is_helper)
+			syscall(SYS_pidfd_send_signal, child->pidfd, SIGKILL,
+			    NULL, 0);
+		collect(child, start);
+	}
 	for (enum proc_id id = 0; id < PROC_COUNT; id++)
 		if ((procs & PROC_BIT(id)) != 0)
 			hear_out(&children->each[id], start);
 }
 
 static enum status
-judge(const struct child *child, enum proc_id id)
+report_ending(const struct child *child, enum proc_id id)
 {
 	struct buf line = { 0 };
 	int code = WEXITSTATUS(child->status);
@@ -172,8 +183,9 @@ children_verdict(struct children *children, unsigned procs)
 	enum status worst = STATUS_OK;
 
 	for (enum proc_id id = 0; id < PROC_COUNT; id++)
-		if ((procs & PROC_BIT(id)) != 0) {
-			enum status status = judge(&children->each[id], id);
+		if ((procs & ~P_HELPERS & PROC_BIT(id)) != 0) {
+			enum status status =
+			    report_ending(&children->each[id], id);
 
 			if (status > worst)
 				worst = status;

@@ -12,7 +12,7 @@ struct launch {
 	enum job job;
 	unsigned flags;
 	unsigned procs; /* the PROC_BIT() of each to start */
-	/* Peers that are not started: see children.absent_fds. */
+	/* Peers that are not started: see children.fds. */
 	unsigned absent;
 	const struct places *places;
 	const struct conf *conf; /* or NULL */
@@ -33,8 +33,11 @@ struct child {
 struct children {
 	struct hub *hub;
 	struct child each[PROC_COUNT];
-	/* The far ends of the channels to absent peers, by [peer][child]. */
-	int absent_fds[PROC_COUNT][PROC_COUNT];
+	/*
+	 * Each channel's ends, by [owner][peer].  Those of absent peers, and
+	 * ours to a helper, stay open for the caller.
+	 */
+	int fds[PROC_COUNT][PROC_COUNT];
 	/*
 	 * Given the hub's context and a raw line of a child's standard error.
 	 * If NULL, the line is escaped and written to ours.
@@ -50,7 +53,8 @@ struct children {
 void children_start(struct children *, struct hub *, const struct launch *);
 /*
  * Close these processes' channels and wait until they, and whatever holds their
- * standard error, are gone.  One that lingers is killed.
+ * standard error, are gone.  One that lingers is killed, and so are their
+ * helpers, which keep nothing.
  */
 void children_stop(struct children *, unsigned procs);
 /*

@@ -1,6 +1,7 @@
 /* Wire the processes together and start each with only what it needs. */
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <fcntl.h>
@@ -19,16 +20,18 @@
 
 /* Who has a channel to whom.  Each pair is listed once. */
 static const unsigned links[PROC_COUNT] = {
-	[PROC_AGENTD] = P_CHILDREN,
+	[PROC_AGENTD] = P_CHILDREN | P(MARKDOWN),
 	[PROC_AUDIT] = P_CHILDREN & ~P(AUDIT),
-	[PROC_POLICY] =
-	    P(LLM) | P(TOOL) | P(TREE) | P(DIAL) | P(WEB) | P(BROKER),
+	[PROC_POLICY] = P(LLM) | P(TOOL) | P(TREE) | P(DIAL) | P(WEB) |
+	    P(BROKER) | P(SHELL) | P(CONF),
+	[PROC_TREE] = P(DIFF) | P(GIT),
 	[PROC_DIAL] = P(LLM) | P(TOOL) | P(WEB) | P(BROKER),
 };
 
 /* What the first model request waits for goes first, the slowest foremost. */
 static const enum proc_id order[] = { PROC_LLM, PROC_AUDIT, PROC_TREE,
-	PROC_POLICY, PROC_DIAL, PROC_BROKER, PROC_TOOL, PROC_WEB };
+	PROC_POLICY, PROC_GIT, PROC_CONF, PROC_DIAL, PROC_BROKER, PROC_TOOL,
+	PROC_WEB, PROC_SHELL, PROC_DIFF, PROC_MARKDOWN };
 
 struct wiring {
 	int fds[PROC_COUNT][PROC_COUNT]; /* [owner][peer] */
@@ -55,7 +58,10 @@ wire(struct wiring *wiring, unsigned present)
 		}
 }
 
-/* Leave /dev/null, the pipe as standard error, the channels, and no more. */
+/*
+ * Leave /dev/null, the pipe as standard error, the channels, and no more.  A
+ * helper's one channel is its standard input.
+ */
 static void
 arrange_descriptors(const struct wiring *wiring, enum proc_id id, int said)
 {
@@ -71,6 +77,10 @@ arrange_descriptors(const struct wiring *wiring, enum proc_id id, int said)
 		    (wiring->peers[id] & PROC_BIT(peer)) != 0 ?
 		    wiring->fds[id][peer] :
 		    -1;
+	if ((P_HELPERS & PROC_BIT(id)) != 0) {
+		wanted[STDIN_FILENO] = wiring->fds[id][proc_client(id)];
+		wanted[CHILD_FD_BASE + proc_client(id)] = -1;
+	}
 	for (int fd = 0; fd < FIRST_FREE_FD; fd++)
 		if (wanted[fd] >= 0 &&
 		    (wanted[fd] = fcntl(wanted[fd], F_DUPFD, FIRST_FREE_FD)) <
@@ -173,26 +183,56 @@ send_setup(struct hub *hub, enum proc_id id, unsigned peers,
 	SEND(hub, id, start, 0);
 }
 
+/* Add the helpers that these processes need for this job. */
+static unsigned
+with_helpers(const struct launch *launch)
+{
+	char *conf = xasprintf("%s/%s",
+	    launch->places->project != NULL ? launch->places->project : "",
+	    CONF_PROJECT_FILE);
+	unsigned procs = launch->procs;
+	struct stat status;
+
+	if ((procs & P(TREE)) != 0)
+		procs |= P(DIFF) | P(GIT);
+	if ((procs & P(POLICY)) != 0)
+		procs |= P(SHELL) | (lstat(conf, &status) == 0 ? P(CONF) : 0);
+	free(conf);
+	/* TRANSITION */
+	for (enum proc_id id = PROC_SHELL; id < PROC_COUNT; id++) {
+		char *path =
+		    xasprintf("%s/%s", launch->places->libexec, proc_name(id));
+
+		if (access(path, X_OK) != 0)
+			procs &= ~PROC_BIT(id);
+		free(path);
+	}
+	return procs;
+}
+
 void
 children_start(
     struct children *children, struct hub *hub, const struct launch *launch)
 {
 	char *token = random_hex(TOKEN_BYTES);
 	char *hash_key = random_hex(SECRET_KEY_BYTES / 2);
+	unsigned procs = with_helpers(launch);
 	struct wiring wiring = { 0 };
 
 	children->hub = hub;
 	signal(SIGCHLD, SIG_DFL);
-	wire(&wiring, P(AGENTD) | launch->procs | launch->absent);
-	memcpy(children->absent_fds, wiring.fds, sizeof(wiring.fds));
+	wire(&wiring, P(AGENTD) | procs | launch->absent);
+	memcpy(children->fds, wiring.fds, sizeof(wiring.fds));
 	for (size_t i = 0; i < NITEMS(order); i++) {
 		enum proc_id id = order[i];
 
-		if ((launch->procs & PROC_BIT(id)) == 0)
+		if ((procs & PROC_BIT(id)) == 0)
 			continue;
 		children->each[id] = (struct child){ .all = children };
 		spawn(
 		    &children->each[id], &wiring, id, launch->places->libexec);
+		if ((P_HELPERS & PROC_BIT(id)) != 0)
+			continue;
 		channel_open(hub, id, wiring.fds[PROC_AGENTD][id]);
 		send_setup(hub, id, wiring.peers[id], launch, token, hash_key);
 	}

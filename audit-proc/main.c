@@ -4,17 +4,17 @@
 #include "audit-proc/audit.h"
 #include "sandbox/confine.h"
 
-static imsg_handler *const session_handlers[MSG_COUNT] = {
-	[MSG_log_open] = audit_on_open,
-	[MSG_log_replay] = audit_on_replay,
-	[MSG_log] = audit_on_log,
-	[MSG_log_close] = audit_on_close,
-	[MSG_records_get] = audit_on_records_get,
+static const struct handler session_handlers[MSG_COUNT] = {
+	[MSG_log_open] = { audit_on_open, ANY_PHASE, MANY },
+	[MSG_log_replay] = { audit_on_replay, ANY_PHASE, MANY },
+	[MSG_log] = { audit_on_log, ANY_PHASE, MANY },
+	[MSG_log_close] = { audit_on_close, ANY_PHASE, MANY },
+	[MSG_records_get] = { audit_on_records_get, ANY_PHASE, MANY },
 };
 
-static imsg_handler *const reading_handlers[MSG_COUNT] = {
-	[MSG_log_read] = audit_on_read,
-	[MSG_log_glance] = audit_on_glance,
+static const struct handler reading_handlers[MSG_COUNT] = {
+	[MSG_log_read] = { audit_on_read, ANY_PHASE, MANY },
+	[MSG_log_glance] = { audit_on_glance, ANY_PHASE, MANY },
 };
 
 int

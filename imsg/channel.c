@@ -95,11 +95,22 @@ static void
 handle(struct channel *channel, const struct imsg *message)
 {
 	struct hub *hub = channel->hub;
+	const struct handler *row = &hub->handlers[message->type];
+	unsigned *senders = &hub->senders[message->type];
 
-	if (hub->handlers[message->type] == NULL)
+	if (row->run == NULL)
 		channel_violation(message, "unexpected");
+	if ((row->phases &
+		IN(hub->phase != NULL ? hub->phase(hub->context, message) :
+					0)) == 0)
+		channel_violation(message, "out of order");
+	if (row->times == ONCE && (*senders & PROC_BIT(message->from)) != 0)
+		channel_violation(message, "twice");
+	*senders |= PROC_BIT(message->from);
 	channel->handling = true;
-	hub->handlers[message->type](hub->context, message);
+	row->run(hub->context, message);
+	if (hub->handled != NULL)
+		hub->handled(hub->context);
 	channel->handling = false;
 }
 
@@ -153,7 +164,7 @@ on_writable(int fd UNUSED, short events UNUSED, void *channel)
 }
 
 void
-hub_init(struct hub *hub, enum proc_id self, imsg_handler *const *handlers,
+hub_init(struct hub *hub, enum proc_id self, const struct handler *handlers,
     void *context)
 {
 	struct event_config *config = event_config_new();

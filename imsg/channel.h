@@ -18,13 +18,40 @@ struct event_base;
 
 typedef void imsg_handler(void *context, const struct imsg *);
 
+/*
+ * A row of a process's table of handlers, which is indexed by message type:
+ *
+ *	[MSG_prompt] = { on_prompt, IN(PHASE_IDLE), MANY },
+ *
+ * A message that has no row, comes in another phase, or comes again from the
+ * same sender when it may come ONCE, ends the session.
+ */
+struct handler {
+	imsg_handler *run;
+	unsigned phases;
+	enum {
+		ONCE,
+		MANY
+	} times;
+};
+
+#define IN(phase) (1U << (phase))
+#define ANY_PHASE (~0U)
+
 struct hub {
 	enum proc_id self;
 	struct event_base *base;
 	struct channel *channels[PROC_COUNT];
-	/* MSG_COUNT entries, by type.  A message without one is fatal. */
-	imsg_handler *const *handlers;
+	const struct handler *handlers; /* MSG_COUNT rows */
 	void *context;
+	/*
+	 * The phase of the process, or of the object that the message names.
+	 * NULL if the process has only one.
+	 */
+	unsigned (*phase)(void *context, const struct imsg *);
+	unsigned senders[MSG_COUNT]; /* the PROC_BIT() of each so far */
+	/* Optional: called after each handler. */
+	void (*handled)(void *context);
 	/*
 	 * Optional: a peer closed its end.  Later messages to it are dropped.
 	 * A child's loop ends when the front end closes; for any other peer it
@@ -34,7 +61,7 @@ struct hub {
 };
 
 void hub_init(
-    struct hub *, enum proc_id self, imsg_handler *const *, void *context);
+    struct hub *, enum proc_id self, const struct handler *, void *context);
 /* Run until the front end closes its channel.  Returns the exit status. */
 int hub_loop(struct hub *);
 

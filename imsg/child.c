@@ -36,7 +36,7 @@ receive(struct hub *hub, enum proc_id peer, struct imsg *message)
 
 void
 child_init(struct hub *hub, struct setup *setup, struct conf *conf,
-    enum proc_id self, imsg_handler *const *handlers, void *context)
+    enum proc_id self, const struct handler *handlers, void *context)
 {
 	struct imsg message;
 
@@ -52,6 +52,7 @@ child_init(struct hub *hub, struct setup *setup, struct conf *conf,
 	*setup = (struct setup){
 		.job = (enum job)message.setup.job,
 		.flags = (unsigned)message.setup.flags,
+		.peers = (unsigned)message.setup.peers,
 		.session = str_dup(message.setup.session),
 		.project = str_dup(message.setup.project),
 		.home = str_dup(message.setup.home),
@@ -62,11 +63,13 @@ child_init(struct hub *hub, struct setup *setup, struct conf *conf,
 		.hash_key = copy(message.setup.hash_key),
 	};
 	for (enum proc_id peer = PROC_AGENTD + 1; peer < PROC_COUNT; peer++)
-		if ((message.setup.peers & PROC_BIT(peer)) != 0)
+		if ((setup->peers & ~P_HELPERS & PROC_BIT(peer)) != 0)
 			open_peer(hub, peer);
 
-	if (conf != NULL)
+	if (conf != NULL) {
 		conf_init(conf, setup->home);
+		conf->interactive = (setup->flags & FLAG_INTERACTIVE) != 0;
+	}
 	for (;;) {
 		receive(hub, PROC_AGENTD, &message);
 		if (message.type == MSG_start)
@@ -83,15 +86,25 @@ child_statement(struct conf *conf, const struct imsg *message)
 {
 	struct buf error = { 0 };
 
-	/* That layer can only tighten, whatever the statement says. */
-	if (message->from != PROC_AGENTD &&
-	    message->statement.layer != LAYER_PROJECT)
-		channel_violation(message, "it may pass on only the project's");
 	if (!conf_apply(conf, (enum conf_layer)message->statement.layer,
 		message->statement.file.ptr, (unsigned)message->statement.line,
 		message->statement.text, &error))
 		channel_violation(message, buf_text(&error));
 	buf_free(&error);
+}
+
+void
+child_limit(struct conf *conf, const struct imsg *message)
+{
+	if (!conf_lower_limit(conf, message->limit.limit, message->limit.value))
+		channel_violation(message, "no such limit or value");
+}
+
+void
+child_helper(struct helper *helper, const struct setup *setup, enum proc_id id)
+{
+	helper_open(helper, id,
+	    (setup->peers & PROC_BIT(id)) != 0 ? CHILD_FD_BASE + (int)id : -1);
 }
 
 void

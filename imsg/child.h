@@ -3,6 +3,7 @@
 #define IMSG_CHILD_H
 
 #include "imsg/channel.h"
+#include "imsg/helper.h"
 
 /* A child finds its channel to peer N at this descriptor plus N. */
 #define CHILD_FD_BASE 3
@@ -13,6 +14,7 @@ struct conf;
 struct setup {
 	enum job job;
 	unsigned flags;
+	unsigned peers; /* the PROC_BIT() of each that it has a channel to */
 	char *session;
 	char *project;
 	char *home;
@@ -28,9 +30,13 @@ struct setup {
  * start.  Nothing from any other peer is read.  conf may be NULL.
  */
 void child_init(struct hub *, struct setup *, struct conf *, enum proc_id self,
-    imsg_handler *const *, void *context);
-/* Apply a statement, which the front end has already checked. */
+    const struct handler *, void *context);
+/* Take the channel to one of this process's helpers, before confine(). */
+void child_helper(struct helper *, const struct setup *, enum proc_id);
+/* Apply a statement, which the supervisor has already checked. */
 void child_statement(struct conf *, const struct imsg *);
+/* Apply one of the project's limits.  It can only be lower. */
+void child_limit(struct conf *, const struct imsg *);
 
 void child_notice(struct hub *, enum notice_level, const char *, ...)
     PRINTF(3, 4);

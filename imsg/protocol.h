@@ -24,10 +24,23 @@ enum log_mode {
 	LOG_UNANSWERED    /* nothing waits on it */
 };
 
+/* How many of a reply's calls llm may propose before it has their results. */
+#define CALLS_AHEAD_MAX 8
+
+/* Where a price or a context size came from. */
+enum figure_source {
+	FIGURE_GUESSED,
+	FIGURE_CONFIGURED,
+	FIGURE_SERVER,
+	FIGURE_TABLE,
+	FIGURE_LOCAL /* a loopback endpoint costs nothing */
+};
+
 enum document_kind {
 	DOCUMENT_USER_INSTRUCTIONS,
 	DOCUMENT_PROJECT_INSTRUCTIONS,
 	DOCUMENT_PROJECT_CONF,
+	DOCUMENT_GIT_STATE, /* a sentence or two for the system prompt */
 	DOCUMENT_COUNT
 };
 

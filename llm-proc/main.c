@@ -87,6 +87,12 @@ on_statement(void *argument, const struct imsg *message)
 }
 
 static void
+on_limit(void *argument, const struct imsg *message)
+{
+	child_limit(&((struct llm *)argument)->conf, message);
+}
+
+static void
 on_socket(void *argument, const struct imsg *message)
 {
 	exchange_socket(&((struct llm *)argument)->exchange, message);
@@ -98,16 +104,17 @@ on_dial_failed(void *argument, const struct imsg *message)
 	exchange_dial_failed(&((struct llm *)argument)->exchange, message);
 }
 
-static imsg_handler *const handlers[MSG_COUNT] = {
-	[MSG_secret] = on_secret,
-	[MSG_statement] = on_statement,
-	[MSG_instructions] = on_instructions,
-	[MSG_prompt] = dialogue_prompt,
-	[MSG_request_answer] = dialogue_request_answer,
-	[MSG_call_result] = dialogue_call_result,
-	[MSG_cancel] = dialogue_cancel,
-	[MSG_socket] = on_socket,
-	[MSG_dial_failed] = on_dial_failed,
+static const struct handler handlers[MSG_COUNT] = {
+	[MSG_secret] = { on_secret, ANY_PHASE, MANY },
+	[MSG_statement] = { on_statement, ANY_PHASE, MANY },
+	[MSG_limit] = { on_limit, ANY_PHASE, MANY },
+	[MSG_instructions] = { on_instructions, ANY_PHASE, MANY },
+	[MSG_prompt] = { dialogue_prompt, ANY_PHASE, MANY },
+	[MSG_request_answer] = { dialogue_request_answer, ANY_PHASE, MANY },
+	[MSG_call_result] = { dialogue_call_result, ANY_PHASE, MANY },
+	[MSG_cancel] = { dialogue_cancel, ANY_PHASE, MANY },
+	[MSG_socket] = { on_socket, ANY_PHASE, MANY },
+	[MSG_dial_failed] = { on_dial_failed, ANY_PHASE, MANY },
 };
 
 int

@@ -8,6 +8,7 @@ BEGIN {
 	    "audit-proc,llm-proc,policy-proc parse-proc/shell," \
 	    "tool-proc tool-proc/launch tool-proc/relay," \
 	    "tool-proc/reaper,tool-proc/runner,tree-proc," \
+	    "parse-proc/conf,parse-proc/diff,parse-proc/git,parse-proc/markdown," \
 	    "net-proc/dial,net-proc/web net-proc/web/tables net-proc," \
 	    "net-proc/broker net-proc", programs, ",")
 }

@@ -214,7 +214,7 @@ decide_objections(struct decision *decision, const struct rules *rules,
 	struct decision alone = { 0 };
 
 	by_rules(&alone, rules, action);
-	if (alone.verdict != VERDICT_PERMIT)
+	if (alone.verdict > VERDICT_PERMIT)
 		by_rules(decision, rules, action);
 	decide_free(&alone);
 }

@@ -124,7 +124,7 @@ decide_file(struct policy *policy)
 		action = judge_file_action(call, CLASS_READ);
 		decide_action(&call->decision, &policy->rules, &action);
 	}
-	call->may_read = call->decision.verdict == VERDICT_PERMIT;
+	call->may_read = call->decision.verdict <= VERDICT_PERMIT;
 	if (call->may_read)
 		decide_free(&call->decision);
 	action = judge_file_action(call, call_class(call));
@@ -186,6 +186,8 @@ judge_preview(struct policy *policy)
 		call->begun = true;
 		call->awaited = AWAIT_PREVIEW;
 		SEND(&policy->hub, PROC_TREE, preview_get, .tool = call->tool,
+		    .path = buf_str(&call->path),
+		    .source = buf_str(&call->path),
 		    .arguments = buf_str(&call->arguments));
 		return STEP_WAIT;
 	}
@@ -217,6 +219,7 @@ judge_emptying(struct policy *policy)
 	fields_add_text(&arguments, "content", "");
 	call->awaited = AWAIT_PREVIEW;
 	SEND(&policy->hub, PROC_TREE, preview_get, .tool = TOOL_WRITE_FILE,
+	    .size_only = true, .path = buf_str(&call->path),
 	    .arguments = buf_str(&arguments));
 	buf_free(&arguments);
 	return STEP_WAIT;

@@ -54,17 +54,19 @@ dispatch(void *context, const struct imsg *message)
 int
 main(void)
 {
-	static imsg_handler *handlers[MSG_COUNT];
+	static struct handler handlers[MSG_COUNT];
 	static struct policy policy;
 
 	child_init(&policy.hub, &policy.setup, &policy.conf, PROC_POLICY,
 	    handlers, &policy);
+	child_helper(&policy.conf_parser, &policy.setup, PROC_CONF);
 	confine(CONFINE_POLICY);
 
 	for (size_t type = 0; type < MSG_COUNT; type++)
 		if (messages[type].handler != NULL &&
 		    (messages[type].in_check || policy.setup.job != JOB_CHECK))
-			handlers[type] = dispatch;
+			handlers[type] =
+			    (struct handler){ dispatch, ANY_PHASE, MANY };
 	start_init(&policy);
 	return hub_loop(&policy.hub);
 }

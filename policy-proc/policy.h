@@ -196,6 +196,7 @@ struct policy {
 	struct hub hub;
 	struct setup setup;
 	struct conf conf;
+	struct helper conf_parser;
 	struct rules rules; /* with the taint */
 	struct redactor redactor;
 	struct intent intent;

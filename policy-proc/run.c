@@ -29,8 +29,12 @@ begin(struct policy *policy)
 	struct str arguments = buf_str(&call->arguments);
 	uint64_t seconds = conf_limit(&policy->conf, LIMIT_TOOL_TIME);
 	int64_t timeout = fields_integer(arguments, "timeout", 0);
-	struct buf filter = { 0 };
+	struct buf filter = { 0 }, target = { 0 }, targets = { 0 };
 
+	fields_add_string(&target, "path", buf_str(&call->path));
+	fields_add_string(&target, "source", buf_str(&call->path));
+	fields_add_string(&target, "expect", buf_str(&call->preview.expect));
+	fields_add_object(&targets, "", buf_str(&target));
 	if (call->tool == TOOL_GREP || call->tool == TOOL_GLOB_FILES) {
 		struct action search = judge_file_action(call, CLASS_READ);
 
@@ -48,12 +52,14 @@ begin(struct policy *policy)
 	call->serial = ++policy->serial;
 	SEND(&policy->hub, PROC_TOOL, run, .id = call->serial,
 	    .tool = call->tool, .clock = policy->clock, .arguments = arguments,
-	    .read_filter = buf_str(&filter),
+	    .read_filter = buf_str(&filter), .targets = buf_str(&targets),
 	    .expect = buf_str(&call->preview.expect));
 	if (timeout > 0 && (uint64_t)timeout < seconds)
 		seconds = (uint64_t)timeout;
 	timer_start(policy, seconds);
 	buf_free(&filter);
+	buf_free(&target);
+	buf_free(&targets);
 }
 
 enum step

@@ -1,5 +1,6 @@
 /* Start-up: the project's rules, the instructions, and what to protect. */
 #include "policy-proc/policy.h"
+#include "policy-proc/project.h"
 
 #define PROJECT_CONF ".agentd.conf"
 #define INSTRUCTIONS_MAX (64 * KIB) /* of each file, once revealed */
@@ -113,17 +114,13 @@ finish(struct policy *policy)
 static void
 forward_limits(struct policy *policy)
 {
-	for (size_t i = 0; i < policy->conf.statement_count; i++) {
-		const struct conf_statement *line = &policy->conf.statements[i];
-
+	for (enum conf_limit limit = 0; limit < LIMIT_COUNT; limit++)
 		for (enum proc_id id = 0; id < PROC_COUNT; id++)
-			if (line->layer == LAYER_PROJECT &&
-			    (line->needed_by & ENFORCERS & PROC_BIT(id)) != 0)
-				SEND(&policy->hub, id, statement,
-				    .layer = LAYER_PROJECT, .line = line->line,
-				    .file = str_from(line->file),
-				    .text = str_from(line->text));
-	}
+			if (policy->conf.limit_origins[limit].layer ==
+				LAYER_PROJECT &&
+			    (ENFORCERS & PROC_BIT(id)) != 0)
+				SEND(&policy->hub, id, limit, .limit = limit,
+				    .value = policy->conf.limits[limit]);
 }
 
 static void
@@ -131,8 +128,8 @@ read_project_conf(struct policy *policy, struct str text)
 {
 	struct buf error = { 0 }, read = { 0 }, write = { 0 };
 
-	if (!conf_parse(
-		&policy->conf, LAYER_PROJECT, PROJECT_CONF, text, &error))
+	if (!project_restrict(
+		&policy->conf, &policy->conf_parser, text, &error))
 		fatal_status(STATUS_USAGE, "%s", buf_text(&error));
 	if (policy->setup.job != JOB_SESSION)
 		return;
@@ -159,7 +156,7 @@ start_on_document(struct policy *policy, const struct imsg *message)
 	policy->start.documents |= 1U << kind;
 	if (kind == DOCUMENT_PROJECT_CONF)
 		read_project_conf(policy, message->document.content);
-	else
+	else if (kind != DOCUMENT_GIT_STATE)
 		buf_set(&policy->start.instructions[kind],
 		    message->document.content);
 	finish(policy);

@@ -10,6 +10,7 @@
 #define CONFINE_AGENTCTL "stdio children"
 #define CONFINE_AUDIT "stdio append"
 #define CONFINE_POLICY "stdio"
+#define CONFINE_HELPER "stdio"
 #define CONFINE_LLM "stdio sockio curl"
 #define CONFINE_TOOL "stdio sockio"
 #define CONFINE_TREE "stdio files"

@@ -31,17 +31,14 @@ when_ready(void *context, const struct imsg *message)
 	return tool;
 }
 
-/* The project's lower limits.  /mode and /model say nothing that matters. */
 static void
-on_statement(void *context, const struct imsg *message)
+on_limit(void *context, const struct imsg *message)
 {
 	struct tool *tool = context;
 
-	if (message->from == PROC_AGENTD)
-		return;
 	if (tool->ready)
 		channel_violation(message, "the sandbox has already started");
-	child_statement(&tool->conf, message);
+	child_limit(&tool->conf, message);
 }
 
 static void
@@ -114,14 +111,14 @@ on_closed(void *context, enum proc_id peer)
 		relay_lost(&tool->relay);
 }
 
-static imsg_handler *const handlers[MSG_COUNT] = {
-	[MSG_statement] = on_statement,
-	[MSG_protect] = on_protect,
-	[MSG_run] = on_run,
-	[MSG_cancel] = on_cancel,
-	[MSG_run_result] = on_result,
-	[MSG_show_tail] = on_tail,
-	[MSG_plan_get] = on_plan_get,
+static const struct handler handlers[MSG_COUNT] = {
+	[MSG_limit] = { on_limit, ANY_PHASE, MANY },
+	[MSG_protect] = { on_protect, ANY_PHASE, MANY },
+	[MSG_run] = { on_run, ANY_PHASE, MANY },
+	[MSG_cancel] = { on_cancel, ANY_PHASE, MANY },
+	[MSG_run_result] = { on_result, ANY_PHASE, MANY },
+	[MSG_show_tail] = { on_tail, ANY_PHASE, MANY },
+	[MSG_plan_get] = { on_plan_get, ANY_PHASE, MANY },
 	STREAMS_HANDLERS(on_stream),
 };
 

@@ -65,6 +65,7 @@ documents_send(struct tree *tree)
 	    .content = buf_str(&instructions));
 	SEND(&tree->hub, PROC_POLICY, document, .kind = DOCUMENT_PROJECT_CONF,
 	    .content = buf_str(&conf));
+	SEND(&tree->hub, PROC_POLICY, document, .kind = DOCUMENT_GIT_STATE);
 	buf_free(&instructions);
 	buf_free(&conf);
 }

@@ -265,17 +265,16 @@ on_tree_job(void *context, const struct imsg *message)
 	want(tree, TASK_JOB);
 }
 
-/* The project's lower limits.  /mode and /model say nothing that matters. */
 static void
-on_statement(void *context, const struct imsg *message)
+on_limit(void *context, const struct imsg *message)
 {
 	struct tree *tree = context;
 
-	if (message->from == PROC_AGENTD || tree->finishing)
+	if (tree->finishing)
 		return;
 	if (tree->read_filter != NULL || tree->worker.task != NULL)
 		channel_violation(message, "after scan");
-	child_statement(&tree->conf, message);
+	child_limit(&tree->conf, message);
 	tree->store.limit = conf_limit(&tree->conf, LIMIT_STORE);
 }
 
@@ -299,15 +298,15 @@ await_sandbox(const struct tree *tree)
 		    &(struct pollfd){ .fd = tree->sandbox }, 1, REAPER_WAIT_MS);
 }
 
-static imsg_handler *const handlers[MSG_COUNT] = {
-	[MSG_statement] = on_statement,
-	[MSG_sandbox_watch] = on_sandbox_watch,
-	[MSG_scan] = on_scan,
-	[MSG_preview_get] = on_preview_get,
-	[MSG_checkpoint_begin] = on_checkpoint_begin,
-	[MSG_checkpoint_end] = on_checkpoint_end,
-	[MSG_sweep] = on_sweep,
-	[MSG_tree_job] = on_tree_job,
+static const struct handler handlers[MSG_COUNT] = {
+	[MSG_limit] = { on_limit, ANY_PHASE, MANY },
+	[MSG_sandbox_watch] = { on_sandbox_watch, ANY_PHASE, MANY },
+	[MSG_scan] = { on_scan, ANY_PHASE, MANY },
+	[MSG_preview_get] = { on_preview_get, ANY_PHASE, MANY },
+	[MSG_checkpoint_begin] = { on_checkpoint_begin, ANY_PHASE, MANY },
+	[MSG_checkpoint_end] = { on_checkpoint_end, ANY_PHASE, MANY },
+	[MSG_sweep] = { on_sweep, ANY_PHASE, MANY },
+	[MSG_tree_job] = { on_tree_job, ANY_PHASE, MANY },
 };
 
 static int

@@ -191,8 +191,10 @@ preview_answer(struct tree *tree, const struct imsg *message)
 
 		old = buf_str(&preview.old);
 		edit_expect(&expect, preview.exists ? &old : NULL);
-		if (apply(&preview, tool, arguments, reading))
+		if (apply(&preview, tool, arguments, reading)) {
+			edit_expect_result(&expect, &preview.edit);
 			make_diff(&preview, reading);
+		}
 	}
 	SEND(&tree->hub, PROC_POLICY, preview, .old_size = preview.old.len,
 	    .new_size = preview.edit.content.len, .added = preview.counts.added,

@@ -156,27 +156,27 @@ on_log_closed(void *context, const struct imsg *message)
 	session->log_hash = str_dup(message->log_closed.hash);
 }
 
-static imsg_handler *const handlers[MSG_COUNT] = {
-	[MSG_ready] = on_ready,
-	[MSG_sandbox_ready] = on_sandbox_ready,
-	[MSG_notice] = on_notice,
-	[MSG_turn_end] = on_turn_end,
-	[MSG_ask] = on_ask,
-	[MSG_ask_withdraw] = on_ask_withdraw,
-	[MSG_set_aside] = on_set_aside,
-	[MSG_job_done] = on_job_done,
-	[MSG_log_line] = on_log_line,
-	[MSG_log_closed] = on_log_closed,
-	[MSG_show_after] = order_show_after,
-	[MSG_reply_begin] = view_reply_begin,
-	[MSG_reply_text] = view_reply_text,
-	[MSG_reply_end] = view_reply_end,
-	[MSG_show_call] = view_call,
-	[MSG_show_tail] = view_tail,
-	[MSG_show_result] = view_result,
-	[MSG_show_todo] = report_todo,
-	[MSG_show_changes] = report_changes,
-	[MSG_output] = report_output,
+static const struct handler handlers[MSG_COUNT] = {
+	[MSG_ready] = { on_ready, ANY_PHASE, MANY },
+	[MSG_sandbox_ready] = { on_sandbox_ready, ANY_PHASE, MANY },
+	[MSG_notice] = { on_notice, ANY_PHASE, MANY },
+	[MSG_turn_end] = { on_turn_end, ANY_PHASE, MANY },
+	[MSG_ask] = { on_ask, ANY_PHASE, MANY },
+	[MSG_ask_withdraw] = { on_ask_withdraw, ANY_PHASE, MANY },
+	[MSG_set_aside] = { on_set_aside, ANY_PHASE, MANY },
+	[MSG_job_done] = { on_job_done, ANY_PHASE, MANY },
+	[MSG_log_line] = { on_log_line, ANY_PHASE, MANY },
+	[MSG_log_closed] = { on_log_closed, ANY_PHASE, MANY },
+	[MSG_show_after] = { order_show_after, ANY_PHASE, MANY },
+	[MSG_reply_begin] = { view_reply_begin, ANY_PHASE, MANY },
+	[MSG_reply_text] = { view_reply_text, ANY_PHASE, MANY },
+	[MSG_reply_end] = { view_reply_end, ANY_PHASE, MANY },
+	[MSG_show_call] = { view_call, ANY_PHASE, MANY },
+	[MSG_show_tail] = { view_tail, ANY_PHASE, MANY },
+	[MSG_show_result] = { view_result, ANY_PHASE, MANY },
+	[MSG_show_todo] = { report_todo, ANY_PHASE, MANY },
+	[MSG_show_changes] = { report_changes, ANY_PHASE, MANY },
+	[MSG_output] = { report_output, ANY_PHASE, MANY },
 };
 
 static void

@@ -127,8 +127,10 @@ ctl_check(struct ctl *ctl)
 	struct conf conf;
 
 	settings_load(&ctl->settings, &ctl->places, &conf);
-	ctl->handlers[MSG_ready] = on_ready;
-	ctl->handlers[MSG_call_verdict] = on_verdict;
+	ctl->handlers[MSG_ready] =
+	    (struct handler){ on_ready, ANY_PHASE, MANY };
+	ctl->handlers[MSG_call_verdict] =
+	    (struct handler){ on_verdict, ANY_PHASE, MANY };
 	ctl_start(ctl,
 	    (struct launch){ .job = JOB_CHECK,
 		.procs = P(POLICY) | P(TREE),

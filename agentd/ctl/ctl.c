@@ -33,7 +33,8 @@ ctl_init(struct ctl *ctl)
 	ctl->terminal = isatty(STDOUT_FILENO);
 	ctl->colour = ctl->terminal && str_from(getenv("NO_COLOR")).len == 0 &&
 	    !str_is(str_from(getenv("TERM")), "dumb");
-	ctl->handlers[MSG_notice] = on_notice;
+	ctl->handlers[MSG_notice] =
+	    (struct handler){ on_notice, ANY_PHASE, MANY };
 	tzset(); /* while files can still be opened */
 }
 

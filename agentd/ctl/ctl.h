@@ -12,7 +12,7 @@ struct ctl {
 	char **arguments; /* after the command and its flags; ends with NULL */
 
 	struct hub hub;
-	imsg_handler *handlers[MSG_COUNT];
+	struct handler handlers[MSG_COUNT];
 	void *command; /* the command's own state, for its handlers */
 	struct children children;
 	unsigned procs;

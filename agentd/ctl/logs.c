@@ -97,7 +97,8 @@ ctl_list(struct ctl *ctl)
 	}
 	listing.left = count;
 	listing.running = xcalloc(count, sizeof(bool));
-	ctl->handlers[MSG_log_summary] = on_summary;
+	ctl->handlers[MSG_log_summary] =
+	    (struct handler){ on_summary, ANY_PHASE, MANY };
 	start_audit(ctl, &listing);
 	for (size_t i = count; i-- > 0;) {
 		const char *id = listing.sessions[i].id;
@@ -137,7 +138,8 @@ ctl_enter_project(struct ctl *ctl, const char *id)
 {
 	if (sessions_in_project(&ctl->places, id))
 		return;
-	ctl->handlers[MSG_log_summary] = on_project;
+	ctl->handlers[MSG_log_summary] =
+	    (struct handler){ on_project, ANY_PHASE, MANY };
 	start_audit(ctl, NULL);
 	send_log(ctl, id, IMSG(log_glance, 0));
 	ctl_wait(ctl);
@@ -214,8 +216,11 @@ read_log(struct ctl *ctl, const char *hash, struct timeline *timeline)
 		.running = sessions_holder(&ctl->places, id) != 0,
 		.timeline = timeline };
 
-	ctl->handlers[MSG_log_report] = on_report;
-	ctl->handlers[MSG_record] = timeline != NULL ? on_record : NULL;
+	ctl->handlers[MSG_log_report] =
+	    (struct handler){ on_report, ANY_PHASE, MANY };
+	ctl->handlers[MSG_record] =
+	    (struct handler){ timeline != NULL ? on_record : NULL, ANY_PHASE,
+		    MANY };
 	start_audit(ctl, &reading);
 	send_log(ctl, id,
 	    IMSG(log_read, .with_records = timeline != NULL,

@@ -14,7 +14,7 @@
 
 #define PROBE_SECONDS 30
 
-static imsg_handler *const no_handlers[MSG_COUNT];
+static const struct handler no_handlers[MSG_COUNT];
 
 /* The user's rules decide what is masked, and what is read-only. */
 static void
@@ -40,8 +40,8 @@ static void
 stand_in(struct hub *hub, enum proc_id self, const struct children *children)
 {
 	hub_init(hub, self, no_handlers, NULL);
-	channel_open(hub, PROC_TOOL, children->absent_fds[self][PROC_TOOL]);
-	channel_open(hub, PROC_TREE, children->absent_fds[self][PROC_TREE]);
+	channel_open(hub, PROC_TOOL, children->fds[self][PROC_TOOL]);
+	channel_open(hub, PROC_TREE, children->fds[self][PROC_TREE]);
 }
 
 /* A child that has gone has said why; stopping them all shows it. */

@@ -80,8 +80,10 @@ ctl_tree_job(
 	struct store_job job = { .kind = kind };
 
 	ctl->command = &job;
-	ctl->handlers[MSG_output] = on_output;
-	ctl->handlers[MSG_job_done] = on_done;
+	ctl->handlers[MSG_output] =
+	    (struct handler){ on_output, ANY_PHASE, MANY };
+	ctl->handlers[MSG_job_done] =
+	    (struct handler){ on_done, ANY_PHASE, MANY };
 	ctl_start(ctl,
 	    (struct launch){
 		.job = JOB_STORE, .procs = P(TREE), .session = id });

@@ -12,7 +12,26 @@ static const char *const names[PROC_COUNT] = {
 	[PROC_WEB] = "agentd-web",
 	[PROC_BROKER] = "agentd-broker",
 	[PROC_RUNNER] = "agentd-runner",
+	[PROC_SHELL] = "agentd-shell",
+	[PROC_CONF] = "agentd-conf",
+	[PROC_DIFF] = "agentd-diff",
+	[PROC_GIT] = "agentd-git",
+	[PROC_MARKDOWN] = "agentd-markdown",
 };
+
+static const enum proc_id clients[PROC_COUNT] = {
+	[PROC_SHELL] = PROC_POLICY,
+	[PROC_CONF] = PROC_POLICY,
+	[PROC_DIFF] = PROC_TREE,
+	[PROC_GIT] = PROC_TREE,
+	[PROC_MARKDOWN] = PROC_AGENTD,
+};
+
+enum proc_id
+proc_client(enum proc_id helper)
+{
+	return clients[helper];
+}
 
 const char *
 proc_name(enum proc_id id)

@@ -3,7 +3,7 @@
 #define LIB_BASE_PROCS_H
 
 enum proc_id {
-	PROC_AGENTD, /* the front end: agentd or agentctl */
+	PROC_AGENTD, /* the supervisor: agentd or agentctl */
 	PROC_AUDIT,
 	PROC_POLICY,
 	PROC_LLM,
@@ -13,6 +13,12 @@ enum proc_id {
 	PROC_WEB,
 	PROC_BROKER,
 	PROC_RUNNER,
+	/* The helpers; see imsg/helper.h. */
+	PROC_SHELL,
+	PROC_CONF,
+	PROC_DIFF,
+	PROC_GIT,
+	PROC_MARKDOWN,
 	PROC_COUNT
 };
 
@@ -21,7 +27,10 @@ enum proc_id {
 #define P_CHILDREN                                                     \
 	(P(AUDIT) | P(POLICY) | P(LLM) | P(TOOL) | P(TREE) | P(DIAL) | \
 	    P(WEB) | P(BROKER))
+#define P_HELPERS (P(SHELL) | P(CONF) | P(DIFF) | P(GIT) | P(MARKDOWN))
 
 const char *proc_name(enum proc_id); /* "agentd-llm" */
+/* The one process that a helper serves. */
+enum proc_id proc_client(enum proc_id helper);
 
 #endif

@@ -46,7 +46,7 @@ static const struct {
 const char *
 verdict_name(enum verdict verdict)
 {
-	static const char *const names[] = { "permit", "ask", "deny" };
+	static const char *const names[] = { "none", "permit", "ask", "deny" };
 
 	return names[verdict];
 }

@@ -2,8 +2,9 @@
 #ifndef LIB_CONF_CLASSES_H
 #define LIB_CONF_CLASSES_H
 
-/* In rising order of strictness. */
+/* In rising order of strictness.  Zero never permits. */
 enum verdict {
+	VERDICT_NONE, /* nothing has decided */
 	VERDICT_PERMIT,
 	VERDICT_ASK,
 	VERDICT_DENY

@@ -255,6 +255,71 @@ conf_parse(struct conf *conf, enum conf_layer layer, const char *file,
 }
 
 static bool
+restrict_by_rule(struct conf_line *line, const struct conf_restriction *rule,
+    struct buf *text)
+{
+	struct conf *conf = line->conf;
+
+	if (rule->class >= CLASS_NONE || rule->named >= NAMED_COUNT ||
+	    rule->pattern.len > CONF_LINE_MAX ||
+	    str_has_byte(rule->pattern, '\0') ||
+	    str_has_byte(rule->pattern, '\n'))
+		return conf_fail(line, "not a rule");
+	line->words[1] = action_class_name(rule->class);
+	line->quoted[2] = rule->named == NAMED_NONE;
+	line->words[2] = line->quoted[2] ? conf_keep(conf, rule->pattern) :
+					   named_class_name(rule->named);
+	line->words[3] = "when";
+	line->words[4] = "tainted";
+	line->count = rule->when_tainted ? 5 : 3;
+	if (!conf_add_rule(line))
+		return false;
+	buf_add_text(text, conf->rules[conf->rule_count - 1].text);
+	return true;
+}
+
+static bool
+restrict_by_limit(struct conf_line *line, const struct conf_restriction *limit,
+    struct buf *text)
+{
+	if (limit->limit >= LIMIT_COUNT)
+		return conf_fail(line, "not a limit");
+	buf_printf(text, "limit %s ", conf_limit_name(limit->limit));
+	conf_limit_format(text, limit->limit, limit->value);
+	return conf_restrict_limit(line, limit->limit, limit->value);
+}
+
+bool
+conf_restrict(struct conf *conf, const struct conf_restriction *restriction,
+    struct buf *error)
+{
+	enum verdict verdict = restriction->verdict;
+	struct conf_line line = {
+		.conf = conf,
+		.origin = { LAYER_PROJECT, CONF_PROJECT_FILE,
+		    restriction->line },
+		.keyword = verdict == VERDICT_NONE ? CONF_LIMIT :
+		    verdict == VERDICT_ASK         ? CONF_ASK :
+						     CONF_DENY,
+		.error = error,
+	};
+	struct buf text = { 0 };
+	bool ok;
+
+	line.syntax = &conf_syntax[line.keyword];
+	if (conf->statement_count == CONF_STATEMENTS_MAX)
+		return conf_fail(&line, "more than %d statements; remove some",
+		    CONF_STATEMENTS_MAX);
+	ok = check_layer(&line) &&
+	    (line.keyword == CONF_LIMIT ? restrict_by_limit : restrict_by_rule)(
+		&line, restriction, &text);
+	if (ok)
+		record(&line, buf_str(&text));
+	buf_free(&text);
+	return ok;
+}
+
+static bool
 check_credentials(struct conf_line *line)
 {
 	const struct conf *conf = line->conf;

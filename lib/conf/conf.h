@@ -11,6 +11,8 @@
 #include "lib/conf/classes.h"
 #include "lib/net/url.h"
 
+#define CONF_PROJECT_FILE ".agentd.conf"
+
 #define CONF_LINE_MAX (8 * KIB)
 #define CONF_FILE_MAX (256 * KIB)
 #define CONF_STATEMENTS_MAX 4096
@@ -178,6 +180,7 @@ struct conf_statement {
 /* Paths are absolute and normal.  Every string lasts until conf_free(). */
 struct conf {
 	const char *home;
+	bool interactive; /* someone is at the terminal; set by the caller */
 
 	enum conf_api api;
 	const char *url; /* no trailing slash */
@@ -240,6 +243,22 @@ bool conf_apply(struct conf *, enum conf_layer, const char *file, unsigned line,
 /* Apply a file's lines, up to the first bad one. */
 bool conf_parse(struct conf *, enum conf_layer, const char *file,
     struct str whole, struct buf *error);
+/* A statement of the project's file, as a value: a rule, or else a limit. */
+struct conf_restriction {
+	unsigned line;
+	enum verdict verdict; /* VERDICT_NONE for a limit */
+	enum action_class class;
+	enum named_class named;
+	struct str pattern;
+	bool when_tainted;
+	enum conf_limit limit;
+	uint64_t value;
+};
+
+/* Apply one, whatever its fields hold, if it only tightens and no lock forbids
+ * it. */
+bool conf_restrict(
+    struct conf *, const struct conf_restriction *, struct buf *error);
 /* Check the statements against each other, once all have been applied. */
 bool conf_finish(struct conf *, struct buf *error);
 
@@ -257,6 +276,8 @@ bool conf_limit_is_locked(const struct conf *, enum conf_limit);
 
 /* The limit in force, or CONF_UNLIMITED.  Context's default follows the url. */
 uint64_t conf_limit(const struct conf *, enum conf_limit);
+/* Lower a limit on the project's behalf.  False if either is out of range. */
+bool conf_lower_limit(struct conf *, uint64_t limit, uint64_t value);
 /* Append a value as the statement would spell it: "8G", "2.5", "none". */
 void conf_limit_format(struct buf *, enum conf_limit, uint64_t value);
 bool conf_is_loopback(const struct conf *);

@@ -78,6 +78,19 @@ conf_limit(const struct conf *conf, enum conf_limit limit)
 	return conf->limits[limit];
 }
 
+bool
+conf_lower_limit(struct conf *conf, uint64_t limit, uint64_t value)
+{
+	if (limit >= LIMIT_COUNT || value < limits[limit].min)
+		return false;
+	if (value <= conf_limit(conf, limit)) {
+		conf->limits[limit] = value;
+		conf->limit_origins[limit] =
+		    (struct conf_origin){ LAYER_PROJECT, CONF_PROJECT_FILE, 0 };
+	}
+	return true;
+}
+
 void
 conf_limit_format(struct buf *out, enum conf_limit limit, uint64_t value)
 {
@@ -170,32 +183,43 @@ refuse_raise(struct conf_line *line, enum conf_limit limit, uint64_t ceiling)
 	return false;
 }
 
+static bool
+check_lock(struct conf_line *line, enum conf_limit limit)
+{
+	return line->origin.layer <= LAYER_SYSTEM ||
+	    !conf_limit_is_locked(line->conf, limit) ||
+	    conf_refuse_locked(
+		line, limits[limit].name, &line->conf->limit_locks[limit]);
+}
+
 bool
 conf_set_limit(struct conf_line *line)
 {
 	struct conf *conf = line->conf;
 	enum conf_limit limit;
-	uint64_t value, now, initial;
+	uint64_t value;
 
 	if (!conf_limit_find(line, line->words[1], &limit) ||
-	    !parse_value(line, limit, &value))
+	    !parse_value(line, limit, &value) || !check_lock(line, limit))
 		return false;
-	if (line->origin.layer > LAYER_SYSTEM &&
-	    conf_limit_is_locked(conf, limit))
-		return conf_refuse_locked(
-		    line, limits[limit].name, &conf->limit_locks[limit]);
-	now = conf_limit(conf, limit);
-	initial = limits[limit].initial;
-	if (line->origin.layer == LAYER_PROJECT && value >= now) {
-		/* It is not the project's fault if the user is stricter still.
-		 */
-		if (value > now && value > initial)
-			return refuse_raise(
-			    line, limit, now > initial ? now : initial);
-		return true;
-	}
 	conf->limits[limit] = value;
 	conf->limit_origins[limit] = line->origin;
 	line->needed_by |= limits[limit].needed_by;
 	return true;
+}
+
+bool
+conf_restrict_limit(
+    struct conf_line *line, enum conf_limit limit, uint64_t value)
+{
+	uint64_t now = conf_limit(line->conf, limit);
+	uint64_t initial = limits[limit].initial;
+
+	if (!check_lock(line, limit))
+		return false;
+	/* It is not the project's fault if the user is stricter still. */
+	if (value > now && value > initial)
+		return refuse_raise(line, limit, now > initial ? now : initial);
+	return conf_lower_limit(line->conf, limit, value) ||
+	    conf_fail(line, "limit %s is too low", limits[limit].name);
 }

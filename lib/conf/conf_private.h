@@ -63,6 +63,7 @@ void conf_decimal_format(struct buf *, uint64_t, uint64_t scale);
 /* conf_limits.c */
 conf_handler conf_set_limit;
 bool conf_limit_find(struct conf_line *, const char *word, enum conf_limit *);
+bool conf_restrict_limit(struct conf_line *, enum conf_limit, uint64_t value);
 void conf_limit_defaults(struct conf *);
 
 /* conf_rules.c */

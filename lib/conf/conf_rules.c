@@ -141,7 +141,7 @@ conf_add_rule(struct conf_line *line)
 {
 	struct conf *conf = line->conf;
 	struct conf_rule rule = {
-		.verdict = (enum verdict)(line->keyword - CONF_PERMIT),
+		.verdict = VERDICT_PERMIT + (line->keyword - CONF_PERMIT),
 		.pattern = line->words[2],
 		.when_tainted = line->count == 5 &&
 		    strcmp(line->words[3], "when") == 0 &&

@@ -1,6 +1,7 @@
 /*
  * The read or write rules, serialised: a byte for the fallback, then for each
  * rule a byte each for its list, verdict and class, and its counted pattern.
+ * The store keeps filters too, so verdicts stay 0 to 2, from permit to deny.
  */
 #include <stdlib.h>
 
@@ -25,7 +26,7 @@ struct pathfilter {
 void
 pathfilter_begin(struct buf *out, enum verdict fallback)
 {
-	buf_add_uint(out, fallback, 1);
+	buf_add_uint(out, fallback - VERDICT_PERMIT, 1);
 }
 
 void
@@ -33,7 +34,7 @@ pathfilter_add(struct buf *out, enum pathfilter_list list, enum verdict verdict,
     enum named_class named, struct str pattern)
 {
 	buf_add_uint(out, list, 1);
-	buf_add_uint(out, verdict, 1);
+	buf_add_uint(out, verdict - VERDICT_PERMIT, 1);
 	buf_add_uint(out, named, 1);
 	buf_add_counted(out, pattern);
 }
@@ -49,6 +50,13 @@ take_below(struct cursor *cursor, unsigned limit)
 	return 0;
 }
 
+static enum verdict
+take_verdict(struct cursor *cursor)
+{
+	return VERDICT_PERMIT +
+	    take_below(cursor, VERDICT_DENY - VERDICT_PERMIT + 1);
+}
+
 struct pathfilter *
 pathfilter_load(struct str bytes)
 {
@@ -58,7 +66,7 @@ pathfilter_load(struct str bytes)
 
 	buf_add_str(&filter->bytes, bytes);
 	cursor.rest = buf_str(&filter->bytes);
-	filter->fallback = take_below(&cursor, VERDICT_DENY + 1);
+	filter->fallback = take_verdict(&cursor);
 	while (cursor.rest.len > 0 && !cursor.failed) {
 		struct path_rule *rule;
 
@@ -69,7 +77,7 @@ pathfilter_load(struct str bytes)
 		}
 		rule = &filter->rules[filter->count++];
 		rule->list = take_below(&cursor, PATHFILTER_LISTS);
-		rule->verdict = take_below(&cursor, VERDICT_DENY + 1);
+		rule->verdict = take_verdict(&cursor);
 		rule->named = take_below(&cursor, NAMED_COUNT);
 		rule->pattern = cursor_counted(&cursor);
 	}

@@ -5,6 +5,7 @@
 #include "lib/base/fields.h"
 #include "lib/tools/edit.h"
 #include "lib/tools/edit_nearest.h"
+#include "lib/tools/tools.h"
 
 #define MATCHES_LISTED 8
 
@@ -202,6 +203,14 @@ edit_replace(struct edit *edit, const struct str *old, struct str arguments)
 	return edit_finish(edit);
 }
 
+bool
+edit_apply(struct edit *edit, uint64_t tool, uint64_t target UNUSED,
+    const struct str *old, struct str arguments)
+{
+	return (tool == TOOL_WRITE_FILE ? edit_write : edit_replace)(
+	    edit, old, arguments);
+}
+
 void
 edit_free(struct edit *edit)
 {
@@ -221,6 +230,15 @@ edit_expect(struct buf *out, const struct str *old)
 	crypto_generichash(hash, sizeof(hash), (const unsigned char *)old->ptr,
 	    old->len, NULL, 0);
 	buf_add_hex(out, hash, sizeof(hash));
+}
+
+void
+edit_expect_result(struct buf *out, const struct edit *edit)
+{
+	struct str content = buf_str(&edit->content);
+
+	buf_add_byte(out, ' ');
+	edit_expect(out, edit->removes ? NULL : &content);
 }
 
 bool

@@ -14,6 +14,7 @@
 struct edit {
 	struct buf content; /* the new file */
 	struct buf error;   /* for the model; it may quote lines of the file */
+	bool removes;       /* the file is to be deleted */
 	size_t replaced;    /* edit_file: how many matches */
 	size_t line;        /* edit_file: where the first one is, from 1 */
 };
@@ -24,11 +25,18 @@ struct edit {
  */
 bool edit_write(struct edit *, const struct str *old, struct str arguments);
 bool edit_replace(struct edit *, const struct str *old, struct str arguments);
+/* Whichever of those the tool does, for one of the call's targets. */
+bool edit_apply(struct edit *, uint64_t tool, uint64_t target,
+    const struct str *old, struct str arguments);
 void edit_free(struct edit *);
 
-/* Append the state of a file, as it travels in preview.expect and run.expect.
+/*
+ * Append the state of a file: its hash, or that it is absent (NULL).  A
+ * target's expect is the state before the edit and then the state after it, so
+ * the runner writes only the bytes that were previewed.
  */
-void edit_expect(struct buf *, const struct str *old);
+void edit_expect(struct buf *, const struct str *file);
+void edit_expect_result(struct buf *, const struct edit *);
 
 #define EDIT_UTF16_ADVICE \
 	"UTF-16 text; convert it with iconv -f UTF-16 -t UTF-8 in run_bash"

@@ -63,13 +63,80 @@ struct tool_argument {
 	const char *description; /* or NULL */
 };
 
+/* Who carries a call out. */
+enum tool_executor {
+	EXECUTOR_NONE,
+	EXECUTOR_FILES, /* agentd-runner, on the call's targets */
+	EXECUTOR_SHELL, /* agentd-runner: subject, timeout and background */
+	EXECUTOR_NOTES, /* agentd-tool */
+	EXECUTOR_WEB,   /* agentd-web: subject is the URL; offset */
+	EXECUTOR_USER   /* subject is a question */
+};
+
+/* What a reading tool's path names.  A search gets the rules as a filter. */
+enum tool_search {
+	SEARCH_NONE, /* one file */
+	SEARCH_FOLDER,
+	SEARCH_FILE_OR_FOLDER
+};
+
+/* A file that a call of EXECUTOR_FILES touches. */
+struct tool_target {
+	struct str
+	    path; /* as the model spelt it; it points into the arguments */
+	/* The target whose old content this one is made from: itself, unless
+	 * moved. */
+	size_t source;
+	bool quotes; /* success or failure tells what the source holds */
+};
+
+#define TOOL_TARGETS_MAX 128
+
+/* A tool's descriptor. */
 struct tool_spec {
 	const char *name;
 	enum action_class class;
 	const char *subject; /* the argument that sums up a call, or NULL */
 	const char *description;
 	struct tool_argument arguments[TOOL_ARGUMENTS_MAX + 1];
+	enum tool_executor executor;
+	const char *question; /* an approval's title; {} stands for the paths */
+	enum tool_search search;
+	bool quotes; /* as in struct tool_target, for its "path" argument */
+	unsigned id; /* how messages name it: its row in the table */
 };
+
+struct conf;
+
+/* The descriptors for one session, with its limits in their schemas. */
+struct toolset {
+	struct tool_spec tools[TOOL_COUNT];
+	size_t count;
+	unsigned offered; /* TOOL_BIT() of each that the model may call */
+};
+
+/* Again after the model or a limit has changed. */
+void toolset_init(struct toolset *, const struct conf *);
+/* NULL if there is none of that name; it may not be offered. */
+const struct tool_spec *toolset_find(const struct toolset *, struct str name);
+/* The first tool with this executor, whether or not it is offered. */
+const struct tool_spec *toolset_executed_by(
+    const struct toolset *, enum tool_executor);
+
+/*
+ * Put arguments that have only one meaning into their normal form, appended to
+ * normal, and validate that.  On failure a message is appended to error.
+ */
+bool tools_check(const struct tool_spec *, struct str arguments,
+    struct buf *normal, struct buf *error);
+/* Append a few words on a call for the screen.  The arguments may be invalid.
+ */
+void tools_summarise(
+    struct buf *, const struct tool_spec *, struct str arguments);
+/* List a valid call's targets, and return how many; 0 with an error appended.
+ */
+size_t tools_targets(const struct tool_spec *, struct str arguments,
+    struct tool_target[TOOL_TARGETS_MAX], struct buf *error);
 
 extern const struct tool_spec tools_table[TOOL_COUNT];
 /* pending, in_progress, done, cancelled, failed, NULL */

@@ -11,10 +11,10 @@
 #include "net-proc/broker/client.h"
 #include "sandbox/confine.h"
 
-static imsg_handler *const handlers[MSG_COUNT] = {
-	[MSG_broker_client] = client_on_new,
-	[MSG_socket] = client_on_socket,
-	[MSG_refusal] = client_on_refusal,
+static const struct handler handlers[MSG_COUNT] = {
+	[MSG_broker_client] = { client_on_new, ANY_PHASE, MANY },
+	[MSG_socket] = { client_on_socket, ANY_PHASE, MANY },
+	[MSG_refusal] = { client_on_refusal, ANY_PHASE, MANY },
 };
 
 static void

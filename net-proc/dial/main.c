@@ -111,10 +111,10 @@ on_grant_broker(void *context, const struct imsg *message)
 	    IMSG(socket, .id = message->grant_broker.id), pair[1]);
 }
 
-static imsg_handler *const handlers[MSG_COUNT] = {
-	[MSG_dial_model] = on_dial_model,
-	[MSG_grant] = on_grant,
-	[MSG_grant_broker] = on_grant_broker,
+static const struct handler handlers[MSG_COUNT] = {
+	[MSG_dial_model] = { on_dial_model, ANY_PHASE, MANY },
+	[MSG_grant] = { on_grant, ANY_PHASE, MANY },
+	[MSG_grant_broker] = { on_grant_broker, ANY_PHASE, MANY },
 };
 
 static struct authority

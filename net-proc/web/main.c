@@ -290,10 +290,10 @@ on_cancel(void *context, const struct imsg *message UNUSED)
 		fail(web, "cancelled");
 }
 
-static imsg_handler *const handlers[MSG_COUNT] = {
-	[MSG_fetch] = on_fetch,
-	[MSG_socket] = on_socket,
-	[MSG_cancel] = on_cancel,
+static const struct handler handlers[MSG_COUNT] = {
+	[MSG_fetch] = { on_fetch, ANY_PHASE, MANY },
+	[MSG_socket] = { on_socket, ANY_PHASE, MANY },
+	[MSG_cancel] = { on_cancel, ANY_PHASE, MANY },
 };
 
 int

@@ -43,7 +43,7 @@ class Policy:
                 self.agentd.send("statement", layer=layer, line=1, file="test", text=line)
         self.agentd.send("start")
         self.agentd.send("document", kind=0)
-        for kind in (1, 2):
+        for kind in (1, 2, 3):
             self.tree.send("document", kind=kind)
         for holder in (self.llm, self.broker):
             holder.send("fingerprints_end")

@@ -225,6 +225,14 @@ test_locks_bind_every_later_layer(void **state UNUSED)
 	refuse(LAYER_USER, "limit turns 1", "locked");
 }
 
+static bool
+restrict_limit(enum conf_limit limit, uint64_t value)
+{
+	return conf_restrict(&conf,
+	    &(struct conf_restriction){ .limit = limit, .value = value },
+	    &error);
+}
+
 static void
 test_a_project_can_only_tighten(void **state UNUSED)
 {
@@ -233,11 +241,19 @@ test_a_project_can_only_tighten(void **state UNUSED)
 			refuse(LAYER_PROJECT, conf_keyword_name(i),
 			    "not allowed in a project file");
 	}
-	refuse(LAYER_PROJECT, "limit turns 41", "\"limit turns\" above 40");
-	refuse(LAYER_PROJECT, "limit cost none", "\"limit cost\" above 5");
+	assert_false(restrict_limit(LIMIT_TURNS, 41));
+	assert_error_has("\"limit turns\" above 40");
+	assert_false(restrict_limit(LIMIT_COST, CONF_UNLIMITED));
+	assert_error_has("\"limit cost\" above 5");
 	accept_text(LAYER_OPTION, "limit turns 5");
-	accept_text(LAYER_PROJECT,
-	    "limit turns 30\nlimit cost 1\nlimit context 100000\nask run *");
+	assert_true(restrict_limit(LIMIT_TURNS, 30));
+	assert_true(restrict_limit(LIMIT_COST, 1000000));
+	assert_true(restrict_limit(LIMIT_CONTEXT, 100000));
+	assert_true(conf_restrict(&conf,
+	    &(struct conf_restriction){
+		.verdict = VERDICT_PERMIT, .pattern = STR("*") },
+	    &error));
+	assert_int_equal(conf.rules[conf.rule_count - 1].verdict, VERDICT_DENY);
 	assert_int_equal(conf_limit(&conf, LIMIT_TURNS), 5);
 	assert_int_equal(conf_limit(&conf, LIMIT_COST), 1000000);
 	assert_int_equal(conf_limit(&conf, LIMIT_CONTEXT), 24000);

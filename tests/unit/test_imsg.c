@@ -107,9 +107,10 @@ on_call(void *context UNUSED, const struct imsg *message)
 	seen[seen_count++] = message->call.arguments.len;
 }
 
-static imsg_handler *const handlers[MSG_COUNT] = { [MSG_socket] = on_socket,
-	[MSG_dial_failed] = on_failed,
-	[MSG_call] = on_call };
+static const struct handler handlers[MSG_COUNT] = { [MSG_socket] = { on_socket,
+							ANY_PHASE, MANY },
+	[MSG_dial_failed] = { on_failed, ANY_PHASE, MANY },
+	[MSG_call] = { on_call, ANY_PHASE, MANY } };
 
 static int
 join(struct hub *a, struct hub *b)
@@ -298,14 +299,7 @@ send_without_end(void)
 static void
 configure_as_the_user(void)
 {
-	struct imsg *message = IMSG(statement, .layer = LAYER_USER,
-	    .file = STR("file"), .text = STR("git writable"));
-	struct conf conf;
-
-	conf_init(&conf, "/home");
-	message->from = PROC_POLICY;
-	child_statement(&conf, message);
-	conf_free(&conf);
+	SEND(&policy, PROC_LLM, statement, .layer = LAYER_USER);
 }
 
 static void
@@ -318,7 +312,7 @@ a_broken_protocol_is_fatal(void **state UNUSED)
 	    send_unhandled, 1, "agentd-policy sent cancel: unexpected");
 	assert_exits(send_not_ours, 1, "may not send answer");
 	assert_exits(send_without_end, 1, "agentd-policy has stopped reading");
-	assert_exits(configure_as_the_user, 1, "only the project's");
+	assert_exits(configure_as_the_user, 1, "may not send statement");
 }
 
 int

@@ -26,10 +26,13 @@ void streams_setup(
 
 void streams_message(struct streams *, const struct imsg *);
 /* The entries of a table of handlers that must lead to streams_message(). */
-#define STREAMS_HANDLERS(handler)                                 \
-	[MSG_socket] = handler, [MSG_refusal] = handler,          \
-	[MSG_stream_open] = handler, [MSG_stream_data] = handler, \
-	[MSG_stream_credit] = handler, [MSG_stream_close] = handler
+#define STREAMS_HANDLERS(handler)                           \
+	[MSG_socket] = { handler, ANY_PHASE, MANY },        \
+	[MSG_refusal] = { handler, ANY_PHASE, MANY },       \
+	[MSG_stream_open] = { handler, ANY_PHASE, MANY },   \
+	[MSG_stream_data] = { handler, ANY_PHASE, MANY },   \
+	[MSG_stream_credit] = { handler, ANY_PHASE, MANY }, \
+	[MSG_stream_close] = { handler, ANY_PHASE, MANY }
 
 /* The session is ending: close and log every stream that is still open. */
 void streams_free(struct streams *);

@@ -64,7 +64,7 @@ target_compute(const struct target *target, const struct request *request,
 
 	edit_expect(&state, old);
 	if (request->expect.len > 0 &&
-	    !str_equal(request->expect, buf_str(&state)))
+	    !str_starts(request->expect, buf_text(&state)))
 		reply_fail_at(reply, target->path, CHANGED);
 	else if (!apply(edit, old, request->arguments))
 		reply_fail_at(

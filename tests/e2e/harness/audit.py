@@ -10,7 +10,7 @@ from . import wire
 from .wire import counted
 from .workspace import BUILD, TIMEOUT
 
-PROCS = wire.PROCS[:-1]  # those on the host
+PROCS = wire.PROCS[:wire.PROCS.index("runner")]  # those with a channel to agentd
 RESUME, REPLAY, STREAM = 2, 4, 8
 
 

@@ -9,7 +9,8 @@ import select
 import socket
 import struct
 
-PROCS = ["agentd", "audit", "policy", "llm", "tool", "tree", "dial", "web", "broker", "runner"]
+PROCS = ["agentd", "audit", "policy", "llm", "tool", "tree", "dial", "web", "broker", "runner",
+         "shell", "conf", "diff", "git", "markdown"]
 
 
 def read_table():
