@@ -97,13 +97,17 @@ handle(struct channel *channel, const struct imsg *message)
 	struct hub *hub = channel->hub;
 	const struct handler *row = &hub->handlers[message->type];
 	unsigned *senders = &hub->senders[message->type];
+	unsigned phase;
 
 	if (row->run == NULL)
 		channel_violation(message, "unexpected");
-	if ((row->phases &
-		IN(hub->phase != NULL ? hub->phase(hub->context, message) :
-					0)) == 0)
-		channel_violation(message, "out of order");
+	phase = hub->phase != NULL ? hub->phase(hub->context, message) : 0;
+	if ((row->phases & IN(phase)) == 0)
+		channel_violation(message,
+		    hub->phase_names == NULL ?
+			"out of order" :
+			xasprintf(
+			    "out of order, while %s", hub->phase_names[phase]));
 	if (row->times == ONCE && (*senders & PROC_BIT(message->from)) != 0)
 		channel_violation(message, "twice");
 	*senders |= PROC_BIT(message->from);

@@ -49,7 +49,8 @@ struct hub {
 	 * NULL if the process has only one.
 	 */
 	unsigned (*phase)(void *context, const struct imsg *);
-	unsigned senders[MSG_COUNT]; /* the PROC_BIT() of each so far */
+	const char *const *phase_names; /* optional: for the error message */
+	unsigned senders[MSG_COUNT];    /* the PROC_BIT() of each so far */
 	/* Optional: called after each handler. */
 	void (*handled)(void *context);
 	/*
