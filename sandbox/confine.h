@@ -11,6 +11,7 @@
 #define CONFINE_AUDIT "stdio append"
 #define CONFINE_POLICY "stdio"
 #define CONFINE_HELPER "stdio"
+#define CONFINE_HTML "stdio"
 #define CONFINE_LLM "stdio sockio curl"
 #define CONFINE_TOOL "stdio sockio"
 #define CONFINE_TREE "stdio files"
