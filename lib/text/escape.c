@@ -1,69 +1,146 @@
 /* Make text inert, so that it can neither drive a terminal nor hide. */
+#include <string.h>
+
 #include "lib/text/escape.h"
+#include "lib/text/sequence.h"
 #include "lib/text/utf8.h"
 
-#define EMOJI_SELECTOR 0xfe0f
+#define BYTES_OF(c) (UINT64_C(0x0101010101010101) * (c))
 
-/* One selector after a symbol only picks its style, as in a warning sign. */
-static bool
-is_emoji_style(uint32_t previous, uint32_t code)
+enum reader {
+	READER_LINE, /* a person, on one line */
+	READER_TEXT, /* a person */
+	READER_MODEL
+};
+
+/* How many bytes at the start are printable ASCII, tabs or newlines. */
+static size_t
+plain_length(struct str text, enum reader reader)
 {
-	return code == EMOJI_SELECTOR &&
-	    ((previous >= 0x2100 && previous <= 0x2bff) ||
-		(previous >= 0x1f000 && previous <= 0x1faff));
+	size_t at = 0;
+
+	while (at < text.len) {
+		uint64_t word;
+
+		/* Eight at a time, while each is between space and tilde. */
+		if (text.len - at >= sizeof(word)) {
+			memcpy(&word, text.ptr + at, sizeof(word));
+			if ((((word - BYTES_OF(' ')) | (word + BYTES_OF(1)) |
+				 word) &
+				BYTES_OF(0x80)) == 0) {
+				at += sizeof(word);
+				continue;
+			}
+		}
+		while (at < text.len &&
+		    (unsigned char)(text.ptr[at] - ' ') <= '~' - ' ')
+			at++;
+		if (at == text.len || reader == READER_LINE ||
+		    (text.ptr[at] != '\n' && text.ptr[at] != '\t'))
+			break;
+		at++;
+	}
+	return at;
 }
 
-static bool
-is_plain(char byte, bool keep_layout)
+/* How many bytes of invisible characters at the start may stay. */
+static size_t
+kept_length(uint32_t base, struct str text, enum reader reader)
 {
-	return (byte >= ' ' && byte <= '~') ||
-	    (keep_layout && (byte == '\n' || byte == '\t'));
+	size_t len = sequence_length(base, text);
+
+	if (len > 0 || reader != READER_MODEL)
+		return len;
+	/* On a terminal, these two could move what is shown. */
+	return str_starts(text, "\r\n") ? 1 : sequence_mark_length(base, text);
 }
 
 static void
-escape(struct buf *out, struct str text, bool keep_layout)
+escape(struct buf *out, struct str text, enum reader reader)
 {
-	uint32_t previous = 0;
+	uint32_t base = 0; /* the last character, if it was visible */
 
 	buf_reserve(out, text.len);
 	while (text.len > 0) {
+		size_t len = plain_length(text, reader), kept;
 		uint32_t code = 0;
-		size_t len = 0;
 
-		while (len < text.len && is_plain(text.ptr[len], keep_layout))
-			len++;
-		if (len == 0)
-			len = utf8_decode(text, &code);
-
-		if (len == 0 || text.ptr[0] == '\0' ||
-		    (code > 0 && code < 0x80)) {
-			if (code == '\n' || code == '\t')
-				buf_add_text(out, code == '\n' ? "\\n" : "\\t");
-			else
-				buf_printf(
-				    out, "\\x%02x", (unsigned char)text.ptr[0]);
-			len = 1;
-		} else if (code > 0 && utf8_is_hidden(code) &&
-		    !is_emoji_style(previous, code)) {
-			buf_printf(out, "\\u{%x}", code);
-		} else {
+		if (len > 0) {
 			buf_add(out, text.ptr, len);
+			base = (unsigned char)text.ptr[len - 1];
+		} else if ((len = utf8_decode(text, &code)) > 0 &&
+		    !utf8_is_hidden(code)) {
+			buf_add(out, text.ptr, len);
+			base = code;
+		} else {
+			if ((kept = kept_length(base, text, reader)) > 0)
+				buf_add(out, text.ptr, len = kept);
+			else
+				len = escape_character(out, text);
+			base = 0;
 		}
-		previous = code;
 		text = str_slice(text, len, text.len);
 	}
+}
+
+size_t
+escape_character(struct buf *out, struct str text)
+{
+	uint32_t code = 0;
+	size_t len = utf8_decode(text, &code);
+
+	if (len > 1)
+		buf_printf(out, "\\u{%x}", code);
+	else if (code == '\n' || code == '\t')
+		buf_add_text(out, code == '\n' ? "\\n" : "\\t");
+	else
+		buf_printf(out, "\\x%02x", (unsigned char)text.ptr[0]);
+	return len > 1 ? len : 1;
 }
 
 void
 escape_text(struct buf *out, struct str text)
 {
-	escape(out, text, true);
+	escape(out, text, READER_TEXT);
 }
 
 void
 escape_line(struct buf *out, struct str text)
 {
-	escape(out, text, false);
+	escape(out, text, READER_LINE);
+}
+
+void
+escape_reveal(struct buf *out, struct str text)
+{
+	escape(out, text, READER_MODEL);
+}
+
+size_t
+escape_unfinished(struct str text)
+{
+	size_t end = text.len - utf8_unfinished(text), at = end;
+	bool is_attached = true; /* what is at "at" may need what is before */
+
+	while (at > 0 && end - at <= 2 * SEQUENCE_MAX) {
+		size_t start = at - 1;
+		uint32_t code = 0;
+
+		while (start > 0 && at - start < 4 &&
+		    (text.ptr[start] & 0xc0) == 0x80)
+			start--;
+		if (utf8_decode(str_slice(text, start, at), &code) !=
+		    at - start)
+			break;
+		if (code >= 0x80 && utf8_is_hidden(code))
+			is_attached = true;
+		else if (is_attached && code > ' ')
+			is_attached = false;
+		else
+			break;
+		at = start;
+	}
+	return text.len - at;
 }
 
 /* They look like a space, but end no word and begin no comment. */
