@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "agentd/core/session.h"
+#include "agentd/core/status.h"
 #include "lib/base/fields.h"
 #include "lib/text/utf8.h"
 
@@ -92,30 +93,16 @@ report_weakened(struct session *session)
 }
 
 static void
-add_count(const struct session *session, struct buf *line, uint64_t tokens,
-    const char *what)
+show_list(struct session *session, enum style style, const char *label,
+    struct buf *items)
 {
-	if (tokens < 1000)
-		add_item(session, line, "%" PRIu64 " %s", tokens, what);
-	else
-		add_item(
-		    session, line, "%.1fk %s", (double)tokens / 1000, what);
-}
+	struct str rest = buf_str(items), item;
+	struct buf line = { 0 };
 
-static void
-add_spending(const struct session *session, struct buf *line)
-{
-	const struct imsg *end = &session->turn_end;
-	uint64_t limit = end->turn_end.context_limit, cost = end->turn_end.cost;
-
-	if (limit > 0 && limit != CONF_UNLIMITED)
-		add_item(session, line, "context %.0f%%",
-		    100 * (double)end->turn_end.context_tokens / (double)limit);
-	add_item(session, line, "$%.*f%s", cost > 0 && cost < 100000 ? 4 : 2,
-	    (double)cost / 1e6,
-	    end->turn_end.estimated && cost > 0 ? " (estimate)" : "");
-	if (end->turn_end.tainted)
-		add_item(session, line, "tainted");
+	while (str_split(&rest, '\0', &item))
+		add_item(session, &line, "%.*s", STR_ARG(item));
+	show_items(session, style, label, &line);
+	buf_free(items);
 }
 
 void
@@ -131,46 +118,22 @@ report_turn(struct session *session)
 	if (session->turn_kind == TURN_COMMAND ||
 	    session->turn_kind == TURN_CLEAR)
 		return;
-	add_item(session, &line, "%" PRIu64, end->turn_end.turn);
-	add_count(session, &line, end->turn_end.input_tokens, "tokens in");
-	if (end->turn_end.cached_tokens > 0)
-		add_count(
-		    session, &line, end->turn_end.cached_tokens, "cached");
-	add_count(session, &line, end->turn_end.output_tokens, "out");
-	add_spending(session, &line);
-	show_items(session, STYLE_DIM, "turn ", &line);
+	status_turn(session, &line);
+	show_list(session, STYLE_DIM, "turn ", &line);
 }
 
 void
 report_status(struct session *session)
 {
-	const struct conf *conf = &session->conf;
-	struct buf line = { 0 };
+	struct status_row rows[STATUS_ROWS_MAX] = { 0 };
+	size_t count = status_rows(session, rows);
 
-	add_item(session, &line, "%s", session->id);
-	show_items(session, STYLE_PLAIN, "  session  ", &line);
-	add_item(session, &line, "%s", session->places.project);
-	show_items(session, STYLE_PLAIN, "  project  ", &line);
-	add_item(session, &line, "%s at %s", conf->model, conf->url);
-	add_item(
-	    session, &line, "api %s", conf_choice_name(CONF_API, conf->api));
-	show_items(session, STYLE_PLAIN, "  model    ", &line);
-	add_item(session, &line, "%s", conf_choice_name(CONF_MODE, conf->mode));
-	show_items(session, STYLE_PLAIN, "  mode     ", &line);
-	add_item(session, &line, "%s", session->engine);
-	add_item(session, &line, "image %s",
-	    conf->image != NULL ? conf->image : "host");
-	add_item(session, &line, "network %s",
-	    conf_choice_name(CONF_NETWORK, conf->network));
-	show_items(session, STYLE_PLAIN, "  sandbox  ", &line);
-	if (!session->had_turn)
-		return;
-	add_count(session, &line, session->input_tokens, "tokens in");
-	add_count(session, &line, session->output_tokens, "out");
-	add_item(session, &line, "%" PRIu64 " tool calls",
-	    session->turn_end.turn_end.tool_calls);
-	add_spending(session, &line);
-	show_items(session, STYLE_PLAIN, "  used     ", &line);
+	for (size_t i = 0; i < count; i++) {
+		char *label = xasprintf("  %-9s", rows[i].label);
+
+		show_list(session, STYLE_PLAIN, label, &rows[i].items);
+		free(label);
+	}
 }
 
 static void

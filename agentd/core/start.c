@@ -124,14 +124,26 @@ open_replay(struct session *session)
 	return fd;
 }
 
+static bool
+offers_web_tool(const struct conf *conf)
+{
+	struct toolset set;
+
+	toolset_init(&set, conf);
+	for (size_t i = 0; i < set.count; i++)
+		if (set.tools[i].executor == EXECUTOR_WEB &&
+		    (set.offered & TOOL_BIT(set.tools[i].id)) != 0)
+			return true;
+	return false;
+}
+
 static unsigned
 choose_procs(const struct conf *conf)
 {
 	unsigned procs =
 	    P(AUDIT) | P(POLICY) | P(LLM) | P(TOOL) | P(TREE) | P(DIAL);
 
-	if ((conf->tools & TOOL_BIT(TOOL_WEBFETCH)) != 0 &&
-	    conf->network != NETWORK_NONE)
+	if (offers_web_tool(conf) && conf->network != NETWORK_NONE)
 		procs |= P(WEB);
 	if (conf->credential_count > 0)
 		procs |= P(BROKER);
