@@ -14,7 +14,7 @@
 #include "policy-proc/budget.h"
 #include "policy-proc/decide.h"
 #include "policy-proc/intent.h"
-#include "policy-proc/redact.h"
+#include "lib/text/redact.h"
 #include "policy-proc/wrap.h"
 
 #define EGRESS_WAITING_MAX 320 /* connections behind a question */

@@ -2,7 +2,7 @@
 #include <sodium.h>
 #include <stdlib.h>
 
-#include "policy-proc/redact.h"
+#include "lib/text/redact.h"
 
 #define KEY STR("0123456789abcdef0123456789abcdef")
 #define SECRET STR("open sesame, open")

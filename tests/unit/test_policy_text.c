@@ -2,7 +2,7 @@
 #include <sodium.h>
 
 #include "lib/text/utf8.h"
-#include "policy-proc/redact.h"
+#include "lib/text/redact.h"
 #include "policy-proc/scope.h"
 #include "policy-proc/wrap.h"
 #include "tests/unit/unit.h"

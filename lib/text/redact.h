@@ -1,6 +1,6 @@
 /* Replacing secrets in text with a marker, before the model or log sees it. */
-#ifndef POLICY_REDACT_H
-#define POLICY_REDACT_H
+#ifndef LIB_TEXT_REDACT_H
+#define LIB_TEXT_REDACT_H
 
 #include "lib/base/secret.h"
 

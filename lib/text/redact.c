@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "policy-proc/redact.h"
+#include "lib/text/redact.h"
 
 #define KEY_LINE_MIN 40 /* base64 characters that make a line of a key */
 #define KEY_GAP_MAX 200 /* between two lines: numbers, file names, headers */
