@@ -1,5 +1,4 @@
 /* Splicing new bytes into a file, leaving every other byte as it was. */
-#include <sodium.h>
 #include <string.h>
 
 #include "lib/base/fields.h"
@@ -216,36 +215,6 @@ edit_free(struct edit *edit)
 {
 	buf_free(&edit->content);
 	buf_free(&edit->error);
-}
-
-void
-edit_expect(struct buf *out, const struct str *old)
-{
-	unsigned char hash[crypto_generichash_BYTES];
-
-	if (old == NULL) {
-		buf_add_text(out, "absent");
-		return;
-	}
-	crypto_generichash(hash, sizeof(hash), (const unsigned char *)old->ptr,
-	    old->len, NULL, 0);
-	buf_add_hex(out, hash, sizeof(hash));
-}
-
-void
-edit_expect_result(struct buf *out, const struct edit *edit)
-{
-	struct str content = buf_str(&edit->content);
-
-	buf_add_byte(out, ' ');
-	edit_expect(out, edit->removes ? NULL : &content);
-}
-
-bool
-edit_is_utf16(struct str file)
-{
-	return (str_starts(file, "\xff\xfe") || str_starts(file, "\xfe\xff")) &&
-	    str_has_byte(file, '\0');
 }
 
 /* Sixteen bytes at a time, since grep counts whole source trees. */
