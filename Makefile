@@ -61,7 +61,7 @@ PROGRAMS += $(if $(wildcard tool-proc/runner/main.c),$(LIBEXEC)/agentd-runner)
 MODULES += $(filter-out %/main.o,$(RUNNER))
 $(LIBEXEC)/agentd-runner: $(call static,$(RUNNER)) $(BUILD)/common-static.a
 	@mkdir -p $(@D)
-	$(LINK) -static-pie -o $@ $^ -lpcre2-8 -lseccomp -lcap-ng -lsodium -pthread
+	$(LINK) -static-pie -o $@ $^ -lpcre2-8 -lseccomp -lsodium -pthread
 
 all: $(PROGRAMS)
 

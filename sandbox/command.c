@@ -83,19 +83,6 @@ command_check(int result, const char *what)
 		    strerror(-result));
 }
 
-static void
-command_refuse(scmp_filter_ctx filter, const struct syscall_rule *rule)
-{
-	const struct condition *only = &rule->conditions[0];
-	struct scmp_arg_cmp test = { only->argument, SCMP_CMP_MASKED_EQ,
-		only->mask, only->value };
-
-	command_check(seccomp_rule_add_array(filter,
-			  SCMP_ACT_ERRNO((unsigned)rule->error), rule->number,
-			  only->mask != 0, &test),
-	    rule->name);
-}
-
 /*
  * Only UNIX, IP and netlink sockets: vsock, for one, ignores network
  * namespaces.  A filter cannot read the arguments of i386's socketcall(2), so
@@ -108,7 +95,7 @@ command_refuse_families(scmp_filter_ctx filter)
 
 	for (unsigned family = AF_INET + 1; family < AF_NETLINK; family++) {
 		if (family != AF_INET6)
-			command_refuse(filter,
+			rule_add(filter,
 			    &(struct syscall_rule)ANSWER_IF(
 				socket, 0, family, EAFNOSUPPORT));
 	}
@@ -133,7 +120,7 @@ command_filter(void)
 	if (native == SCMP_ARCH_AARCH64)
 		command_check(seccomp_arch_add(filter, SCMP_ARCH_ARM), "arm");
 	for (size_t i = 0; refusals[i].kind != RULE_END; i++)
-		command_refuse(filter, &refusals[i]);
+		rule_add(filter, &refusals[i]);
 	command_refuse_families(filter);
 	command_check(seccomp_load(filter), "loading");
 	seccomp_release(filter);
@@ -177,8 +164,7 @@ void
 command_confine(void)
 {
 	command_drop_capabilities();
-	/* With this, not even root regains a capability by running a program.
-	 */
+	/* Not even root then regains a capability by running a program. */
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == -1 ||
 	    prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == -1)
 		fatal("cannot give up privileges in the sandbox: %m");

@@ -111,6 +111,7 @@ confine_paths(
 {
 	drop_capabilities();
 	restrict_paths(paths, count);
+	filter_name_forbidden_calls();
 	filter_load(groups);
 }
 
@@ -118,4 +119,10 @@ void
 confine(const char *groups)
 {
 	confine_paths(groups, NULL, 0);
+}
+
+void
+confine_further(const char *groups)
+{
+	filter_load(groups);
 }

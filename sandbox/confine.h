@@ -6,18 +6,19 @@
 #include <stddef.h>
 
 /* Each process's groups of system calls; see sandbox/groups.h. */
-#define CONFINE_AGENTD "stdio tty children"
-#define CONFINE_AGENTCTL "stdio children"
-#define CONFINE_AUDIT "stdio append"
-#define CONFINE_POLICY "stdio"
-#define CONFINE_HELPER "stdio"
-#define CONFINE_HTML "stdio"
-#define CONFINE_LLM "stdio sockio curl"
-#define CONFINE_TOOL "stdio sockio"
-#define CONFINE_TREE "stdio files"
-#define CONFINE_DIAL "stdio sockio dial"
-#define CONFINE_WEB "stdio sockio curl"
-#define CONFINE_BROKER "stdio sockio curl"
+#define CONFINE_AGENTD "stdio events nofiles tty children"
+#define CONFINE_AGENTCTL "stdio events nofiles notty children"
+#define CONFINE_AUDIT "stdio events nofiles notty append"
+#define CONFINE_POLICY "stdio events nofiles notty"
+#define CONFINE_LLM "stdio events nofiles notty sockio curl"
+#define CONFINE_TOOL "stdio events nofiles notty sockio"
+#define CONFINE_TREE "stdio events notty files threads"
+#define CONFINE_DIAL "stdio events sockio dial threads"
+#define CONFINE_WEB "stdio events nofiles notty sockio curl"
+#define CONFINE_BROKER "stdio events nofiles notty sockio curl"
+#define CONFINE_HELPER "stdio nofiles"
+/* Its children go on to CONFINE_HELPER before they parse. */
+#define CONFINE_HTML "stdio nofiles fork"
 
 /* A file or folder that stays within reach.  A missing one is passed over. */
 struct confine_path {
@@ -33,6 +34,8 @@ struct confine_path {
  */
 void confine(const char *groups);
 void confine_paths(const char *groups, const struct confine_path *, size_t);
+/* Once confined with the group "fork": keep only the calls of these groups. */
+void confine_further(const char *groups);
 
 /* The kernel's Landlock ABI version, or 0. */
 int confine_landlock_abi(void);

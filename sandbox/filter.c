@@ -1,4 +1,6 @@
 /* Build a seccomp allowlist from named groups, and report what it stops. */
+#include <sys/mman.h>
+
 #include <signal.h>
 #include <string.h>
 
@@ -6,7 +8,7 @@
 #include "sandbox/filter.h"
 #include "sandbox/groups.h"
 
-#define GROUPS_MAX 8
+#define RULES_MAX 128
 
 #if defined(__has_feature)
 #if __has_feature(address_sanitizer)
@@ -17,7 +19,7 @@
 /* Only in a build with AddressSanitizer: what its runtime calls. */
 #define BUILD_GROUPS "sanitizer"
 static const struct syscall_rule group_sanitizer[] = {
-	ALLOW(madvise),
+	ALLOW_IF(madvise, 2, MADV_NOHUGEPAGE),
 	ALLOW(sched_getaffinity),
 	ALLOW(sched_yield),
 	ALLOW(sigaltstack),
@@ -41,6 +43,11 @@ static const struct {
 	const struct syscall_rule *rules;
 } groups[] = {
 	{ "stdio", group_stdio },
+	{ "events", group_events },
+	{ "nofiles", group_nofiles },
+	{ "notty", group_notty },
+	{ "threads", group_threads },
+	{ "fork", group_fork },
 	{ "sockio", group_sockio },
 	{ "tty", group_tty },
 	{ "children", group_children },
@@ -53,10 +60,24 @@ static const struct {
 #endif
 };
 
+/* The rules of one process's groups. */
 struct selection {
-	const struct syscall_rule *groups[GROUPS_MAX];
+	const struct syscall_rule *rules[RULES_MAX];
 	size_t count;
 };
+
+/* Of two rules that disagree, libseccomp would drop one without a word. */
+static void
+select_rule(struct selection *chosen, const struct syscall_rule *rule)
+{
+	for (size_t i = 0; i < chosen->count; i++)
+		if (rule_contradicts(rule, chosen->rules[i]))
+			fatal(
+			    "cannot filter %s: two rules disagree", rule->name);
+	if (chosen->count == RULES_MAX)
+		fatal("cannot filter %s: too many rules", rule->name);
+	chosen->rules[chosen->count++] = rule;
+}
 
 static void
 select_groups(struct selection *chosen, const char *names)
@@ -68,87 +89,68 @@ select_groups(struct selection *chosen, const char *names)
 
 		while (i < NITEMS(groups) && !str_is(name, groups[i].name))
 			i++;
-		if (i == NITEMS(groups) || chosen->count == GROUPS_MAX)
+		if (i == NITEMS(groups))
 			fatal(
 			    "cannot confine to group \"%.*s\"", STR_ARG(name));
-		chosen->groups[chosen->count++] = groups[i].rules;
-	}
-}
-
-/* An answer gives way to any rule that allows the call, or to a later answer.
- */
-static bool
-gives_way(const struct selection *chosen, size_t group,
-    const struct syscall_rule *answer)
-{
-	for (size_t i = 0; i < chosen->count && answer->conditions[0].mask == 0;
-	     i++)
-		for (const struct syscall_rule *rule = chosen->groups[i];
+		for (const struct syscall_rule *rule = groups[i].rules;
 		     rule->kind != RULE_END; rule++)
-			if (rule->number == answer->number &&
-			    (rule->kind == RULE_ALLOW || i > group))
-				return true;
-	return false;
-}
-
-static void
-add_rule(scmp_filter_ctx filter, const struct syscall_rule *rule)
-{
-	struct scmp_arg_cmp tests[NITEMS(rule->conditions)];
-	uint32_t action = rule->kind == RULE_ALLOW ?
-	    SCMP_ACT_ALLOW :
-	    SCMP_ACT_ERRNO((uint32_t)rule->error);
-	unsigned count = 0;
-	int result;
-
-	for (size_t i = 0; i < NITEMS(tests); i++) {
-		const struct condition *one = &rule->conditions[i];
-
-		tests[i] = SCMP_CMP(
-		    one->argument, SCMP_CMP_MASKED_EQ, one->mask, one->value);
-		count += one->mask != 0;
+			select_rule(chosen, rule);
 	}
-	result =
-	    seccomp_rule_add_array(filter, action, rule->number, count, tests);
-	if (result < 0)
-		fatal("cannot filter %s: %s", rule->name, strerror(-result));
 }
 
-/* The call has not run.  With SIGSYS blocked, the kernel itself kills. */
+/*
+ * The call has not run.  Before it prints, fatal() restores the supervisor's
+ * terminal, which may take a forbidden call too.  The handler is then entered
+ * again, and this time fatal() only prints.
+ */
 static void
 on_forbidden(int signal UNUSED, siginfo_t *info, void *context UNUSED)
 {
-	const char *name =
-	    seccomp_syscall_resolve_num_arch(info->si_arch, info->si_syscall);
+	static siginfo_t first;
+	const char *name;
 
+	if (first.si_signo == 0)
+		first = *info;
+	name =
+	    seccomp_syscall_resolve_num_arch(first.si_arch, first.si_syscall);
 	fatal("forbidden system call %s (%d)",
-	    name != NULL ? name : "of unknown name", info->si_syscall);
+	    name != NULL ? name : "of unknown name", first.si_syscall);
+}
+
+/* While SIGSYS is blocked, the kernel kills without running the handler. */
+void
+filter_name_forbidden_calls(void)
+{
+	struct sigaction action = { .sa_sigaction = on_forbidden,
+		.sa_flags = SA_SIGINFO | SA_NODEFER };
+	sigset_t trap;
+
+	sigemptyset(&trap);
+	sigaddset(&trap, SIGSYS);
+	if (sigaction(SIGSYS, &action, NULL) < 0 ||
+	    sigprocmask(SIG_UNBLOCK, &trap, NULL) < 0)
+		fatal("cannot handle SIGSYS: %m");
 }
 
 void
 filter_load(const char *names)
 {
-	struct sigaction action = { .sa_sigaction = on_forbidden,
-		.sa_flags = SA_SIGINFO };
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_TRAP);
 	struct selection chosen = { 0 };
 	int result;
 
-	if (filter == NULL || sigaction(SIGSYS, &action, NULL) < 0 ||
+	if (filter == NULL ||
 	    seccomp_attr_set(
 		filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS) < 0 ||
+	    seccomp_attr_set(filter, SCMP_FLTATR_CTL_NNP, 0) < 0 ||
 	    seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1) < 0)
 		fatal(
 		    "cannot make a seccomp filter; agentd needs a kernel with CONFIG_SECCOMP_FILTER");
 	select_groups(&chosen, names);
 	select_groups(&chosen, BUILD_GROUPS);
 	for (size_t i = 0; i < chosen.count; i++)
-		for (const struct syscall_rule *rule = chosen.groups[i];
-		     rule->kind != RULE_END; rule++)
-			if (rule->number >= 0 &&
-			    (rule->kind == RULE_ALLOW ||
-				!gives_way(&chosen, i, rule)))
-				add_rule(filter, rule);
+		if (chosen.rules[i]->number >= 0)
+			rule_add(filter, chosen.rules[i]);
 	if ((result = seccomp_load(filter)) < 0)
 		fatal("cannot load the seccomp filter: %s", strerror(-result));
 	seccomp_release(filter);

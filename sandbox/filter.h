@@ -2,7 +2,9 @@
 #ifndef SANDBOX_FILTER_H
 #define SANDBOX_FILTER_H
 
-/* groups is a list of names, separated by spaces. */
+/* From here on, a call that a filter traps ends the process with its name. */
+void filter_name_forbidden_calls(void);
+/* groups is a list of names, separated by spaces.  Needs no_new_privs. */
 void filter_load(const char *groups);
 
 #endif

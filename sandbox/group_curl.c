@@ -14,7 +14,9 @@ const struct syscall_rule group_curl[] = {
 	/* Version 7.88 connects even a socket that is said to be connected. */
 	ANSWER(connect, 0),
 
-	/* It probes for IPv6, and would like a resolver thread and a wake-up.
+	/*
+	 * It probes for IPv6, and tries to make a resolver thread and a
+	 * descriptor to wake itself with.  It works without them.
 	 */
 	ANSWER(socket, EACCES),
 	ANSWER(socketpair, EACCES),
@@ -24,8 +26,7 @@ const struct syscall_rule group_curl[] = {
 	ANSWER(clone, EAGAIN),
 	ANSWER(clone3, ENOSYS),
 
-	/* OpenSSL asks these before it trusts the environment or its entropy.
-	 */
+	/* OpenSSL checks that the program is not setuid. */
 	ALLOW(getuid),
 	ALLOW(geteuid),
 	ALLOW(getgid),

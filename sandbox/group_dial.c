@@ -1,7 +1,6 @@
 /* What agentd-dial may do: resolve names on threads, and connect. */
 #include <fcntl.h>
 #include <limits.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -12,9 +11,6 @@
 #include "sandbox/confine.h"
 #include "sandbox/dial.h"
 #include "sandbox/groups.h"
-
-/* MADV_GUARD_INSTALL, which a newer C library tries on a thread's stack. */
-#define GUARD_INSTALL 102
 
 const struct syscall_rule group_dial[] = {
 	/* No bind, listen or accept.  The resolver does without netlink. */
@@ -33,20 +29,16 @@ const struct syscall_rule group_dial[] = {
 	ALLOW_IF(ioctl, 1, FIONREAD),
 	ALLOW_IF(ioctl, 1, SIOCGIFINDEX), /* a name server at fe80::1%eth0 */
 
-	/* The resolver's files, which Landlock narrows, and its default domain.
-	 */
+	/* The resolver's files, which Landlock narrows; its default domain. */
 	ALLOW_WITHOUT(openat, 2, O_ACCMODE | O_CREAT | O_TRUNC),
 	ALLOW(newfstatat),
 	ALLOW(fstat),
 	ALLOW(lseek),
 	ALLOW(uname),
+	ANSWER(access, EACCES),
+	ANSWER(faccessat, EACCES),
+	ANSWER(statx, EACCES),
 
-	/* Threads, but no processes.  A filter cannot read clone3's flags. */
-	ALLOW_MASKED(clone, 0, CLONE_THREAD, CLONE_THREAD),
-	ANSWER(clone3, ENOSYS),
-	ALLOW(set_robust_list),
-	ALLOW(rseq),
-	ANSWER_IF(madvise, 2, GUARD_INSTALL, EINVAL), /* mprotect will do */
 	ALLOW(pipe2),
 	END,
 };

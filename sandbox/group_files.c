@@ -1,14 +1,11 @@
-/* agentd-tree: files beneath the folders that Landlock leaves it, and threads.
- */
+/* agentd-tree: files beneath the folders that Landlock leaves it. */
 #include <fcntl.h>
-#include <sched.h>
 
 #include "sandbox/groups.h"
 
-#define THREAD_FLAGS (CLONE_VM | CLONE_SIGHAND | CLONE_THREAD)
-#define NAMESPACE_FLAGS                                                \
-	(CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | \
-	    CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET)
+/* Older headers lack it.  Every architecture has the same number. */
+#undef __SNR_fchmodat2
+#define __SNR_fchmodat2 452 /* NOLINT */
 
 const struct syscall_rule group_files[] = {
 	ALLOW(openat),
@@ -37,13 +34,7 @@ const struct syscall_rule group_files[] = {
 	 * so it may give no right to anyone but the owner.
 	 */
 	ALLOW_WITHOUT(fchmodat, 2, 07077),
-
-	/* Threads, but no process.  libc falls back from clone3 to clone. */
-	ALLOW_MASKED(clone, 0, THREAD_FLAGS | NAMESPACE_FLAGS, THREAD_FLAGS),
-	ANSWER(clone3, ENOSYS),
-	ALLOW(set_robust_list),
-	ALLOW(rseq),
-	ALLOW(sched_getaffinity),
-	ANSWER(madvise, EINVAL),
+	/* A glibc that is built for Linux 6.6 or later uses this instead. */
+	ALLOW_WITHOUT(fchmodat2, 2, 07077),
 	END,
 };

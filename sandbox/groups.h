@@ -1,16 +1,20 @@
-/* Named groups of system calls, from which confine() builds a filter. */
+/*
+ * Named groups of system calls, from which confine() builds a filter.  No rule
+ * overrides another: if two rules of a process disagree, it does not start.
+ */
 #ifndef SANDBOX_GROUPS_H
 #define SANDBOX_GROUPS_H
 
 #include <errno.h>
 #include <seccomp.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 enum rule_kind {
 	RULE_END,
 	RULE_ALLOW,
-	RULE_ANSWER /* not run; unless a group allows the call in any form */
+	RULE_ANSWER /* the call does not run, and gets a fixed result */
 };
 
 struct syscall_rule {
@@ -42,7 +46,17 @@ struct syscall_rule {
 #define END { RULE_END, 0, NULL, 0, { { 0, 0, 0 } } }
 /* clang-format on */
 
+/* Whether the two give different results for some call. */
+bool rule_contradicts(const struct syscall_rule *, const struct syscall_rule *);
+/* Add it to a filter, or end the process if it could never take effect. */
+void rule_add(scmp_filter_ctx, const struct syscall_rule *);
+
 extern const struct syscall_rule group_stdio[];
+extern const struct syscall_rule group_events[];
+extern const struct syscall_rule group_nofiles[];
+extern const struct syscall_rule group_notty[];
+extern const struct syscall_rule group_threads[];
+extern const struct syscall_rule group_fork[];
 extern const struct syscall_rule group_sockio[];
 extern const struct syscall_rule group_tty[];
 extern const struct syscall_rule group_children[];

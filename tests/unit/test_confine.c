@@ -5,9 +5,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 
 #include "sandbox/confine.h"
+#include "sandbox/groups.h"
 #include "tests/unit/unit.h"
 
 static const char *groups;
@@ -55,7 +57,8 @@ a_forbidden_call_is_named(void **state UNUSED)
 {
 	static const char *const all[] = { CONFINE_AGENTD, CONFINE_AGENTCTL,
 		CONFINE_AUDIT, CONFINE_POLICY, CONFINE_LLM, CONFINE_TOOL,
-		CONFINE_TREE, CONFINE_DIAL, CONFINE_WEB, CONFINE_BROKER };
+		CONFINE_TREE, CONFINE_DIAL, CONFINE_WEB, CONFINE_BROKER,
+		CONFINE_HELPER, CONFINE_HTML };
 
 	for (size_t i = 0; i < NITEMS(all); i++) {
 		groups = all[i];
@@ -136,6 +139,143 @@ paths_are_all_that_opens(void **state UNUSED)
 	    name_no_group, 1, "cannot confine to group \"everything\"");
 }
 
+static void
+confine_to_groups(void)
+{
+	confine(groups);
+}
+
+static void
+add_impossible_rule(void)
+{
+	rule_add(seccomp_init(SCMP_ACT_TRAP),
+	    &(struct syscall_rule)ALLOW_MASKED(mmap, 2, PROT_READ, PROT_EXEC));
+}
+
+static void
+test_fail_closed_on_a_rule_that_cannot_take_effect(void **state UNUSED)
+{
+	groups = "stdio nofiles files";
+	assert_exits(confine_to_groups, 1, "openat: two rules disagree");
+	groups = "stdio tty notty";
+	assert_exits(confine_to_groups, 1, "ioctl: two rules disagree");
+	groups = "stdio curl threads";
+	assert_exits(confine_to_groups, 1, "clone: two rules disagree");
+	assert_exits(add_impossible_rule, 1, "mmap: a rule can never match");
+}
+
+static void
+make_another_forbidden_call(void)
+{
+	getppid();
+}
+
+static void
+fail_while_restoring_the_terminal(void)
+{
+	fatal_hook = make_another_forbidden_call;
+	make_socket();
+}
+
+static void
+fail_with_signals_blocked(void)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
+	make_socket();
+}
+
+static void
+test_the_supervisors_forbidden_call_is_named(void **state UNUSED)
+{
+	groups = CONFINE_AGENTD;
+	assert_exits(fail_while_restoring_the_terminal, 1,
+	    "forbidden system call socket");
+	assert_exits(
+	    fail_with_signals_blocked, 1, "forbidden system call socket");
+}
+
+static void *
+do_nothing(void *argument)
+{
+	return argument;
+}
+
+/* The advice is MADV_GUARD_INSTALL.  Its address is not mapped. */
+static void
+start_thread(void)
+{
+	pthread_t thread;
+
+	confine(groups);
+	if (madvise(NULL, 1, 102) != -1 || errno != EINVAL ||
+	    pthread_create(&thread, NULL, do_nothing, NULL) != 0 ||
+	    pthread_join(thread, NULL) != 0)
+		_exit(10);
+}
+
+static void
+ask_for_huge_pages(void)
+{
+	confine(CONFINE_HELPER);
+	_exit(madvise(NULL, 1, MADV_HUGEPAGE) != -1 || errno != EINVAL);
+}
+
+/* TCGETS2, TCSETS2, TCSETSW2 and TCSETSF2, whose struct has 44 bytes. */
+static void
+use_termios2(void)
+{
+	confine(CONFINE_AGENTD);
+	ioctl(-1, _IOR('T', 0x2a, char[44]), NULL);
+	for (unsigned number = 0x2b; number <= 0x2d; number++)
+		ioctl(-1, _IOW('T', number, char[44]), NULL);
+	_exit(errno != EBADF);
+}
+
+static void
+test_the_calls_of_newer_c_libraries_are_survived(void **state UNUSED)
+{
+	groups = CONFINE_TREE;
+	assert_exits(start_thread, 0, "");
+	groups = CONFINE_DIAL;
+	assert_exits(start_thread, 0, "");
+	assert_exits(ask_for_huge_pages, 0, "");
+	assert_exits(use_termios2, 0, "");
+}
+
+static void
+receive_descriptor(void)
+{
+	confine(CONFINE_HELPER);
+	recvmsg(-1, NULL, 0);
+}
+
+static void
+fork_after_confining_further(void)
+{
+	confine(CONFINE_HTML);
+	confine_further(CONFINE_HELPER);
+	fork();
+}
+
+static void
+fork_in_web(void)
+{
+	confine(CONFINE_WEB);
+	_exit(fork() != -1);
+}
+
+static void
+test_a_parser_can_only_compute(void **state UNUSED)
+{
+	assert_exits(receive_descriptor, 1, "forbidden system call recvmsg");
+	assert_exits(
+	    fork_after_confining_further, 1, "forbidden system call clone");
+	assert_exits(fork_in_web, 0, "");
+}
+
 int
 main(void)
 {
@@ -144,6 +284,12 @@ main(void)
 		cmocka_unit_test(open_descriptors_cannot_be_abused),
 		cmocka_unit_test(test_recorded_audit_can_only_append),
 		cmocka_unit_test(paths_are_all_that_opens),
+		cmocka_unit_test(
+		    test_fail_closed_on_a_rule_that_cannot_take_effect),
+		cmocka_unit_test(test_the_supervisors_forbidden_call_is_named),
+		cmocka_unit_test(
+		    test_the_calls_of_newer_c_libraries_are_survived),
+		cmocka_unit_test(test_a_parser_can_only_compute),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
