@@ -37,6 +37,9 @@ def test_fail_closed_with_no_engine_each_is_explained(ws):
 
 @pytest.mark.parametrize("script, expected", [
     ("echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1", "allow user namespaces"),
+    ("echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1", "bwrap-userns-restrict"),
+    ("echo 'bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted' >&2; exit 1",
+     "bwrap-userns-restrict"),
     ("exit 7", "status 7"),
     ("echo 'Welcome to this machine'; exec cat", "not agentd-runner's hello"),
     (r"printf 'a\033]0;title\007b' >&2; exit 1", r"a\x1b]0;title\x07b"),
@@ -45,6 +48,7 @@ def test_fail_closed_when_the_engine_fails(ws, script, expected):
     stand_in(ws, "bwrap", script)
     result = refused(ws)
     assert expected in result.stderr and "\033" not in result.stderr
+    assert "apparmor_restrict_unprivileged_userns" not in result.stderr
 
 
 @pytest.mark.parametrize("statement", ["image debian", "runtime runsc", "network bridge"])

@@ -1,7 +1,9 @@
 """What the sandbox shows, hides and protects, on each engine."""
 import os
+import pathlib
 import socket
 import stat
+import tempfile
 
 import pytest
 
@@ -76,6 +78,27 @@ def test_contained_masks_protected_paths_mounts_and_variables(ws, engine):
     assert (scratch / "out").read_text() == "out\n"
     assert {ws.read(p) for p in (".env", "vault/key", ".envrc", ".vscode/tasks.json")} == {
         "original"}
+
+
+@pytest.mark.parametrize("place", ["/var/tmp", "/dev/shm"])
+def test_a_project_keeps_its_path_wherever_it_is(ws, engine, place):
+    with tempfile.TemporaryDirectory(dir=place, prefix="agentd-test-") as folder:
+        os.chown(folder, ws.user or -1, -1)
+        ws.project = pathlib.Path(folder).resolve()
+        ws.write("file", "content")
+        where, content, scratch = ws.task(
+            call("run_bash", command="pwd -P"), call("read_file", path=f"{ws.project}/file"),
+            call("run_bash", command=f"mktemp -p /var/tmp && ls {place}"))
+    assert where.startswith(f"{ws.project}\n") and "content" in content
+    made = scratch.split()[0]
+    assert made.startswith("/var/tmp/tmp.") and not os.path.exists(made)
+
+
+def test_a_mount_under_var_tmp_keeps_its_path(ws):
+    with tempfile.TemporaryDirectory(dir="/var/tmp", prefix="agentd-test-") as folder:
+        real = os.path.realpath(folder)
+        ws.configure(f"mount {real}")
+        assert probe(ws, where=f"cd {real} && pwd -P")["where"] == (0, real)
 
 
 def test_odd_characters_in_the_path_of_a_worktree(ws, engine):

@@ -47,8 +47,10 @@ add_image(struct attempt *attempt)
 }
 
 static void
-add_private(struct words *argv, const char *target, uint64_t size)
+add_private(struct words *argv, const struct layout *layout, const char *target)
 {
+	uint64_t size = layout_tmpfs_size(layout, target);
+
 	if (size != 0) {
 		words_add(argv, "--size", NULL);
 		words_printf(argv, "%" PRIu64, size);
@@ -57,10 +59,11 @@ add_private(struct words *argv, const char *target, uint64_t size)
 }
 
 static void
-add_mount(struct words *argv, const struct mount *mount, uint64_t size)
+add_mount(
+    struct words *argv, const struct layout *layout, const struct mount *mount)
 {
 	if (mount->kind == MOUNT_PRIVATE)
-		add_private(argv, mount->target, size);
+		add_private(argv, layout, mount->target);
 	else if (mount->kind == MOUNT_MASK_FOLDER)
 		words_add(argv, "--tmpfs", mount->target, "--remount-ro",
 		    mount->target, NULL);
@@ -91,7 +94,6 @@ bwrap_prepare(struct attempt *attempt)
 	struct invocation *invocation = &attempt->invocation;
 	struct words *argv = &invocation->client;
 	const char *setting = unsupported(layout->conf);
-	uint64_t size = layout_tmpfs_size(layout);
 
 	if (setting != NULL) {
 		attempt->bad_settings = true;
@@ -107,10 +109,10 @@ bwrap_prepare(struct attempt *attempt)
 	    "--as-pid-1", "--die-with-parent", "--new-session", "--cap-drop",
 	    "ALL", "--clearenv", "--hostname", LAYOUT_HOSTNAME, "--proc",
 	    "/proc", "--dev", "/dev", NULL);
-	add_private(argv, "/dev/shm", size / 2);
+	add_private(argv, layout, "/dev/shm");
 	add_image(attempt);
 	for (size_t i = 0; i < layout->mounts.count; i++)
-		add_mount(argv, &layout->mounts.list[i], size);
+		add_mount(argv, layout, &layout->mounts.list[i]);
 	words_add(argv, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir",
 	    "/", "--", RUNNER_PATH, NULL);
 	return true;

@@ -173,7 +173,7 @@ add_mount(struct attempt *attempt, const struct mount *mount)
 static void
 add_private(struct attempt *attempt, const char *target)
 {
-	uint64_t size = layout_tmpfs_size(attempt->layout);
+	uint64_t size = layout_tmpfs_size(attempt->layout, target);
 	struct buf options = { 0 };
 
 	if (attempt->engine == ENGINE_PODMAN)

@@ -24,12 +24,29 @@ static const char *const host_patterns[] = { "/usr", "/etc/alternatives",
 	"/etc/pki/tls/certs", "/etc/crypto-policies", "/etc/java-*-openjdk",
 	"/etc/protocols", "/etc/services" };
 
+/*
+ * /var/tmp is normally a link to /tmp.  Whatever was mounted beneath the link
+ * would get another path than the host's, so it is then a tmpfs of its own.
+ */
+static void
+add_var_tmp(struct mounts *mounts)
+{
+	if (mounts_covering(mounts, IMAGE_VAR_TMP) != NULL)
+		return;
+	for (size_t i = 0; i < mounts->count; i++)
+		if (path_within(mounts->list[i].target, IMAGE_VAR_TMP)) {
+			mounts_add(mounts, MOUNT_PRIVATE, NULL, IMAGE_VAR_TMP);
+			return;
+		}
+}
+
 void
 image_add_mounts(struct mounts *mounts)
 {
 	struct stat status;
 	glob_t found;
 
+	add_var_tmp(mounts);
 	for (size_t i = 0; i < NITEMS(top_folders); i++)
 		if (path_stat_direct(top_folders[i], &status))
 			mounts_add(mounts, MOUNT_READ_ONLY, top_folders[i],
@@ -67,7 +84,8 @@ image_init(struct image *image, const struct layout *layout, unsigned uid,
 	image->count = 0;
 	add(image, IMAGE_FOLDER, "/etc", NULL);
 	add(image, IMAGE_FOLDER, "/var", NULL);
-	add(image, IMAGE_LINK, "/var/tmp", xstrdup("../tmp"));
+	if (mounts_covering(&layout->mounts, IMAGE_VAR_TMP) == NULL)
+		add(image, IMAGE_LINK, IMAGE_VAR_TMP, xstrdup("../tmp"));
 	add(image, IMAGE_LINK, "/etc/os-release",
 	    xstrdup("../usr/lib/os-release"));
 	for (size_t i = 0; i < NITEMS(top_folders); i++) {

@@ -5,6 +5,7 @@
 #include "tool-proc/launch/layout.h"
 
 #define IMAGE_ENTRIES_MAX 24
+#define IMAGE_VAR_TMP "/var/tmp"
 
 enum image_type {
 	IMAGE_FOLDER,
@@ -23,7 +24,10 @@ struct image {
 	size_t count;
 };
 
-/* The host's programs and libraries, and the little of /etc that they need. */
+/*
+ * The host's programs and libraries, and the little of /etc that they need.
+ * Call it after the project, the home and the declared mounts have been added.
+ */
 void image_add_mounts(struct mounts *);
 /* The root's own entries, for a sandbox whose user has these ids. */
 void image_init(

@@ -44,11 +44,18 @@ layout_limit(const struct layout *layout, enum conf_limit limit)
 	return value == CONF_UNLIMITED ? 0 : value;
 }
 
-/* Their pages count as memory, and killing a command does not free them. */
+/*
+ * The pages of a tmpfs count as memory, and killing a command does not free
+ * them, so all of them together must stay well under the limit.
+ */
 uint64_t
-layout_tmpfs_size(const struct layout *layout)
+layout_tmpfs_size(const struct layout *layout, const char *target)
 {
-	return layout_limit(layout, LIMIT_MEMORY) / 4;
+	uint64_t memory = layout_limit(layout, LIMIT_MEMORY);
+
+	if (strcmp(target, "/tmp") == 0 || strcmp(target, layout->home) == 0)
+		return memory / 4;
+	return memory / 8;
 }
 
 /* Not getpwuid(3), which may leave a socket to a name service open. */
@@ -68,7 +75,7 @@ user_name(void)
 	return name != NULL ? name : xstrdup("user");
 }
 
-/* It must suit passwd(5) and --tmpfs, neither of which can quote. */
+/* The user's own path, unless passwd(5) or --tmpfs could not spell it. */
 static const char *
 private_home(const struct setup *setup)
 {
@@ -280,8 +287,7 @@ layout_finish(struct layout *layout)
 	mounts_settle(&layout->mounts);
 }
 
-/* The folders of the host's PATH that are mounted, so that its tools are found.
- */
+/* PATH has the mounted folders of the host's PATH, then the system's. */
 static void
 add_search_path(const struct layout *layout, struct buf *out)
 {

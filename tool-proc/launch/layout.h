@@ -36,8 +36,8 @@ void layout_finish(struct layout *);
 const char *layout_variable(const struct layout *, const char *name);
 /* A limit, or 0 for none. */
 uint64_t layout_limit(const struct layout *, enum conf_limit);
-/* The size of each private tmpfs, or 0 for the kernel's default. */
-uint64_t layout_tmpfs_size(const struct layout *);
+/* The size of a private tmpfs, or 0 for the kernel's default. */
+uint64_t layout_tmpfs_size(const struct layout *, const char *target);
 /* Append the frame of the runner's set-up, with the variables of commands. */
 void layout_runner_setup(
     const struct layout *, const struct streams *, struct buf *);

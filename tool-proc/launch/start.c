@@ -26,11 +26,15 @@ static const struct engine {
 	{ ENGINE_BWRAP, "bwrap", "bubblewrap", bwrap_prepare },
 };
 
-#define FIX_NAMESPACES                                                      \
-	"allow user namespaces: see the sysctls user.max_user_namespaces, " \
-	"kernel.unprivileged_userns_clone and "                             \
-	"kernel.apparmor_restrict_unprivileged_userns; a chroot or a "      \
-	"container may forbid them too"
+#define FIX_NAMESPACES                                                         \
+	"allow user namespaces: see the sysctls user.max_user_namespaces and " \
+	"kernel.unprivileged_userns_clone; a chroot or a container may forbid them too"
+/* AppArmor lets the namespace be made, but allows no capability in it. */
+#define FIX_APPARMOR                                                              \
+	"if AppArmor restricts user namespaces, as on Ubuntu 24.04, install the " \
+	"package apparmor-profiles, link "                                        \
+	"/usr/share/apparmor/extra-profiles/bwrap-userns-restrict into "          \
+	"/etc/apparmor.d and run \"systemctl reload apparmor\"; otherwise " FIX_NAMESPACES
 #define FIX_SUBUID \
 	"install uidmap, and list the user in /etc/subuid and /etc/subgid"
 
@@ -44,8 +48,8 @@ static const struct {
 	{ "subuid", FIX_SUBUID },
 	{ "new namespace", FIX_NAMESPACES },
 	{ "namespace failed", FIX_NAMESPACES },
-	{ "uid map", FIX_NAMESPACES },
-	{ "RTM_NEWADDR", FIX_NAMESPACES },
+	{ "uid map", FIX_APPARMOR },
+	{ "RTM_NEW", FIX_APPARMOR },
 	{ "cannot clone", FIX_NAMESPACES },
 	{ "device files",
 	    "run agentd as an ordinary user, or with CAP_SYS_ADMIN" },
@@ -234,8 +238,7 @@ try_engine(struct started *started, struct attempt *attempt,
 	for (int i = 0; i < START_TRIES; i++) {
 		if (run_engine(started, attempt))
 			return true;
-		/* The image is nearly always there, so it is not asked for
-		 * first. */
+		/* The image is usually there, so look only after a failure. */
 		if (!attempt->unsteady &&
 		    (i > 0 || !container_fetch_image(attempt)))
 			break;
