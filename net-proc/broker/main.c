@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "imsg/child.h"
-#include "lib/base/resident.h"
 #include "lib/base/secret.h"
 #include "lib/net/http.h"
 #include "net-proc/broker/client.h"
@@ -82,7 +81,6 @@ main(void)
 	broker.http = http_new(broker.hub.base);
 	http_trust(broker.http, conf.ca_file);
 	confine(CONFINE_BROKER);
-	resident_trim();
 
 	for (size_t i = 0; i < broker.vault.count; i++) {
 		const struct credential *one = &broker.vault.credentials[i];

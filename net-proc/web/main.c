@@ -7,7 +7,6 @@
 
 #include "imsg/child.h"
 #include "lib/base/events.h"
-#include "lib/base/resident.h"
 #include "lib/conf/conf.h"
 #include "lib/net/http.h"
 #include "lib/text/utf8.h"
@@ -307,6 +306,5 @@ main(void)
 	web.http = http_new(web.hub.base);
 	http_trust(web.http, conf.ca_file);
 	confine(CONFINE_WEB);
-	resident_trim();
 	return hub_loop(&web.hub);
 }
