@@ -9,7 +9,7 @@ BEGIN {
 	    "tool-proc tool-proc/launch tool-proc/relay," \
 	    "tool-proc/reaper,tool-proc/runner,tree-proc," \
 	    "parse-proc/conf,parse-proc/diff,parse-proc/git,parse-proc/markdown," \
-	    "net-proc/dial,net-proc/web net-proc/web/tables net-proc," \
+	    "parse-proc/html,net-proc/dial,net-proc/web net-proc/web/tables net-proc," \
 	    "net-proc/broker net-proc", programs, ",")
 }
 
