@@ -22,11 +22,12 @@ enum tool_id {
 	TOOL_READ_SCRATCHPAD,
 	TOOL_WRITE_SCRATCHPAD,
 	TOOL_ASK_QUESTION,
+	TOOL_APPLY_PATCH,
 	TOOL_COUNT
 };
 
 #define TOOL_BIT(id) (1U << (id))
-#define TOOLS_ALL (TOOL_BIT(TOOL_COUNT) - 1)
+#define TOOLS_ALL tools_usual()
 
 /* Bounds on strings are in bytes. */
 #define TOOL_PATH_MAX 4095
@@ -40,27 +41,43 @@ enum tool_id {
 #define TOOL_QUESTION_MAX (4 * KIB)
 #define TOOL_LINES_DEFAULT 200
 #define TOOL_LINES_MAX 2000
+#define TOOL_MATCHES_DEFAULT 100
+#define TOOL_MATCHES_MAX 1000
+#define TOOL_CONTEXT_MAX 50
+#define TOOL_ITEMS_MAX 100    /* in a list */
+#define TOOL_SECONDS_MAX 1800 /* unless "limit tool-time" is set */
 #define TOOL_RESULT_MAX (32 * KIB)
-#define TOOL_ARGUMENTS_MAX 4
+#define TOOL_ARGUMENTS_MAX 7
 
 enum tool_type {
 	TOOL_TYPE_BOOL,
-	TOOL_TYPE_INTEGER,
-	TOOL_TYPE_BYTES,  /* any string */
-	TOOL_TYPE_TEXT,   /* a string without NUL */
-	TOOL_TYPE_PATH,   /* likewise; policy checks its scope */
-	TOOL_TYPE_GLOB,   /* likewise, and not absolute */
-	TOOL_TYPE_URL,    /* likewise, starting with http:// or https:// */
-	TOOL_TYPE_STATUS, /* one of tools_statuses */
+	TOOL_TYPE_POSITION, /* an integer; 0 means the start */
+	TOOL_TYPE_AMOUNT,   /* an integer; one above max is lowered to it */
+	TOOL_TYPE_SECONDS,  /* likewise; max follows "limit tool-time" */
+	TOOL_TYPE_BYTES,    /* any string */
+	TOOL_TYPE_TEXT,     /* a string without NUL */
+	TOOL_TYPE_ID,       /* likewise; an integer means its digits */
+	TOOL_TYPE_PATH,     /* likewise; policy checks its scope */
+	TOOL_TYPE_GLOB,     /* likewise, and not absolute */
+	TOOL_TYPE_URL,      /* likewise, starting with http:// or https:// */
+	TOOL_TYPE_STATUS,   /* one of tools_statuses */
+	TOOL_TYPE_LIST      /* see struct tool_argument */
 };
 
+/*
+ * A tool may have one list, which does the work of several calls.  Each item
+ * is an object of the arguments that are marked per_item, and a call gives
+ * either the list or those arguments themselves.
+ */
 struct tool_argument {
-	const char *name; /* NULL ends the list */
+	const char *name; /* NULL after the last */
 	enum tool_type type;
 	bool required;
-	int64_t min; /* a value, or a length in bytes */
+	int64_t min; /* a value, a length in bytes, or a number of items */
 	int64_t max;
 	const char *description; /* or NULL */
+	int64_t preset;          /* the default that the schema names, or 0 */
+	bool per_item;
 };
 
 /* Who carries a call out. */
@@ -82,15 +99,17 @@ enum tool_search {
 
 /* A file that a call of EXECUTOR_FILES touches. */
 struct tool_target {
-	struct str
-	    path; /* as the model spelt it; it points into the arguments */
-	/* The target whose old content this one is made from: itself, unless
-	 * moved. */
+	/* As the model spelt it.  It points into the arguments. */
+	struct str path;
+	/* The target whose old content it starts from: itself, unless moved. */
 	size_t source;
 	bool quotes; /* success or failure tells what the source holds */
 };
 
 #define TOOL_TARGETS_MAX 128
+
+struct conf;
+struct toolset;
 
 /* A tool's descriptor. */
 struct tool_spec {
@@ -103,10 +122,16 @@ struct tool_spec {
 	const char *question; /* an approval's title; {} stands for the paths */
 	enum tool_search search;
 	bool quotes; /* as in struct tool_target, for its "path" argument */
-	unsigned id; /* how messages name it: its row in the table */
+	/* Its one argument is plain text, which an API may pass without JSON.
+	 */
+	bool freeform;
+	/* Lists the targets that subject names.  NULL: "path" is the target. */
+	size_t (*targets)(struct str, struct tool_target *, struct buf *error);
+	/* If set: it is offered only when named, or when this says so. */
+	bool (*suits)(const struct toolset *, const struct conf *);
+	const char *advice; /* for the system prompt, or NULL */
+	unsigned id;        /* how messages name it: its row in the table */
 };
-
-struct conf;
 
 /* The descriptors for one session, with its limits in their schemas. */
 struct toolset {
@@ -129,33 +154,40 @@ const struct tool_spec *toolset_executed_by(
  */
 bool tools_check(const struct tool_spec *, struct str arguments,
     struct buf *normal, struct buf *error);
-/* Append a few words on a call for the screen.  The arguments may be invalid.
- */
+/* Append a few words on a call, valid or not, for the screen. */
 void tools_summarise(
     struct buf *, const struct tool_spec *, struct str arguments);
-/* List a valid call's targets, and return how many; 0 with an error appended.
- */
+/* List a valid call's targets.  Returns how many, or 0 with an error. */
 size_t tools_targets(const struct tool_spec *, struct str arguments,
     struct tool_target[TOOL_TARGETS_MAX], struct buf *error);
 
-extern const struct tool_spec tools_table[TOOL_COUNT];
+/* Append the JSON Schema of the tool's arguments: {"type":"object",...} */
+void tools_add_schema(struct buf *, const struct tool_spec *);
+/* Append the error for a name that is not among the offered TOOL_BIT()s. */
+void tools_unknown(struct buf *error, struct str name, unsigned offered);
+
+/* The tool's argument of type TOOL_TYPE_LIST, or NULL. */
+const struct tool_argument *tools_list(const struct tool_spec *);
+/*
+ * Append a valid call's items as a list of objects.  A call that does not give
+ * its list has one item: its own arguments.
+ */
+void tools_items(struct buf *, const struct tool_spec *, struct str arguments);
+
+/* A row of the table, without a session's limits or id.  NULL past the last. */
+const struct tool_spec *tools_row(uint64_t id);
+/* The row's name; NULL past the last. */
+const char *tools_name(uint64_t id);
+/* The TOOL_BIT()s that "tools all" stands for. */
+unsigned tools_usual(void);
+
 /* pending, in_progress, done, cancelled, failed, NULL */
 extern const char *const tools_statuses[];
 
+/* These go, with enum tool_id, once nothing uses them. */
+extern const struct tool_spec tools_table[TOOL_COUNT];
 bool tools_find(struct str name, enum tool_id *);
-const char *tools_name(enum tool_id);
-
-/* Append the JSON Schema of the tool's arguments: {"type":"object",...} */
 void tools_schema(struct buf *, enum tool_id);
-
-/*
- * Check a list of fields (lib/base/fields.h), which may be malformed, against
- * the schema.  On failure an inert message for the model is appended to error.
- * A null is not taken for an absent argument.  A timeout above the tool-time
- * limit is valid, and is for policy to lower.
- */
 bool tools_validate(enum tool_id, struct str arguments, struct buf *error);
-/* Append the error for a name that is not among the offered TOOL_BIT()s. */
-void tools_unknown(struct buf *error, struct str name, unsigned offered);
 
 #endif

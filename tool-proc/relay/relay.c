@@ -103,7 +103,9 @@ relay_init(struct relay *relay, struct hub *hub, const struct started *started)
 void
 relay_run(struct relay *relay, const struct imsg *message)
 {
-	if (message->run.tool > TOOL_RUN_BASH)
+	if (tools_row(message->run.tool) == NULL ||
+	    (tools_row(message->run.tool)->executor != EXECUTOR_FILES &&
+		tools_row(message->run.tool)->executor != EXECUTOR_SHELL))
 		channel_violation(message, "not a tool of the sandbox");
 	relay->running = true;
 	relay->id = message->run.id;

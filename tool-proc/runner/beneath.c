@@ -1,4 +1,4 @@
-/* Opening paths beneath the project, following no link. */
+/* Opening paths without following any link. */
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
 
@@ -33,39 +33,44 @@ beneath_explain(struct reply *reply, struct str path)
 	errno = error;
 }
 
-/* Explain why name, the last part of path, did not open. */
+/* Explain why a part of the path did not open in its folder. */
 static void
-beneath_diagnose(
-    int folder, const char *name, struct str path, struct reply *reply)
+beneath_diagnose(int folder, const char *name, struct str path, size_t start,
+    struct reply *reply)
 {
 	char target[PATH_MAX];
 	int error = errno;
 	ssize_t length = readlinkat(folder, name, target, sizeof(target));
+	size_t end = start + strlen(name);
+	struct str so_far = str_slice(path, 0, end);
 
-	if (length >= 0) {
-		reply_fail_at(reply, path,
-		    "a symbolic link to %.*s; file tools follow no link, so "
-		    "name the target itself if it is in the project",
+	if (length > 0) {
+		buf_set(&reply->link,
+		    str_slice(path, 0, target[0] == '/' ? 0 : start));
+		buf_add(&reply->link, target, (size_t)length);
+		buf_add_str(&reply->link, str_slice(path, end, path.len));
+		reply_fail_at(reply, so_far, "a symbolic link to %.*s",
 		    (int)length, target);
 		error = ELOOP;
 	} else if (error == ENXIO) {
-		reply_fail_at(reply, path, "a socket, not a regular file");
+		reply_fail_at(reply, so_far, "a socket, not a regular file");
 	} else {
 		errno = error;
-		beneath_explain(reply, path);
+		beneath_explain(reply, so_far);
 	}
 	errno = error;
 }
 
+/* Open the part of the path that lies in the folder. */
 static int
-beneath_step(int folder, struct str part, struct str so_far, int flags,
-    bool make, struct reply *reply)
+beneath_step(int folder, struct str path, struct str part, int flags, bool make,
+    struct reply *reply)
 {
 	char *name = str_dup(part);
 	int fd = -1;
 
 	if (part.len == 0 || str_is(part, "..") || str_has_byte(part, '\0')) {
-		reply_fail_at(reply, so_far, "not a path within the project");
+		reply_fail_at(reply, path, "not a path in normal form");
 		errno = EXDEV;
 	} else {
 		fd = openat(folder, name, flags | ALWAYS);
@@ -73,7 +78,8 @@ beneath_step(int folder, struct str part, struct str so_far, int flags,
 		    (mkdirat(folder, name, 0777) == 0 || errno == EEXIST))
 			fd = openat(folder, name, flags | ALWAYS);
 		if (fd == -1)
-			beneath_diagnose(folder, name, so_far, reply);
+			beneath_diagnose(folder, name, path,
+			    (size_t)(part.ptr - path.ptr), reply);
 	}
 	free(name);
 	return fd;
@@ -87,10 +93,15 @@ beneath_descend(
 	int folder = project, next, error;
 
 	rest = path = path.len > 0 ? path : STR(".");
+	if (str_starts(path, "/")) {
+		rest = str_slice(path, 1, path.len);
+		folder = open("/",
+		    (rest.len > 0 ? O_PATH | O_DIRECTORY : flags) | ALWAYS);
+		if (folder == -1)
+			beneath_explain(reply, path);
+	}
 	while (folder != -1 && str_split(&rest, '/', &part)) {
-		next = beneath_step(folder, part,
-		    str_slice(
-			path, 0, (size_t)(part.ptr - path.ptr) + part.len),
+		next = beneath_step(folder, path, part,
 		    rest.len > 0 ? O_PATH | O_DIRECTORY : flags, make, reply);
 		error = errno;
 		if (folder != project)
@@ -120,7 +131,8 @@ beneath_open(int project, struct str path, int flags, struct reply *reply)
 {
 	struct open_how how = {
 		.flags = (unsigned)(flags | ALWAYS),
-		.resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS,
+		.resolve = RESOLVE_NO_SYMLINKS |
+		    (str_starts(path, "/") ? 0 : RESOLVE_BENEATH),
 	};
 	char *name = str_dup(path);
 	int fd = -1;

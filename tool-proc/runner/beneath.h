@@ -1,4 +1,4 @@
-/* Opening paths beneath the project, following no link. */
+/* Opening paths without following any link. */
 #ifndef TOOL_RUNNER_BENEATH_H
 #define TOOL_RUNNER_BENEATH_H
 
@@ -8,7 +8,9 @@
 
 /*
  * Each returns a descriptor, or else -1 with errno set and the reply failed.
- * Opening never blocks.  The empty path is the project.
+ * Opening never blocks.  A path is absolute, or relative to the project; the
+ * empty path is the project.  If a link is in the way, errno is ELOOP and the
+ * reply's link is the path through it, for agentd-policy to decide afresh.
  */
 int beneath_open(int project, struct str path, int flags, struct reply *);
 /* The same without openat2(2), one name at a time. */

@@ -10,6 +10,7 @@ static const struct {
 	[TOOL_READ_FILE] = { files_read, false },
 	[TOOL_WRITE_FILE] = { files_write, false },
 	[TOOL_EDIT_FILE] = { files_edit, false },
+	[TOOL_APPLY_PATCH] = { files_edit, false },
 	[TOOL_GLOB_FILES] = { files_glob, true },
 	[TOOL_GREP] = { files_grep, true },
 };
@@ -23,10 +24,12 @@ call_answer(void *context, struct reply *reply)
 	    IMSG(run_result, .id = runner->call_id, .outcome = reply->outcome,
 		.exit_status = (uint64_t)reply->exit_status,
 		.content = buf_str(&reply->content),
+		.summary = str_from(reply->summary), .target = reply->target,
+		.link = buf_str(&reply->link),
 		.lingering = runner->jobs.lingering,
 		.full_size = reply->full_size,
 		.full_hash = str_from(reply->full_hash)));
-	buf_free(&reply->content);
+	reply_free(reply);
 	runner->busy = false;
 }
 
@@ -36,6 +39,8 @@ call_file_tool(struct runner *runner, const struct imsg *message)
 	uint64_t tool = message->run.tool;
 	struct request request = {
 		.project = runner->project,
+		.tool = tool,
+		.targets = message->run.targets,
 		.path = fields_string(message->run.arguments, "path"),
 		.arguments = message->run.arguments,
 		.read_filter = message->run.read_filter,

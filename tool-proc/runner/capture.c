@@ -1,5 +1,6 @@
 /* Keeping the head and the tail of output of any length. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "lib/text/excerpt.h"
@@ -130,6 +131,24 @@ capture_reply(
 	sodium_bin2hex(
 	    reply->full_hash, sizeof(reply->full_hash), hash, sizeof(hash));
 	reply->full_size = capture->size;
+}
+
+void
+reply_free(struct reply *reply)
+{
+	buf_free(&reply->content);
+	buf_free(&reply->link);
+	*reply = (struct reply){ 0 };
+}
+
+void
+reply_summarise(struct reply *reply, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(reply->summary, sizeof(reply->summary), format, arguments);
+	va_end(arguments);
 }
 
 void

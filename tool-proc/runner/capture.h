@@ -25,11 +25,16 @@ struct reply {
 	enum outcome outcome;
 	int exit_status;
 	struct buf content;
+	char summary[64]; /* a few words for the screen and the log, or empty */
+	/* If a link stopped the call: the path through it, and which target's.
+	 */
+	struct buf link;
+	uint64_t target;
 	uint64_t full_size; /* these two are set if content was cut */
 	char full_hash[2 * crypto_hash_sha256_BYTES + 1];
 };
 
-/* Takes over the reply's content. */
+/* It frees the reply. */
 typedef void reply_handler(void *context, struct reply *);
 
 void capture_add(struct capture *, struct str);
@@ -41,6 +46,9 @@ struct str capture_last_line(const struct capture *);
 /* Append the output to a reply.  advice says how to get what is cut. */
 void capture_reply(const struct capture *, struct reply *, const char *advice);
 
+/* Leaves it an empty success. */
+void reply_free(struct reply *);
+void reply_summarise(struct reply *, const char *, ...) PRINTF(2, 3);
 /* Add a line of our own, in brackets. */
 void reply_remark(struct reply *, const char *, ...) PRINTF(2, 3);
 void reply_fail(struct reply *, const char *, ...) PRINTF(2, 3);

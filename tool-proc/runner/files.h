@@ -7,11 +7,14 @@
 #define FILES_BOM "\xef\xbb\xbf"
 
 struct request {
-	int project;     /* its descriptor, fixed at start */
-	struct str path; /* the argument; empty for the project itself */
+	int project;   /* its descriptor, fixed at start */
+	uint64_t tool; /* its row in the tool table */
+	/* The argument: relative to the project, or absolute outside it. */
+	struct str path; /* empty for the project itself */
 	struct str arguments;
 	struct str read_filter;
 	struct str expect;
+	struct str targets; /* as in the run message */
 };
 
 typedef void file_tool(struct reply *, const struct request *);

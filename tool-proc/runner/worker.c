@@ -26,7 +26,8 @@ worker_main(file_tool *tool, struct request request, int output)
 	imsg_encode(&frame, PROC_RUNNER, PROC_TOOL,
 	    IMSG(run_result, .outcome = reply.outcome,
 		.content = buf_str(&reply.content),
-		.full_size = reply.full_size,
+		.summary = str_from(reply.summary),
+		.link = buf_str(&reply.link), .full_size = reply.full_size,
 		.full_hash = str_from(reply.full_hash)));
 	_exit(io_write_all(STDOUT_FILENO, buf_str(&frame)) ? STATUS_OK :
 							     STATUS_FAILED);
@@ -72,6 +73,8 @@ worker_receive(struct worker *worker, struct reply *reply)
 	}
 	reply->outcome = (enum outcome)message.run_result.outcome;
 	buf_add_str(&reply->content, message.run_result.content);
+	reply_summarise(reply, "%s", message.run_result.summary.ptr);
+	buf_add_str(&reply->link, message.run_result.link);
 	reply->full_size = message.run_result.full_size;
 	snprintf(reply->full_hash, sizeof(reply->full_hash), "%s",
 	    message.run_result.full_hash.ptr);

@@ -1,10 +1,9 @@
-/* Checking a call's arguments against the tool table. */
+/* Checking a call's arguments against its tool's descriptor. */
 #include <inttypes.h>
 
-#include "lib/base/fields.h"
 #include "lib/text/escape.h"
 #include "lib/text/utf8.h"
-#include "lib/tools/tools.h"
+#include "lib/tools/tools_normal.h"
 
 #define SHOWN_MAX 64
 
@@ -85,12 +84,8 @@ static bool
 check_value(const struct tool_argument *argument, const struct field *field,
     struct buf *error)
 {
-	enum field_type wanted = FIELD_STRING;
+	enum field_type wanted = tools_field_type(argument);
 
-	if (argument->type == TOOL_TYPE_BOOL)
-		wanted = FIELD_BOOL;
-	if (argument->type == TOOL_TYPE_INTEGER)
-		wanted = FIELD_INTEGER;
 	if (field->type != wanted)
 		return refuse(error, argument, "must be %s, not %s%s",
 		    type_names[wanted], type_names[field->type],
@@ -107,48 +102,95 @@ check_value(const struct tool_argument *argument, const struct field *field,
 }
 
 static bool
-refuse_unknown(const struct tool_spec *tool, struct str name, struct buf *error)
+refuse_unknown(const struct tool_spec *tool, struct str name, bool is_item,
+    struct buf *error)
 {
+	const char *separator = " ";
+
 	add_unknown(error, "argument", name);
-	buf_printf(error, "%s takes %s", tool->name,
-	    tool->arguments[0].name == NULL ? "none" : "");
-	for (size_t i = 0; tool->arguments[i].name != NULL; i++)
-		buf_printf(
-		    error, "%s%s", i > 0 ? ", " : "", tool->arguments[i].name);
+	buf_printf(error, "%s takes%s", is_item ? "an item" : tool->name,
+	    tool->arguments[0].name == NULL ? " none" : "");
+	for (size_t i = 0; tool->arguments[i].name != NULL; i++) {
+		if (is_item && !tool->arguments[i].per_item)
+			continue;
+		buf_printf(error, "%s%s", separator, tool->arguments[i].name);
+		separator = ", ";
+	}
 	return false;
 }
 
-bool
-tools_validate(enum tool_id id, struct str list, struct buf *error)
+/* The call's own arguments, or an item of its list. */
+static bool
+check_object(const struct tool_spec *tool, struct str fields, bool is_item,
+    struct buf *error)
 {
-	const struct tool_argument *arguments = tools_table[id].arguments;
-	bool seen[TOOL_ARGUMENTS_MAX] = { false };
+	const struct tool_argument *argument, *list = tools_list(tool);
+	bool seen[TOOL_ARGUMENTS_MAX] = { false }, has_list;
 	struct field field;
-	size_t i;
 
-	if (!fields_valid(list)) {
+	while (fields_next(&fields, &field)) {
+		argument = tools_argument(tool, field.name, is_item);
+		if (argument == NULL)
+			return refuse_unknown(tool, field.name, is_item, error);
+		if (seen[argument - tool->arguments])
+			return refuse(error, argument, "is given twice");
+		seen[argument - tool->arguments] = true;
+		if (!check_value(argument, &field, error))
+			return false;
+	}
+	has_list = list != NULL && seen[list - tool->arguments];
+	for (size_t i = 0; tool->arguments[i].name != NULL; i++) {
+		argument = &tool->arguments[i];
+		if (has_list && argument->per_item && seen[i])
+			return refuse(error, argument,
+			    "cannot go with \"%s\"; put it in an item",
+			    list->name);
+		if (argument->required && !seen[i] &&
+		    (argument->per_item ? !has_list : !is_item))
+			return refuse(error, argument, "is required");
+	}
+	return true;
+}
+
+static bool
+check_items(const struct tool_spec *tool, const struct tool_argument *list,
+    struct str items, struct buf *error)
+{
+	struct field item;
+
+	for (int64_t number = 1; fields_next(&items, &item); number++) {
+		if (number > list->max)
+			return refuse(error, list,
+			    "has more than %" PRId64 " items", list->max);
+		if (item.type != FIELD_OBJECT)
+			return refuse(error, list, "must hold objects, not %s",
+			    type_names[item.type]);
+		if (!check_object(tool, item.bytes, true, error)) {
+			buf_printf(error, " (item %" PRId64 " of \"%s\")",
+			    number, list->name);
+			return false;
+		}
+	}
+	return true;
+}
+
+bool
+tools_check(const struct tool_spec *tool, struct str arguments,
+    struct buf *normal, struct buf *error)
+{
+	const struct tool_argument *list = tools_list(tool);
+	size_t start = normal->len;
+
+	if (!fields_valid(arguments)) {
 		buf_add_text(error, "the arguments are malformed");
 		return false;
 	}
-	while (fields_next(&list, &field)) {
-		for (i = 0; arguments[i].name != NULL; i++) {
-			if (str_is(field.name, arguments[i].name))
-				break;
-		}
-		if (arguments[i].name == NULL)
-			return refuse_unknown(
-			    &tools_table[id], field.name, error);
-		if (seen[i])
-			return refuse(error, &arguments[i], "is given twice");
-		seen[i] = true;
-		if (!check_value(&arguments[i], &field, error))
-			return false;
-	}
-	for (i = 0; arguments[i].name != NULL; i++) {
-		if (arguments[i].required && !seen[i])
-			return refuse(error, &arguments[i], "is required");
-	}
-	return true;
+	tools_normalise(normal, tool, arguments);
+	arguments = str_slice(buf_str(normal), start, normal->len);
+	return check_object(tool, arguments, false, error) &&
+	    (list == NULL ||
+		check_items(
+		    tool, list, fields_list(arguments, list->name), error));
 }
 
 void
@@ -157,11 +199,11 @@ tools_unknown(struct buf *error, struct str name, unsigned offered)
 	const char *separator = "the tools are ";
 
 	add_unknown(error, "tool", name);
-	if ((offered & TOOLS_ALL) == 0)
+	if (offered == 0)
 		buf_add_text(error, "no tool is offered");
-	for (unsigned i = 0; i < TOOL_COUNT; i++) {
-		if (offered & TOOL_BIT(i)) {
-			buf_printf(error, "%s%s", separator, tools_name(i));
+	for (unsigned id = 0; tools_name(id) != NULL; id++) {
+		if (offered & TOOL_BIT(id)) {
+			buf_printf(error, "%s%s", separator, tools_name(id));
 			separator = ", ";
 		}
 	}
