@@ -39,8 +39,8 @@ show(struct exchange *exchange, const struct buf *all, size_t *shown,
 	buf_free(&clean);
 }
 
-void
-exchange_show(struct exchange *exchange, bool is_whole)
+static void
+show_news(struct exchange *exchange, bool is_whole)
 {
 	struct reply *reply = &exchange->reply;
 
@@ -84,7 +84,7 @@ finish(struct exchange *exchange)
 	struct reply *reply = &exchange->reply;
 
 	hang_up(exchange);
-	exchange_show(exchange, reply_is_whole(reply));
+	show_news(exchange, reply_is_whole(reply));
 	provider_finish(
 	    exchange->provider, reply, exchange->max_output, exchange->key);
 	if (exchange->retry_after_ms > 0)
@@ -163,7 +163,7 @@ read_stream(struct exchange *exchange, struct str bytes)
 		failure_set(failure, FAILURE_OTHER,
 		    "the model server sent %zu MiB without ending its reply",
 		    EXCHANGE_STREAM_MAX / MIB);
-	exchange_show(exchange, false);
+	show_news(exchange, false);
 }
 
 static enum http_flow
@@ -263,14 +263,12 @@ on_done(void *argument, const struct http_result *result)
 }
 
 void
-exchange_init(struct exchange *exchange, struct hub *hub,
-    const struct conf *conf, void (*done)(void *), void *context)
+exchange_init(
+    struct exchange *exchange, struct hub *hub, const struct conf *conf)
 {
 	*exchange = (struct exchange){ .hub = hub,
 		.conf = conf,
 		.http = http_new(hub->base),
-		.done = done,
-		.context = context,
 		.timer = evtimer_new(hub->base, on_timer, exchange) };
 	if (exchange->timer == NULL)
 		fatal("out of memory");
@@ -299,8 +297,8 @@ exchange_reset(struct exchange *exchange)
 }
 
 void
-exchange_start(
-    struct exchange *exchange, const struct wire *wire, uint64_t max_output)
+exchange_start(struct exchange *exchange, const struct wire *wire,
+    uint64_t max_output, void (*done)(void *), void *context)
 {
 	static const struct http_handlers handlers = {
 		.need_socket = on_need_socket,
@@ -311,6 +309,8 @@ exchange_start(
 	};
 	struct buf url = { 0 }, headers = { 0 };
 
+	exchange->done = done;
+	exchange->context = context;
 	exchange->provider = wire->provider;
 	exchange->max_output = max_output;
 	buf_printf(&url, "%s%s", exchange->conf->url, wire->provider->path);
@@ -331,6 +331,14 @@ exchange_start(
 	explicit_bzero(headers.ptr, headers.len);
 	buf_free(&headers);
 	buf_free(&url);
+}
+
+void
+exchange_play(struct exchange *exchange, struct str record)
+{
+	reply_from_record(&exchange->reply, record);
+	show_news(exchange, true);
+	reply_settle(&exchange->reply, exchange->key);
 }
 
 void

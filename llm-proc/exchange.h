@@ -43,19 +43,18 @@ struct exchange {
 };
 
 /* Before confinement. */
-void exchange_init(struct exchange *, struct hub *, const struct conf *,
-    void (*done)(void *), void *context);
+void exchange_init(struct exchange *, struct hub *, const struct conf *);
 bool exchange_sends_key(const struct exchange *);
 
 /* Forget the last reply. */
 void exchange_reset(struct exchange *);
 /* Send a closed body, which must stay as it is until done is called. */
-void exchange_start(
-    struct exchange *, const struct wire *, uint64_t max_output);
+void exchange_start(struct exchange *, const struct wire *, uint64_t max_output,
+    void (*done)(void *), void *context);
+/* In place of that: take the reply from an llm_response record. */
+void exchange_play(struct exchange *, struct str record);
 /* Without calling done: leave the text shown so far as a cancelled reply. */
 void exchange_cancel(struct exchange *);
-/* Put what is new in the reply on the screen. */
-void exchange_show(struct exchange *, bool is_whole);
 
 /* The dialer's answers. */
 void exchange_socket(struct exchange *, const struct imsg *);

@@ -96,18 +96,6 @@ history_add_reply(struct history *history, struct str record)
 		add_user(history, note);
 }
 
-bool
-history_next_call(const struct history *history, struct str *call)
-{
-	struct str rest = history->unanswered;
-	struct field field;
-
-	if (!fields_next(&rest, &field))
-		return false;
-	*call = field.bytes;
-	return true;
-}
-
 void
 history_add_result(struct history *history, bool is_error, struct str content)
 {
@@ -117,18 +105,14 @@ history_add_result(struct history *history, bool is_error, struct str content)
 		return;
 	add(history, ENTRY_RESULT,
 	    result_fields(fields_string(call.bytes, "id"), is_error, content));
-	if (!is_error)
-		agenda_observe(&history->agenda,
-		    fields_string(call.bytes, "tool"),
-		    fields_string(call.bytes, "arguments"));
 }
 
 void
 history_close_calls(struct history *history)
 {
-	struct str call;
+	struct field call;
 
-	while (history_next_call(history, &call))
+	for (struct str rest = history->unanswered; fields_next(&rest, &call);)
 		history_add_result(history, true, STR(OUTCOME_UNKNOWN));
 	history->unanswered = STR("");
 }
@@ -152,6 +136,13 @@ clip_result(struct entry *entry, size_t max)
 	buf_free(&entry->fields);
 	entry->fields = clipped;
 	buf_free(&shorter);
+}
+
+static void
+mark_prefix_changed(struct history *history)
+{
+	for (size_t i = 0; i < history->count; i++)
+		history->entries[i].prefix_changed = true;
 }
 
 /* Start anew with one message, unless it is empty, and the entries from cut. */
@@ -180,11 +171,11 @@ replace(struct history *history, size_t cut, struct str content, size_t clip)
 		*entry = old[i];
 	}
 	free(old);
-	history_prefix_changed(history);
+	mark_prefix_changed(history);
 }
 
 void
-history_trim(struct history *history, struct str record)
+history_compact(struct history *history, struct str record)
 {
 	uint64_t kept = (uint64_t)fields_integer(record, "kept", 0);
 	size_t cut;
@@ -206,14 +197,6 @@ history_clear(struct history *history)
 	buf_free(&history->first_request);
 	buf_free(&history->last_request);
 	buf_free(&history->summary);
-	agenda_free(&history->agenda);
-}
-
-void
-history_prefix_changed(struct history *history)
-{
-	for (size_t i = 0; i < history->count; i++)
-		history->entries[i].prefix_changed = true;
 }
 
 bool
@@ -229,4 +212,51 @@ history_forget_reasoning(struct history *history)
 			any = entry->refused = true;
 	}
 	return any;
+}
+
+static void
+apply_system_prompt(struct history *history, struct str fields)
+{
+	struct buf prefix = { 0 };
+
+	buf_add_str(&prefix, fields_string(fields, "text"));
+	buf_add_str(&prefix, fields_list(fields, "tools"));
+	if (!str_equal(buf_str(&prefix), buf_str(&history->prefix)))
+		mark_prefix_changed(history);
+	buf_free(&history->prefix);
+	history->prefix = prefix;
+}
+
+/* The user's own !command has a result too, but answers no call. */
+static bool
+answers_next_call(const struct history *history, struct str result)
+{
+	struct str rest = history->unanswered;
+	struct field call;
+
+	return fields_next(&rest, &call) &&
+	    str_equal(
+		fields_string(call.bytes, "id"), fields_string(result, "call"));
+}
+
+void
+history_apply(struct history *history, struct str event, struct str fields)
+{
+	struct str content = fields_string(fields, "content");
+
+	if (str_is(event, "system_prompt"))
+		apply_system_prompt(history, fields);
+	else if (str_is(event, "user_message") && content.len > 0)
+		history_add_request(history, content);
+	else if (str_is(event, "llm_response") &&
+	    !fields_bool(fields, "summary"))
+		history_add_reply(history, fields);
+	else if (str_is(event, "tool_result") &&
+	    answers_next_call(history, fields))
+		history_add_result(
+		    history, fields_bool(fields, "is_error"), content);
+	else if (str_is(event, "context_trimmed"))
+		history_compact(history, fields);
+	else if (str_is(event, "context_cleared"))
+		history_clear(history);
 }

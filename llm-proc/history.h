@@ -1,6 +1,6 @@
 /*
- * The conversation, in no provider's terms.  Every change is given in the words
- * of its log record, so that a resume rebuilds just what was there.  No I/O.
+ * A conversation's entries, in a form common to all providers.  Each change is
+ * made from its log record, so a resume rebuilds just what was there.  No I/O.
  *
  * Invariant: a reply is followed by one result for each of its calls, in order,
  * before anything else.
@@ -8,7 +8,7 @@
 #ifndef LLM_HISTORY_H
 #define LLM_HISTORY_H
 
-#include "llm-proc/agenda.h"
+#include "lib/base/buf.h"
 
 #define BYTES_PER_TOKEN 4
 
@@ -41,22 +41,21 @@ struct history {
 	struct buf first_request;
 	struct buf last_request; /* empty while there is only the first */
 	struct buf summary;
-	struct agenda agenda;
+	struct buf prefix; /* the system prompt, and the names of the tools */
 };
 
 void history_add_request(struct history *, struct str content);
 /* An empty reply is left out.  Its note, if it has one, follows it. */
 void history_add_reply(struct history *, struct str record);
-/* The fields of the next call that has no result. */
-bool history_next_call(const struct history *, struct str *call);
 void history_add_result(struct history *, bool is_error, struct str content);
 /* Answer the calls that a crash left open. */
 void history_close_calls(struct history *);
 
 /* Apply the fields of a context_trimmed record. */
-void history_trim(struct history *, struct str record);
+void history_compact(struct history *, struct str record);
 void history_clear(struct history *);
-void history_prefix_changed(struct history *);
+/* Apply any record of the log, as a resume does. */
+void history_apply(struct history *, struct str event, struct str fields);
 /* False if there was no reasoning left to forget. */
 bool history_forget_reasoning(struct history *);
 

@@ -4,12 +4,21 @@
  */
 #include <stdlib.h>
 
-#include "lib/base/resident.h"
 #include "lib/base/secret.h"
-#include "lib/tools/tools.h"
-#include "llm-proc/llm.h"
+#include "llm-proc/conversation.h"
 #include "llm-proc/system_prompt.h"
 #include "sandbox/confine.h"
+
+struct llm {
+	struct hub hub;
+	struct setup setup;
+	struct conf conf;
+	struct toolset toolset;
+	struct buf system;
+	struct exchange exchange;
+	struct replay replay;
+	struct conversation conversation;
+};
 
 static void
 on_secret(void *argument, const struct imsg *message)
@@ -17,8 +26,6 @@ on_secret(void *argument, const struct imsg *message)
 	struct llm *llm = argument;
 	struct fingerprint print;
 
-	if (llm->has_all_secrets || llm->exchange.key.len > 0)
-		channel_violation(message, "out of order");
 	llm->exchange.key = secret_read(message->fd, "the API key");
 	if (llm->exchange.key.len < SECRET_REDACT_MIN)
 		return;
@@ -34,7 +41,7 @@ receive_key(struct llm *llm)
 
 	if (!channel_await(&llm->hub, PROC_AGENTD, MSG_secrets_end, &end))
 		exit(STATUS_OK);
-	llm->has_all_secrets = true;
+	llm->conversation.phase = PHASE_STARTING;
 	SEND(&llm->hub, PROC_POLICY, fingerprints_end, 0);
 	if (llm->exchange.key.len > 0 && !exchange_sends_key(&llm->exchange))
 		child_notice(&llm->hub, NOTICE_WARNING,
@@ -42,17 +49,34 @@ receive_key(struct llm *llm)
 		    llm->conf.url);
 }
 
+/* One record of the log that is being resumed or replayed. */
+static void
+on_record(void *argument, const struct imsg *message)
+{
+	struct conversation *conv = &((struct llm *)argument)->conversation;
+	struct str event = message->record.event;
+	struct str fields = message->record.fields;
+
+	if (!fields_valid(fields))
+		channel_violation(message, "malformed fields");
+	if (conv->replay != NULL)
+		replay_add_record(conv->replay, event, fields);
+	else
+		history_apply(&conv->history, event, fields);
+}
+
 static void
 record_system_prompt(struct llm *llm)
 {
 	struct buf fields = { 0 }, tools = { 0 };
 
-	for (enum tool_id id = 0; id < TOOL_COUNT; id++)
-		if (llm->conf.tools & TOOL_BIT(id))
-			fields_add_text(&tools, "", tools_name(id));
+	for (size_t i = 0; i < llm->toolset.count; i++)
+		if (llm->toolset.offered & TOOL_BIT(i))
+			fields_add_text(&tools, "", llm->toolset.tools[i].name);
 	fields_add_string(&fields, "text", buf_str(&llm->system));
 	fields_add_array(&fields, "tools", buf_str(&tools));
-	resume_apply(llm, STR("system_prompt"), buf_str(&fields));
+	history_apply(
+	    &llm->conversation.history, STR("system_prompt"), buf_str(&fields));
 	child_log(&llm->hub, "system_prompt", &fields);
 	buf_free(&tools);
 }
@@ -63,8 +87,6 @@ on_instructions(void *argument, const struct imsg *message)
 	struct llm *llm = argument;
 	struct str key = llm->exchange.key;
 
-	if (llm->phase != PHASE_STARTING)
-		channel_violation(message, "out of order");
 	system_prompt_write(&llm->system, &llm->conf, llm->setup.project,
 	    message->instructions.content);
 	if (key.len >= SECRET_REDACT_MIN &&
@@ -72,8 +94,20 @@ on_instructions(void *argument, const struct imsg *message)
 		fatal_status(STATUS_USAGE,
 		    "the system prompt would contain the API key; remove it from AGENTS.md, the project's path and the configuration");
 	record_system_prompt(llm);
-	request_configure(llm);
-	llm->phase = PHASE_IDLE;
+	llm->conversation.wire.system = buf_str(&llm->system);
+	llm->conversation.phase = PHASE_IDLE;
+}
+
+/* The model and the limits decide which tools there are, and their schemas. */
+static void
+apply_settings(struct llm *llm)
+{
+	unsigned offered = llm->toolset.offered;
+
+	toolset_init(&llm->toolset, &llm->conf);
+	if (llm->system.len > 0 && llm->toolset.offered != offered)
+		record_system_prompt(llm);
+	llm->conversation.settings_changed = true;
 }
 
 /* /model.  It takes effect at the next request. */
@@ -83,13 +117,52 @@ on_statement(void *argument, const struct imsg *message)
 	struct llm *llm = argument;
 
 	child_statement(&llm->conf, message);
-	llm->model_changed = true;
+	apply_settings(llm);
 }
 
 static void
 on_limit(void *argument, const struct imsg *message)
 {
-	child_limit(&((struct llm *)argument)->conf, message);
+	struct llm *llm = argument;
+
+	child_limit(&llm->conf, message);
+	apply_settings(llm);
+}
+
+static void
+on_todo_text(void *argument, const struct imsg *message)
+{
+	struct llm *llm = argument;
+
+	buf_set(&llm->conversation.todo, message->todo_text.text);
+}
+
+static void
+on_prompt(void *argument, const struct imsg *message)
+{
+	struct llm *llm = argument;
+
+	/* A /model typed before this prompt came by another channel. */
+	channel_drain(&llm->hub, PROC_AGENTD);
+	turn_begin(&llm->conversation, message);
+}
+
+static void
+on_request_answer(void *argument, const struct imsg *message)
+{
+	turn_request_answer(&((struct llm *)argument)->conversation, message);
+}
+
+static void
+on_call_result(void *argument, const struct imsg *message)
+{
+	turn_call_result(&((struct llm *)argument)->conversation, message);
+}
+
+static void
+on_cancel(void *argument, const struct imsg *message UNUSED)
+{
+	turn_cancel(&((struct llm *)argument)->conversation);
 }
 
 static void
@@ -104,18 +177,54 @@ on_dial_failed(void *argument, const struct imsg *message)
 	exchange_dial_failed(&((struct llm *)argument)->exchange, message);
 }
 
+/* Any other conversation than the one last prompted has no turn under way. */
+static unsigned
+phase_of(void *argument, const struct imsg *message)
+{
+	const struct conversation *conv =
+	    &((struct llm *)argument)->conversation;
+	uint64_t id = conv->id;
+
+	if (message->type == MSG_request_answer)
+		id = message->request_answer.conversation;
+	else if (message->type == MSG_call_result)
+		id = message->call_result.conversation;
+	return id == conv->id ? conv->phase : PHASE_IDLE;
+}
+
+/*
+ * The dialer's answer may be for a request that has since been given up, and a
+ * statement may be overtaken by a later prompt, which has another channel.
+ */
 static const struct handler handlers[MSG_COUNT] = {
-	[MSG_secret] = { on_secret, ANY_PHASE, MANY },
+	[MSG_secret] = { on_secret, IN(PHASE_KEYING), ONCE },
+	[MSG_limit] = { on_limit, IN(PHASE_STARTING), MANY },
+	[MSG_instructions] = { on_instructions, IN(PHASE_STARTING), ONCE },
 	[MSG_statement] = { on_statement, ANY_PHASE, MANY },
-	[MSG_limit] = { on_limit, ANY_PHASE, MANY },
-	[MSG_instructions] = { on_instructions, ANY_PHASE, MANY },
-	[MSG_prompt] = { dialogue_prompt, ANY_PHASE, MANY },
-	[MSG_request_answer] = { dialogue_request_answer, ANY_PHASE, MANY },
-	[MSG_call_result] = { dialogue_call_result, ANY_PHASE, MANY },
-	[MSG_cancel] = { dialogue_cancel, ANY_PHASE, MANY },
+	[MSG_todo_text] = { on_todo_text, ANY_PHASE, MANY },
+	[MSG_prompt] = { on_prompt, IN(PHASE_IDLE), MANY },
+	[MSG_request_answer] = { on_request_answer, IN(PHASE_ASKING), MANY },
+	[MSG_call_result] = { on_call_result, IN(PHASE_CALLING), MANY },
+	[MSG_cancel] = { on_cancel, ANY_PHASE, MANY },
 	[MSG_socket] = { on_socket, ANY_PHASE, MANY },
 	[MSG_dial_failed] = { on_dial_failed, ANY_PHASE, MANY },
 };
+
+static void
+open_conversation(struct llm *llm)
+{
+	llm->conversation = (struct conversation){
+		.wire = { .conf = &llm->conf,
+		    .toolset = &llm->toolset,
+		    .session = llm->setup.session },
+		.hub = &llm->hub,
+		.conf = &llm->conf,
+		.exchange = &llm->exchange,
+		.replay = llm->setup.flags & FLAG_REPLAY ? &llm->replay : NULL,
+	};
+	turn_init(&llm->conversation);
+	apply_settings(llm);
+}
 
 int
 main(void)
@@ -123,10 +232,13 @@ main(void)
 	static struct llm llm;
 
 	child_init(&llm.hub, &llm.setup, &llm.conf, PROC_LLM, handlers, &llm);
-	dialogue_init(&llm);
+	llm.hub.phase = phase_of;
+	exchange_init(&llm.exchange, &llm.hub, &llm.conf);
+	open_conversation(&llm);
 	confine(CONFINE_LLM);
-	resident_trim();
 	receive_key(&llm);
-	resume_load(&llm);
+	if (llm.setup.flags & (FLAG_RESUME | FLAG_REPLAY))
+		child_records(&llm.hub, on_record);
+	history_close_calls(&llm.conversation.history);
 	return hub_loop(&llm.hub);
 }

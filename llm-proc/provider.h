@@ -3,6 +3,7 @@
 #define LLM_PROVIDER_H
 
 #include "lib/base/fields.h"
+#include "lib/tools/tools.h"
 #include "llm-proc/history.h"
 #include "llm-proc/reply.h"
 
@@ -13,6 +14,7 @@
 struct wire {
 	const struct provider *provider;
 	const struct conf *conf;
+	const struct toolset *toolset;
 	const char *session;
 	struct str system;
 	unsigned quirks;

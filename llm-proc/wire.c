@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "lib/text/json.h"
-#include "lib/tools/tools.h"
 #include "llm-proc/provider.h"
 
 #define ALPHANUMERIC \
@@ -100,19 +99,23 @@ void
 wire_tools(struct wire *wire, const char *before, const char *schema_name,
     const char *after)
 {
-	if (wire->conf->tools == 0)
+	const struct toolset *toolset = wire->toolset;
+
+	if (toolset->offered == 0)
 		return;
 	wire_text(wire, ",\"tools\":[");
-	for (enum tool_id id = 0; id < TOOL_COUNT; id++) {
-		if (!(wire->conf->tools & TOOL_BIT(id)))
+	for (size_t i = 0; i < toolset->count; i++) {
+		const struct tool_spec *tool = &toolset->tools[i];
+
+		if (!(toolset->offered & TOOL_BIT(i)))
 			continue;
 		wire_comma(wire);
 		wire_text(wire, before);
-		wire_string(wire, "\"name\":", str_from(tools_table[id].name));
-		wire_string(wire,
-		    ",\"description\":", str_from(tools_table[id].description));
+		wire_string(wire, "\"name\":", str_from(tool->name));
+		wire_string(
+		    wire, ",\"description\":", str_from(tool->description));
 		buf_printf(&wire->body, ",\"%s\":", schema_name);
-		tools_schema(&wire->body, id);
+		tools_add_schema(&wire->body, tool);
 		wire_text(wire, after);
 	}
 	wire_text(wire, "]");

@@ -8,9 +8,9 @@
 
 #include <stdlib.h>
 
-#include "llm-proc/compact.h"
 #include "llm-proc/provider.h"
 #include "llm-proc/sse.h"
+#include "llm-proc/summary.h"
 
 #define KEY STR("sk-12345")
 
@@ -35,7 +35,8 @@ check_requests(const struct history *history)
 	for (enum conf_api api = API_CHAT; api <= API_ANTHROPIC; api++) {
 		struct conf conf = { .api = api, .model = "m" };
 		struct wire wire = { .provider = provider_for(api),
-			.conf = &conf };
+			.conf = &conf,
+			.toolset = &(struct toolset){ 0 } };
 		json_tokener *tokener = json_tokener_new_ex(100);
 		json_object *value;
 
@@ -56,7 +57,7 @@ static void
 check_history(struct str record)
 {
 	static struct history history;
-	struct compaction plan;
+	struct summary_plan plan;
 	struct buf trim = { 0 };
 
 	history_add_request(&history, STR("go"));
@@ -64,9 +65,9 @@ check_history(struct str record)
 	history_add_result(&history, false, STR("result"));
 	history_add_request(&history, STR("more"));
 	check_requests(&history);
-	if (compact_plan(&plan, &history, 4 * KIB, 64)) {
-		compact_record(&trim, &plan, &history, STR(""));
-		history_trim(&history, buf_str(&trim));
+	if (summary_plan(&plan, &history, 4 * KIB, 64)) {
+		summary_record(&trim, &plan, &history, STR("todo"), STR(""));
+		history_compact(&history, buf_str(&trim));
 		check_requests(&history);
 	}
 	history_clear(&history);

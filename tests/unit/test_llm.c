@@ -1,10 +1,10 @@
 /* agentd-llm's pure parts, where a scripted server cannot reach them. */
 #include <string.h>
 
-#include "llm-proc/compact.h"
 #include "llm-proc/estimate.h"
 #include "llm-proc/provider.h"
 #include "llm-proc/sse.h"
+#include "llm-proc/summary.h"
 #include "tests/unit/unit.h"
 
 static void
@@ -61,6 +61,7 @@ request_has(const char *url, const char *model, const char *words)
 	struct conf conf = { .url = url, .model = model };
 	struct wire wire = { .provider = &provider_chat,
 		.conf = &conf,
+		.toolset = &(struct toolset){ 0 },
 		.quirks = provider_quirks(&conf) };
 	struct buf call = { 0 }, calls = { 0 }, record = { 0 };
 	bool found;
@@ -133,7 +134,7 @@ a_long_request_is_cut_inside_its_delimiters(void **state UNUSED)
 {
 	static struct history history;
 	struct buf request = { 0 }, record = { 0 };
-	struct compaction plan;
+	struct summary_plan plan;
 	struct str content;
 
 	buf_add_text(&request, "<agentd:external_document source=\"stdin\">\n");
@@ -143,13 +144,13 @@ a_long_request_is_cut_inside_its_delimiters(void **state UNUSED)
 	    "</agentd:external_document>\n"
 	    "<agentd:user_input>\nreview\n</agentd:user_input>");
 	history_add_request(&history, buf_str(&request));
-	assert_false(compact_plan(&plan, &history, 8 * KIB, 2 * KIB));
+	assert_false(summary_plan(&plan, &history, 8 * KIB, 2 * KIB));
 	fields_add_text(&record, "text", "Looking.");
 	history_add_reply(&history, buf_str(&record));
-	assert_true(compact_plan(&plan, &history, 8 * KIB, 2 * KIB));
+	assert_true(summary_plan(&plan, &history, 8 * KIB, 2 * KIB));
 
 	buf_free(&record);
-	compact_record(&record, &plan, &history, STR("Summary."));
+	summary_record(&record, &plan, &history, STR(""), STR("Summary."));
 	content = fields_string(buf_str(&record), "content");
 	assert_true(content.len < 2 * KIB);
 	assert_true(str_ends(content,

@@ -1,0 +1,108 @@
+/* A conversation with the model, and the steps that work on one. */
+#ifndef LLM_CONVERSATION_H
+#define LLM_CONVERSATION_H
+
+#include "imsg/child.h"
+#include "llm-proc/estimate.h"
+#include "llm-proc/exchange.h"
+#include "llm-proc/replay.h"
+#include "llm-proc/summary.h"
+
+#define OVERFLOWS_MAX 3 /* in a row; each is answered by compacting */
+
+/*
+ * A prompt takes a conversation from IDLE to ASKING.  Once policy grants the
+ * request it is REQUESTING.  A reply with calls leads to CALLING, and a failure
+ * that is worth a retry to WAITING; both lead back to ASKING.  An answer, a
+ * final failure, a refusal or a cancel ends the turn, and it is IDLE again.
+ */
+enum phase {
+	PHASE_KEYING,     /* the process waits for the API key */
+	PHASE_STARTING,   /* and then for the instructions */
+	PHASE_IDLE,       /* between turns */
+	PHASE_ASKING,     /* policy, whether a request may be made */
+	PHASE_REQUESTING, /* the server is replying */
+	PHASE_WAITING,    /* for the time to retry */
+	PHASE_CALLING     /* policy has calls to answer */
+};
+
+/* Zeroed by each prompt, and but for its kind by each usable reply. */
+struct turn {
+	enum turn_kind kind;
+	bool cancelled;
+	unsigned nudges;
+	unsigned retries;
+	unsigned overflows;
+	bool compacted;
+	/* While a summary is being sought: the reason, and what it replaces. */
+	const char *compacting;
+	struct summary_plan plan;
+	/* Of the reply's calls. */
+	size_t proposed;
+	size_t answered;
+	uint64_t clock; /* from policy, for the supervisor */
+};
+
+struct conversation {
+	uint64_t id; /* chosen by policy */
+	enum phase phase;
+	struct turn turn;
+	struct event *retry_timer;
+
+	struct history history;
+	struct buf todo; /* the latest todo_text */
+	struct estimate estimate;
+	bool warned_of_cut;
+
+	bool settings_changed;  /* since request_configure() */
+	unsigned proven_quirks; /* with which a request last succeeded */
+	struct wire wire;
+	struct wire summary_wire;
+	size_t open_length; /* of the body being sent, before it was closed */
+
+	/* Lent by the process. */
+	struct hub *hub;
+	const struct conf *conf;
+	struct exchange *exchange;
+	struct replay *replay; /* NULL unless the replies come from a log */
+};
+
+/* The estimated size of the next request. */
+static inline uint64_t
+conversation_tokens(const struct conversation *conv)
+{
+	return estimate_tokens(&conv->estimate, conv->history.weight);
+}
+
+/* turn.c: one turn, from policy's prompt to our prompt_done. */
+void turn_init(struct conversation *);
+void turn_begin(struct conversation *, const struct imsg *prompt);
+void turn_request_answer(struct conversation *, const struct imsg *);
+void turn_call_result(struct conversation *, const struct imsg *);
+void turn_cancel(struct conversation *);
+
+/* request.c: one granted request, and what it leaves in the log and history. */
+void request_configure(struct conversation *);
+void request_send(struct conversation *, void (*done)(void *conversation));
+/* Keep the reply.  A note, unless NULL, follows it in the conversation. */
+void request_accept(struct conversation *, const char *note, enum reply_kind);
+/* Account for a request whose reply is not kept. */
+void request_discard(struct conversation *);
+
+/* recover.c: log a failed request, tell the user, and choose what to do. */
+enum recovery {
+	RECOVER_NOW, /* with a changed request, or by compacting */
+	RECOVER_LATER,
+	RECOVER_NOT
+};
+enum recovery recover(struct conversation *, int64_t *delay_ms);
+
+/* compact.c: replace the older entries by a summary. */
+/* False if there is nothing to gain by it. */
+bool compact_begin(struct conversation *, const char *reason);
+/* Whether a request for the summary would itself fit in the context. */
+bool compact_can_ask_model(const struct conversation *);
+/* If the model's summary is empty, one is made without it. */
+void compact_finish(struct conversation *, struct str summary);
+
+#endif

@@ -1,0 +1,315 @@
+/*
+ * A turn: ask policy for a request, make it, propose the reply's calls, and go
+ * round again until the model answers.  conversation.h describes the phases.
+ */
+#include <inttypes.h>
+
+#include <event2/event.h>
+
+#include "llm-proc/conversation.h"
+
+#define NUDGES_MAX 2 /* in a row */
+
+#define NOTE(text) "<agentd:note>\n" text "\n</agentd:note>"
+/* A server may drop a call that it cannot parse, and send an empty reply. */
+#define NUDGE \
+	NOTE( \
+	    "Your reply was empty; if it was a tool call, it was malformed. Go on with the task, or give your final answer.")
+#define INTERRUPTED NOTE("The user interrupted your reply here.")
+
+/* Policy writes to the screen too, so what we said must get there first. */
+static void
+tell_policy(
+    struct conversation *conv, enum phase next, const struct imsg *message)
+{
+	channel_flush(conv->hub, PROC_AGENTD);
+	channel_send(conv->hub, PROC_POLICY, message);
+	conv->phase = next;
+}
+
+static void
+end_turn(struct conversation *conv, enum outcome outcome)
+{
+	exchange_reset(conv->exchange);
+	tell_policy(conv, PHASE_IDLE,
+	    IMSG(prompt_done, .conversation = conv->id, .outcome = outcome));
+}
+
+static bool
+needs_compaction(struct conversation *conv)
+{
+	return conv->turn.compacting == NULL && !conv->turn.compacted &&
+	    conv->replay == NULL &&
+	    estimate_is_high(&conv->estimate, conv->history.weight) &&
+	    compact_begin(conv, "budget");
+}
+
+static bool
+is_over_limit(struct conversation *conv)
+{
+	uint64_t tokens = conversation_tokens(conv);
+
+	if (conv->turn.compacting != NULL || conv->replay != NULL ||
+	    tokens <= conv->estimate.limit)
+		return false;
+	child_notice(conv->hub, NOTICE_ERROR,
+	    "the request needs about %" PRIu64
+	    " tokens, and \"limit context\" is %" PRIu64
+	    "; send less, or raise it with --max-context-tokens",
+	    tokens, conv->estimate.limit);
+	return true;
+}
+
+/* Every request, a retry or a summary too, starts here. */
+static void
+advance(struct conversation *conv)
+{
+	struct turn *turn = &conv->turn;
+
+	if (turn->cancelled) {
+		end_turn(conv, OUTCOME_CANCELLED);
+		return;
+	}
+	if (conv->settings_changed)
+		request_configure(conv);
+	if ((turn->compacting != NULL || needs_compaction(conv)) &&
+	    !compact_can_ask_model(conv))
+		compact_finish(conv, STR(""));
+
+	if (turn->kind == TURN_COMPACT && turn->compacting == NULL)
+		end_turn(conv, OUTCOME_DONE);
+	else if (is_over_limit(conv))
+		end_turn(conv, OUTCOME_LIMIT);
+	else
+		tell_policy(conv, PHASE_ASKING,
+		    IMSG(request, .conversation = conv->id,
+			.is_summary = turn->compacting != NULL));
+}
+
+/* Even after a cancel: policy answers each, so the log has every result. */
+static void
+propose_calls(struct conversation *conv)
+{
+	const struct reply *reply = &conv->exchange->reply;
+	struct turn *turn = &conv->turn;
+
+	if (turn->answered == reply->call_count) {
+		advance(conv);
+		return;
+	}
+	while (turn->proposed < reply->call_count &&
+	    turn->proposed == turn->answered) {
+		const struct reply_call *call = &reply->calls[turn->proposed++];
+
+		tell_policy(conv, PHASE_CALLING,
+		    IMSG(call, .conversation = conv->id,
+			.id = buf_str(&call->id), .tool = buf_str(&call->tool),
+			.arguments = buf_str(&call->fields),
+			.error = buf_str(&call->error)));
+	}
+}
+
+static void
+on_failure(struct conversation *conv)
+{
+	int64_t ms;
+	enum recovery recovery = recover(conv, &ms);
+
+	if (recovery == RECOVER_LATER) {
+		conv->phase = PHASE_WAITING;
+		evtimer_add(conv->retry_timer,
+		    (&(struct timeval){ ms / 1000, ms % 1000 * 1000 }));
+	} else if (recovery == RECOVER_NOW) {
+		advance(conv);
+	} else if (conv->turn.compacting != NULL) {
+		compact_finish(conv, STR(""));
+		advance(conv);
+	} else {
+		end_turn(conv, OUTCOME_FAILED);
+	}
+}
+
+static void
+on_summary(struct conversation *conv)
+{
+	const struct reply *reply = &conv->exchange->reply;
+	bool is_usable = reply->call_count == 0 && reply->stop != STOP_FILTERED;
+
+	request_accept(conv, NULL, REPLY_CALLS);
+	compact_finish(conv, is_usable ? buf_str(&reply->text) : STR(""));
+	advance(conv);
+}
+
+static void
+give_up(struct conversation *conv, const char *why)
+{
+	request_accept(conv, NULL, REPLY_BROKEN);
+	child_notice(conv->hub, NOTICE_ERROR, "%s", why);
+	end_turn(conv, OUTCOME_FAILED);
+}
+
+static void
+on_empty_reply(struct conversation *conv)
+{
+	if (conv->turn.nudges++ < NUDGES_MAX) {
+		request_accept(conv, NUDGE, REPLY_CALLS);
+		advance(conv);
+	} else if (conv->exchange->reply.stop == STOP_LENGTH) {
+		give_up(conv,
+		    "the model reached its output limit before it said anything; raise \"max-output\" or the server's context, or lower \"effort\"");
+	} else {
+		give_up(conv,
+		    "the model's replies are empty; ask again, or try another model with --model");
+	}
+}
+
+static void
+on_reply(struct conversation *conv)
+{
+	const struct reply *reply = &conv->exchange->reply;
+	bool goes_on = reply->call_count > 0 || reply->stop == STOP_PAUSED;
+
+	conv->turn = (struct turn){ .kind = conv->turn.kind };
+	request_accept(conv, NULL, goes_on ? REPLY_CALLS : REPLY_ANSWER);
+	if (reply->stop == STOP_LENGTH)
+		child_notice(conv->hub, NOTICE_WARNING,
+		    "the reply was cut off at the model's output limit; raise \"max-output\" or the server's context");
+	if (goes_on)
+		propose_calls(conv);
+	else
+		end_turn(conv, OUTCOME_DONE);
+}
+
+static void
+on_exchange_done(void *argument)
+{
+	struct conversation *conv = argument;
+	const struct reply *reply = &conv->exchange->reply;
+
+	if (reply->failure.kind != FAILURE_NONE)
+		on_failure(conv);
+	else if (conv->turn.compacting != NULL)
+		on_summary(conv);
+	else if (reply->stop == STOP_FILTERED)
+		give_up(conv,
+		    "the provider refused or filtered the reply; reword the request, or start afresh with /clear");
+	else if (reply_is_empty(reply))
+		on_empty_reply(conv);
+	else
+		on_reply(conv);
+}
+
+static void
+on_retry_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *conv)
+{
+	advance(conv);
+}
+
+void
+turn_init(struct conversation *conv)
+{
+	conv->retry_timer = evtimer_new(conv->hub->base, on_retry_timer, conv);
+	if (conv->retry_timer == NULL)
+		fatal("out of memory");
+}
+
+void
+turn_begin(struct conversation *conv, const struct imsg *message)
+{
+	if (conv->settings_changed)
+		request_configure(conv);
+	conv->id = message->prompt.conversation;
+	conv->turn = (struct turn){ .kind = message->prompt.kind };
+	switch (message->prompt.kind) {
+	case TURN_MESSAGE:
+		history_add_request(&conv->history, message->prompt.content);
+		if (conv->replay != NULL)
+			replay_next_turn(conv->replay);
+		advance(conv);
+		break;
+	case TURN_COMPACT:
+		if (!compact_begin(conv, "user"))
+			child_notice(
+			    conv->hub, NOTICE_INFO, "nothing to compact");
+		advance(conv);
+		break;
+	case TURN_CLEAR:
+		history_clear(&conv->history);
+		wire_reset(&conv->wire);
+		conv->estimate.counted = 0;
+		end_turn(conv, OUTCOME_DONE);
+		break;
+	default:
+		channel_violation(message, "unknown kind of turn");
+	}
+}
+
+/* Policy expects an account of each request that it grants. */
+static void
+waive_request(struct conversation *conv)
+{
+	SEND(conv->hub, PROC_POLICY, usage, .conversation = conv->id,
+	    .context_tokens = conversation_tokens(conv));
+}
+
+static void
+play_reply(struct conversation *conv)
+{
+	if (!replay_has_reply(conv->replay)) {
+		waive_request(conv);
+		child_notice(conv->hub, NOTICE_INFO,
+		    "the log has no further reply in this turn");
+		end_turn(conv, OUTCOME_DONE);
+		return;
+	}
+	request_send(conv, on_exchange_done);
+}
+
+void
+turn_request_answer(struct conversation *conv, const struct imsg *message)
+{
+	uint64_t limit = message->request_answer.context_limit;
+	bool is_lower = limit > 0 && limit < conv->estimate.limit;
+
+	conv->turn.clock = message->request_answer.clock;
+	if (limit > 0)
+		conv->estimate.limit = limit;
+	if (!message->request_answer.granted) {
+		end_turn(conv,
+		    conv->turn.cancelled ? OUTCOME_CANCELLED : OUTCOME_LIMIT);
+	} else if (conv->turn.cancelled ||
+	    (is_lower &&
+		estimate_is_high(&conv->estimate, conv->history.weight))) {
+		waive_request(conv);
+		advance(conv);
+	} else if (conv->replay != NULL) {
+		play_reply(conv);
+	} else {
+		conv->phase = PHASE_REQUESTING;
+		request_send(conv, on_exchange_done);
+	}
+}
+
+void
+turn_call_result(struct conversation *conv, const struct imsg *message)
+{
+	history_add_result(&conv->history, message->call_result.is_error != 0,
+	    message->call_result.content);
+	conv->turn.answered++;
+	propose_calls(conv);
+}
+
+void
+turn_cancel(struct conversation *conv)
+{
+
+	conv->turn.cancelled = true;
+	if (conv->phase == PHASE_REQUESTING) {
+		exchange_cancel(conv->exchange);
+		request_accept(conv, INTERRUPTED, REPLY_BROKEN);
+		advance(conv);
+	} else if (conv->phase == PHASE_WAITING) {
+		evtimer_del(conv->retry_timer);
+		advance(conv);
+	}
+}
