@@ -63,23 +63,26 @@ uint64_t
 budget_spend(
     struct budget *budget, const struct conf *conf, struct usage *usage)
 {
-	struct conf_price price = conf->price;
-	uint64_t cost;
+	struct conf_price price;
+	uint64_t cost, fresh;
 
 	usage->input = least(usage->input, BUDGET_TOKENS_MAX);
 	usage->output = least(usage->output, BUDGET_TOKENS_MAX);
 	usage->cached = least(usage->cached, usage->input);
+	fresh = usage->input - usage->cached;
+	usage->cache_write = least(usage->cache_write, fresh);
 	usage->context = least(usage->context, BUDGET_TOKENS_MAX);
-	if (!price.known && !conf_is_loopback(conf)) {
-		price = (struct conf_price){ .input = BUDGET_ASSUMED_INPUT,
-			.output = BUDGET_ASSUMED_OUTPUT,
-			.cached = BUDGET_ASSUMED_CACHED };
-		budget->estimated = true;
-	}
-	cost = sum(product(usage->input - usage->cached, price.input),
+	budget->price_source = conf_price(conf, usage->input, &price);
+	cost = sum(sum(product(fresh - usage->cache_write, price.input),
+		       product(usage->cache_write, price.cache_write)),
 	    sum(product(usage->cached, price.cached),
 		product(usage->output, price.output)));
 	cost = (cost + MILLION - 1) / MILLION;
+	if (usage->has_cost && budget->price_source != FIGURE_CONFIGURED) {
+		budget->price_source = FIGURE_SERVER;
+		cost = least(usage->cost, INT64_MAX);
+	}
+	budget->estimated |= budget->price_source == FIGURE_GUESSED && cost > 0;
 
 	budget->used[METER_COST] = sum(budget->used[METER_COST], cost);
 	budget->turn.input = sum(budget->turn.input, usage->input);

@@ -1,20 +1,14 @@
-/* Counting replies, calls, money and repeated failures against limits.  Pure.
- */
+/* Counting replies, calls, money and repeated failures against limits. */
 #ifndef POLICY_BUDGET_H
 #define POLICY_BUDGET_H
 
 #include "lib/conf/conf.h"
 
-/* With no price, a remote endpoint's; in millionths of a dollar per million. */
-#define BUDGET_ASSUMED_INPUT 15000000
-#define BUDGET_ASSUMED_OUTPUT 75000000
-#define BUDGET_ASSUMED_CACHED 1500000
 #define BUDGET_TOKENS_MAX 100000000 /* in one report */
 /* Retries and summaries in a row that are not counted as replies. */
 #define BUDGET_UNCOUNTED_MAX 32
-#define BUDGET_REPEATS_MAX                                                \
-	4                 /* failures of one call, with no change between \
-	                   */
+/* Failures of one call, with no change between them. */
+#define BUDGET_REPEATS_MAX 4
 #define BUDGET_FAILURES 8 /* different failing calls that are remembered */
 
 enum meter {
@@ -26,10 +20,13 @@ enum meter {
 };
 
 struct usage {
-	uint64_t input; /* cached ones included */
+	uint64_t input; /* those read from or written to a cache included */
 	uint64_t output;
 	uint64_t cached;
+	uint64_t cache_write;
 	uint64_t context;
+	bool has_cost;
+	uint64_t cost; /* the server's, in millionths of a dollar */
 };
 
 /* A zeroed budget has spent nothing. */
@@ -37,7 +34,8 @@ struct budget {
 	uint64_t used[METER_COUNT];
 	uint64_t extended[METER_COUNT]; /* what the user has added to a limit */
 	struct usage turn;              /* context is the latest */
-	bool estimated;
+	enum figure_source price_source; /* of the latest report */
+	bool estimated;                  /* some price was a guess */
 	bool counted; /* the latest request has been counted as a reply */
 	unsigned uncounted;
 	struct {

@@ -61,9 +61,10 @@ conf_init(struct conf *conf, const char *home)
 	struct buf error = { 0 };
 
 	*conf = (struct conf){
-		.url = "http://localhost:11434/v1",
+		.url = CONF_DEFAULT_URL,
+		.url_query = "",
 		.model = "gemma4",
-		.key_env = "AGENTD_API_KEY",
+		.key_env = CONF_DEFAULT_KEY_ENV,
 		.tools = TOOLS_ALL,
 	};
 	conf->home = conf_keep(conf, str_from(home));
@@ -88,6 +89,19 @@ conf_origin_format(struct buf *out, const struct conf_origin *origin)
 	escape_line(out, str_from(origin->file));
 	if (origin->line > 0)
 		buf_printf(out, ":%u", origin->line);
+}
+
+void
+conf_log_as(struct conf_line *line, const char *format, ...)
+{
+	struct buf text = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	buf_vprintf(&text, format, arguments);
+	va_end(arguments);
+	line->logged = conf_keep(line->conf, buf_str(&text));
+	buf_free(&text);
 }
 
 bool
@@ -169,10 +183,12 @@ static void
 record(const struct conf_line *line, struct str text)
 {
 	struct conf *conf = line->conf;
+	const char *kept;
 
 	conf->origins[line->keyword] = line->origin;
 	if (line->origin.layer == LAYER_DEFAULT)
 		return;
+	kept = conf_keep(conf, text);
 	conf->statements = xreallocarray(conf->statements,
 	    conf->statement_count + 1, sizeof(*conf->statements));
 	conf->statements[conf->statement_count++] = (struct conf_statement){
@@ -180,7 +196,8 @@ record(const struct conf_line *line, struct str text)
 		.layer = line->origin.layer,
 		.file = line->origin.file,
 		.line = line->origin.line,
-		.text = conf_keep(conf, text),
+		.text = kept,
+		.logged = line->logged != NULL ? line->logged : kept,
 		.needed_by = line->needed_by,
 	};
 }
@@ -358,12 +375,7 @@ conf_finish(struct conf *conf, struct buf *error)
 	if (conf->image != NULL && conf->engine == ENGINE_BWRAP)
 		return conf_fail(&line,
 		    "bubblewrap runs no image; use engine podman or docker, or image host");
-	line.origin = conf->origins[CONF_KEY];
-	if (conf->key_file != NULL && !conf_may_send_key(conf))
-		return conf_fail(&line,
-		    "the key is never sent over plain HTTP to %s; use https, or key none",
-		    conf->url);
-	return check_credentials(&line);
+	return conf_check_endpoint(&line) && check_credentials(&line);
 }
 
 bool

@@ -1,12 +1,13 @@
 /*
  * The grammar of agentd.conf(5).  Pure: text in, values out, no I/O.
  *
- * The front end parses every file and flag, then forwards to each child the
+ * The supervisor parses every file and flag, then forwards to each child the
  * statements that it needs; a child sees the defaults for everything else.
  */
 #ifndef LIB_CONF_CONF_H
 #define LIB_CONF_CONF_H
 
+#include "imsg/protocol.h"
 #include "lib/base/buf.h"
 #include "lib/conf/classes.h"
 #include "lib/net/url.h"
@@ -19,6 +20,8 @@
 #define CONF_MOUNTS_MAX 64
 #define CONF_ENV_MAX 256
 #define CONF_CREDENTIALS_MAX 16
+#define CONF_HEADERS_MAX 16
+#define CONF_WORDS_MAX 32
 
 #define CONF_UNLIMITED UINT64_MAX /* a limit of "none" */
 
@@ -33,11 +36,15 @@ enum conf_layer {
 
 /* A statement's first word.  The settings come first. */
 enum conf_keyword {
+	CONF_PROVIDER,
 	CONF_API,
 	CONF_URL,
 	CONF_MODEL,
 	CONF_KEY,
+	CONF_KEY_HEADER,
 	CONF_EFFORT,
+	CONF_TEMPERATURE,
+	CONF_TOP_P,
 	CONF_MAX_OUTPUT,
 	CONF_API_VERSION,
 	CONF_PRICE,
@@ -54,6 +61,7 @@ enum conf_keyword {
 	CONF_ON_ABORT,
 	CONF_EDITOR,
 	CONF_LIMIT,
+	CONF_HEADER,
 	CONF_MOUNT,
 	CONF_ENV,
 	CONF_CREDENTIAL,
@@ -62,6 +70,21 @@ enum conf_keyword {
 	CONF_DENY,
 	CONF_LOCK,
 	CONF_KEYWORD_COUNT
+};
+
+enum conf_provider {
+	PROVIDER_NONE,
+	PROVIDER_OPENAI,
+	PROVIDER_ANTHROPIC,
+	PROVIDER_OPENROUTER,
+	PROVIDER_GEMINI,
+	PROVIDER_DEEPSEEK,
+	PROVIDER_MISTRAL,
+	PROVIDER_GROQ,
+	PROVIDER_AZURE,
+	PROVIDER_OLLAMA,
+	PROVIDER_LLAMA_CPP,
+	PROVIDER_COUNT
 };
 
 enum conf_api {
@@ -128,6 +151,13 @@ struct conf_price {
 	uint64_t input;
 	uint64_t output;
 	uint64_t cached; /* the input price, unless given */
+	uint64_t cache_write;
+};
+
+/* For requests to the model.  The value may be a secret: never show it. */
+struct conf_header {
+	const char *name;
+	const char *value;
 };
 
 struct conf_mount {
@@ -174,6 +204,7 @@ struct conf_statement {
 	const char *file;
 	unsigned line;
 	const char *text;
+	const char *logged; /* text, less any part that may be a secret */
 	unsigned needed_by; /* PROC_BIT() of each child to forward it to */
 };
 
@@ -182,11 +213,21 @@ struct conf {
 	const char *home;
 	bool interactive; /* someone is at the terminal; set by the caller */
 
+	enum conf_provider provider; /* a later url or api leaves it as it is */
 	enum conf_api api;
-	const char *url; /* no trailing slash */
+	const char *url;       /* no trailing slash, and no query */
+	const char *url_query; /* "" or "?...", to follow the API's path */
 	const char *model;
-	const char *key_env; /* at most one of these two is not NULL */
+	/* At most one of these three is not NULL. */
+	const char *key_env;
 	const char *key_file;
+	const char *key_command[CONF_WORDS_MAX]; /* ends with NULL */
+	/* Send "NAME: key", with "Bearer " for Authorization.  NULL: the API's.
+	 */
+	const char *key_header;
+	/* JSON numbers, such as "0.7"; NULL if unset. */
+	const char *temperature;
+	const char *top_p;
 	const char *effort;      /* NULL: the provider's default */
 	uint64_t max_output;     /* tokens; 0: the provider's default */
 	const char *api_version; /* NULL: agentd-llm's default */
@@ -207,8 +248,12 @@ struct conf {
 	enum conf_editor editor;
 
 	uint64_t limits[LIMIT_COUNT];
+	/* The window that the server reported, or 0.  "model" resets it. */
+	uint64_t server_context;
 
 	/* A later one of the same name or path replaces the earlier. */
+	struct conf_header headers[CONF_HEADERS_MAX];
+	size_t header_count;
 	struct conf_mount mounts[CONF_MOUNTS_MAX];
 	size_t mount_count;
 	struct conf_env env[CONF_ENV_MAX];
@@ -226,6 +271,8 @@ struct conf {
 	struct conf_origin limit_origins[LIMIT_COUNT];
 	struct conf_origin locks[CONF_KEYWORD_COUNT];
 	struct conf_origin limit_locks[LIMIT_COUNT];
+	bool key_is_implied;     /* by "provider" */
+	bool context_is_ceiling; /* only the project has limited the context */
 	struct conf_string *strings;
 };
 
@@ -274,12 +321,22 @@ bool conf_is_locked(const struct conf *, enum conf_keyword);
 /* By "lock limit" or "lock limit NAME". */
 bool conf_limit_is_locked(const struct conf *, enum conf_limit);
 
-/* The limit in force, or CONF_UNLIMITED.  Context's default follows the url. */
+/*
+ * The limit in force, or CONF_UNLIMITED.  The context is that of "limit
+ * context", the server, the table of models, or else a guess; a project's lower
+ * limit holds over each.
+ */
 uint64_t conf_limit(const struct conf *, enum conf_limit);
+enum figure_source conf_context_source(const struct conf *);
+/* The price of a request that has this many input tokens, and its source. */
+enum figure_source conf_price(
+    const struct conf *, uint64_t input_tokens, struct conf_price *);
 /* Lower a limit on the project's behalf.  False if either is out of range. */
 bool conf_lower_limit(struct conf *, uint64_t limit, uint64_t value);
 /* Append a value as the statement would spell it: "8G", "2.5", "none". */
 void conf_limit_format(struct buf *, enum conf_limit, uint64_t value);
+/* The variable that usually holds this provider's key, or NULL. */
+const char *conf_provider_variable(enum conf_provider);
 bool conf_is_loopback(const struct conf *);
 /* False where the key would travel in the clear: plain HTTP, not loopback. */
 bool conf_may_send_key(const struct conf *);

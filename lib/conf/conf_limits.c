@@ -41,6 +41,12 @@ static const struct limit {
 	    "a number" },
 };
 
+/* At a terminal the user can interrupt, so these allow for hours of work. */
+static const uint64_t at_terminal[LIMIT_COUNT] = {
+	[LIMIT_TURNS] = 2000,
+	[LIMIT_TOOL_CALLS] = 10000,
+};
+
 static const char suffixes[] = { 'K', 'M', 'G' };
 
 const char *
@@ -59,7 +65,8 @@ conf_limit_defaults(struct conf *conf)
 bool
 conf_limit_is_set(const struct conf *conf, enum conf_limit limit)
 {
-	return conf->limit_origins[limit].layer != LAYER_DEFAULT;
+	return conf->limit_origins[limit].layer != LAYER_DEFAULT &&
+	    !(limit == LIMIT_CONTEXT && conf->context_is_ceiling);
 }
 
 bool
@@ -69,21 +76,66 @@ conf_limit_is_locked(const struct conf *conf, enum conf_limit limit)
 	    conf->limit_locks[limit].layer != LAYER_DEFAULT;
 }
 
+static enum figure_source
+find_context(const struct conf *conf, uint64_t *tokens)
+{
+	enum figure_source source = FIGURE_SERVER;
+
+	if ((*tokens = conf->server_context) == 0) {
+		*tokens = conf_table_context(conf);
+		source = FIGURE_TABLE;
+	}
+	if (*tokens == 0) {
+		*tokens = conf_is_loopback(conf) ?
+		    LOOPBACK_CONTEXT :
+		    limits[LIMIT_CONTEXT].initial;
+		source = FIGURE_GUESSED;
+	}
+	if (*tokens > limits[LIMIT_CONTEXT].max)
+		*tokens = limits[LIMIT_CONTEXT].max;
+	if (conf_limit_is_set(conf, LIMIT_CONTEXT) ||
+	    (conf->context_is_ceiling &&
+		conf->limits[LIMIT_CONTEXT] <= *tokens)) {
+		*tokens = conf->limits[LIMIT_CONTEXT];
+		source = FIGURE_CONFIGURED;
+	}
+	return source;
+}
+
+enum figure_source
+conf_context_source(const struct conf *conf)
+{
+	return find_context(conf, &(uint64_t){ 0 });
+}
+
 uint64_t
 conf_limit(const struct conf *conf, enum conf_limit limit)
 {
-	if (limit == LIMIT_CONTEXT && !conf_limit_is_set(conf, limit) &&
-	    conf_is_loopback(conf))
-		return LOOPBACK_CONTEXT;
-	return conf->limits[limit];
+	uint64_t value = conf->limits[limit];
+
+	if (limit == LIMIT_CONTEXT)
+		find_context(conf, &value);
+	else if (conf->interactive && at_terminal[limit] > 0 &&
+	    !conf_limit_is_set(conf, limit))
+		value = at_terminal[limit];
+	return value;
 }
 
 bool
 conf_lower_limit(struct conf *conf, uint64_t limit, uint64_t value)
 {
+	uint64_t now;
+
 	if (limit >= LIMIT_COUNT || value < limits[limit].min)
 		return false;
-	if (value <= conf_limit(conf, limit)) {
+	now = conf_limit(conf, limit);
+	/* An unset context may still grow, with the server's word or /model. */
+	if (limit == LIMIT_CONTEXT && !conf_limit_is_set(conf, limit)) {
+		now = conf->context_is_ceiling ? conf->limits[limit] :
+						 CONF_UNLIMITED;
+		conf->context_is_ceiling = true;
+	}
+	if (value <= now) {
 		conf->limits[limit] = value;
 		conf->limit_origins[limit] =
 		    (struct conf_origin){ LAYER_PROJECT, CONF_PROJECT_FILE, 0 };
@@ -204,6 +256,7 @@ conf_set_limit(struct conf_line *line)
 		return false;
 	conf->limits[limit] = value;
 	conf->limit_origins[limit] = line->origin;
+	conf->context_is_ceiling &= limit != LIMIT_CONTEXT;
 	line->needed_by |= limits[limit].needed_by;
 	return true;
 }
@@ -213,7 +266,8 @@ conf_restrict_limit(
     struct conf_line *line, enum conf_limit limit, uint64_t value)
 {
 	uint64_t now = conf_limit(line->conf, limit);
-	uint64_t initial = limits[limit].initial;
+	uint64_t initial =
+	    at_terminal[limit] > 0 ? at_terminal[limit] : limits[limit].initial;
 
 	if (!check_lock(line, limit))
 		return false;

@@ -1,5 +1,6 @@
 /* A configuration as text that reads back, noting where each line came from. */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/conf/conf_private.h"
@@ -31,6 +32,12 @@ either(const char *word, const char *otherwise)
 static void
 add_key(const struct conf *conf, struct buf *out)
 {
+	if (conf->key_command[0] != NULL) {
+		add_word(out, "command");
+		for (size_t i = 0; conf->key_command[i] != NULL; i++)
+			add_word(out, conf->key_command[i]);
+		return;
+	}
 	if (conf->key_env != NULL || conf->key_file != NULL)
 		add_word(out, conf->key_env != NULL ? "env" : "file");
 	add_word(out, either(conf->key_env, either(conf->key_file, "none")));
@@ -65,8 +72,12 @@ add_tools(const struct conf *conf, struct buf *out)
 static void
 print_settings(const struct conf *conf, struct buf *out)
 {
+	char *url = xasprintf("%s%s", conf->url, conf->url_query);
 	const char *const words[CONF_LIMIT] = {
-		[CONF_URL] = conf->url,
+		[CONF_URL] = url,
+		[CONF_KEY_HEADER] = either(conf->key_header, "default"),
+		[CONF_TEMPERATURE] = either(conf->temperature, "default"),
+		[CONF_TOP_P] = either(conf->top_p, "default"),
 		[CONF_MODEL] = conf->model,
 		[CONF_EFFORT] = either(conf->effort, "default"),
 		[CONF_MAX_OUTPUT] = conf->max_output == 0 ? "default" : NULL,
@@ -77,6 +88,7 @@ print_settings(const struct conf *conf, struct buf *out)
 		[CONF_IMAGE] = either(conf->image, "host"),
 	};
 	const unsigned choices[CONF_LIMIT] = {
+		[CONF_PROVIDER] = conf->provider,
 		[CONF_API] = conf->api,
 		[CONF_MODE] = conf->mode,
 		[CONF_APPROVE_PLAN] = conf->approve_plan,
@@ -103,6 +115,7 @@ print_settings(const struct conf *conf, struct buf *out)
 			add_word(out, conf_choice_name(i, choices[i]));
 		end_line(out, &conf->origins[i]);
 	}
+	free(url);
 }
 
 static void
@@ -134,6 +147,11 @@ print_credential(const struct conf_credential *credential, struct buf *out)
 static void
 print_lists(const struct conf *conf, struct buf *out)
 {
+	for (size_t i = 0; i < conf->header_count; i++) {
+		buf_printf(out, "header %s", conf->headers[i].name);
+		add_word(out, conf->headers[i].value);
+		buf_add_byte(out, '\n');
+	}
 	for (size_t i = 0; i < conf->mount_count; i++) {
 		buf_add_text(out, "mount");
 		add_word(out, conf->mounts[i].path);

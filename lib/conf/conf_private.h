@@ -4,9 +4,11 @@
 
 #include "lib/conf/conf.h"
 
-#define CONF_WORDS_MAX 32
 #define CONF_NAME_MAX 255
+#define CONF_DEFAULT_URL "http://localhost:11434/v1"
+#define CONF_DEFAULT_KEY_ENV "AGENTD_API_KEY"
 #define MILLION 1000000
+#define CHOICES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 /* A statement on its way in. */
 struct conf_line {
@@ -19,6 +21,7 @@ struct conf_line {
 	bool quoted[CONF_WORDS_MAX];
 	size_t count;
 	size_t comment_len;
+	const char *logged; /* set by a handler if the text may hold a secret */
 	struct buf *error;
 };
 
@@ -40,6 +43,8 @@ extern const struct conf_syntax conf_syntax[CONF_KEYWORD_COUNT];
 /* conf.c */
 const char *conf_keep(struct conf *, struct str); /* a copy that conf owns */
 void conf_origin_format(struct buf *, const struct conf_origin *);
+/* Give the text to log in place of a statement that may hold a secret. */
+void conf_log_as(struct conf_line *, const char *, ...) PRINTF(2, 3);
 /* These report an error, and return false. */
 bool conf_fail(struct conf_line *, const char *, ...) PRINTF(2, 3);
 bool conf_usage(struct conf_line *);
@@ -48,10 +53,18 @@ bool conf_refuse_locked(
 
 /* conf_words.c: each of these that returns false has reported why. */
 bool conf_split(struct conf_line *, struct str text);
+bool conf_word_is(const struct conf_line *, size_t index, const char *);
+/* A query is refused if there is no place for it. */
+bool conf_url(
+    struct conf_line *, const char *word, const char **url, const char **query);
+/* Make room for entry number index, which is *count if it is a new one. */
+bool conf_claim(struct conf_line *, size_t index, size_t *count, size_t max);
 /* Find a word in a list that ends with NULL, or suggest the nearest. */
 bool conf_choose(struct conf_line *, const char *what, const char *word,
     const char *const *names, unsigned *index);
 bool conf_path(struct conf_line *, const char *word, const char **path);
+/* Only letters, digits and the extra characters?  This reports nothing. */
+bool conf_is_name(const char *word, const char *extra);
 /* Letters, digits and the extra characters, none of which may come first. */
 bool conf_name(
     struct conf_line *, const char *what, const char *word, const char *extra);
@@ -59,6 +72,15 @@ bool conf_variable(struct conf_line *, const char *word);
 /* "2.5" in units of 1/scale, a power of ten.  These two report nothing. */
 bool conf_decimal(struct str, uint64_t scale, uint64_t *);
 void conf_decimal_format(struct buf *, uint64_t, uint64_t scale);
+
+/* conf_endpoint.c */
+extern const char *const conf_provider_names[];
+conf_handler conf_set_provider, conf_set_url, conf_set_key, conf_set_key_header,
+    conf_add_header;
+bool conf_check_endpoint(struct conf_line *);
+
+/* conf_models.c: the context by the table of models, or 0. */
+uint64_t conf_table_context(const struct conf *);
 
 /* conf_limits.c */
 conf_handler conf_set_limit;

@@ -5,16 +5,9 @@
 #include "lib/conf/conf_private.h"
 #include "lib/tools/tools.h"
 
-#define CHOICES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define ANY (CONF_WORDS_MAX - 1)
 #define OUTPUT_MAX (10 * MILLION)
 #define PRICE_MAX ((uint64_t)MILLION * MILLION)
-
-static bool
-word_is(const struct conf_line *line, size_t index, const char *text)
-{
-	return index < line->count && strcmp(line->words[index], text) == 0;
-}
 
 static bool
 set_choice(struct conf_line *line)
@@ -59,45 +52,20 @@ set_choice(struct conf_line *line)
 	return true;
 }
 
-/* The word is not shown, since it may hold a password. */
-static bool
-parse_url(struct conf_line *line, const char *word, const char **out)
-{
-	struct url url;
-	struct buf text = { 0 };
-	const char *why = url_parse(&url, str_from(word));
-
-	if (why == NULL && url.query[0] != '\0')
-		why = "it has a query";
-	if (why != NULL)
-		return conf_fail(
-		    line, "bad URL: %s; use http[s]://HOST[:PORT][/PATH]", why);
-	url_format(&text, &url);
-	while (str_ends(buf_str(&text), "/"))
-		buf_truncate(&text, text.len - 1);
-	*out = conf_keep(line->conf, buf_str(&text));
-	buf_free(&text);
-	return true;
-}
-
-static bool
-set_url(struct conf_line *line)
-{
-	return parse_url(line, line->words[1], &line->conf->url);
-}
-
 static bool
 set_proxy(struct conf_line *line)
 {
 	const char *url = NULL;
 
-	if (!word_is(line, 1, "none") && !parse_url(line, line->words[1], &url))
+	if (!conf_word_is(line, 1, "none") &&
+	    !conf_url(line, line->words[1], &url, NULL))
 		return false;
 	if (url != NULL &&
 	    (!str_starts(str_from(url), "http://") ||
 		strchr(url + strlen("http://"), '/') != NULL))
 		return conf_fail(line, "bad proxy; use http://HOST:PORT");
 	line->conf->proxy = url;
+	line->logged = "proxy";
 	return true;
 }
 
@@ -110,27 +78,41 @@ set_model(struct conf_line *line)
 		return conf_fail(
 		    line, "a model's name has 1 to %d bytes", CONF_NAME_MAX);
 	line->conf->model = name;
+	line->conf->server_context = 0;
 	return true;
 }
 
 static bool
-set_key(struct conf_line *line)
+set_fraction(struct conf_line *line, const char **number, unsigned max)
 {
-	const char *variable = NULL, *file = NULL;
+	struct buf text = { 0 };
+	uint64_t value;
 
-	if (line->count == 3 && word_is(line, 1, "env")) {
-		variable = line->words[2];
-		if (!conf_variable(line, variable))
-			return false;
-	} else if (line->count == 3 && word_is(line, 1, "file")) {
-		if (!conf_path(line, line->words[2], &file))
-			return false;
-	} else if (line->count != 2 || !word_is(line, 1, "none")) {
-		return conf_usage(line);
+	if (conf_word_is(line, 1, "default")) {
+		*number = NULL;
+		return true;
 	}
-	line->conf->key_env = variable;
-	line->conf->key_file = file;
+	if (!conf_decimal(str_from(line->words[1]), MILLION, &value) ||
+	    value > max * MILLION)
+		return conf_fail(line,
+		    "bad %s \"%.80s\"; use a number from 0 to %u, such as 0.7, or default",
+		    line->syntax->name, line->words[1], max);
+	conf_decimal_format(&text, value, MILLION);
+	*number = conf_keep(line->conf, buf_str(&text));
+	buf_free(&text);
 	return true;
+}
+
+static bool
+set_temperature(struct conf_line *line)
+{
+	return set_fraction(line, &line->conf->temperature, 2);
+}
+
+static bool
+set_top_p(struct conf_line *line)
+{
+	return set_fraction(line, &line->conf->top_p, 1);
 }
 
 static bool
@@ -138,7 +120,7 @@ set_max_output(struct conf_line *line)
 {
 	uint64_t tokens = 0;
 
-	if (!word_is(line, 1, "default") &&
+	if (!conf_word_is(line, 1, "default") &&
 	    (!str_number(str_from(line->words[1]), &tokens) || tokens == 0 ||
 		tokens > OUTPUT_MAX))
 		return conf_fail(line,
@@ -155,7 +137,7 @@ set_name(struct conf_line *line, const char **name, const char *unset,
 {
 	if (!conf_name(line, line->syntax->name, line->words[1], extra))
 		return false;
-	*name = word_is(line, 1, unset) ? NULL : line->words[1];
+	*name = conf_word_is(line, 1, unset) ? NULL : line->words[1];
 	return true;
 }
 
@@ -182,7 +164,7 @@ set_runtime(struct conf_line *line)
 static bool
 set_ca_file(struct conf_line *line)
 {
-	if (!word_is(line, 1, "default"))
+	if (!conf_word_is(line, 1, "default"))
 		return conf_path(line, line->words[1], &line->conf->ca_file);
 	line->conf->ca_file = NULL;
 	return true;
@@ -225,7 +207,7 @@ set_price(struct conf_line *line)
 	struct conf_price price = { 0 };
 	const char *given[3] = { 0 };
 
-	price.known = line->count != 2 || !word_is(line, 1, "default");
+	price.known = line->count != 2 || !conf_word_is(line, 1, "default");
 	if (price.known &&
 	    (!parse_pairs(
 		 line, 1, CHOICES("input", "output", "cached"), given) ||
@@ -234,6 +216,7 @@ set_price(struct conf_line *line)
 		!parse_dollars(line, given[2] != NULL ? given[2] : given[0],
 		    &price.cached)))
 		return false;
+	price.cache_write = price.input + price.input / 4;
 	line->conf->price = price;
 	return true;
 }
@@ -245,8 +228,9 @@ set_tools(struct conf_line *line)
 	unsigned tools = 0, index;
 
 	if (line->count == 2 &&
-	    (word_is(line, 1, "all") || word_is(line, 1, "none"))) {
-		line->conf->tools = word_is(line, 1, "all") ? TOOLS_ALL : 0;
+	    (conf_word_is(line, 1, "all") || conf_word_is(line, 1, "none"))) {
+		line->conf->tools =
+		    conf_word_is(line, 1, "all") ? TOOLS_ALL : 0;
 		return true;
 	}
 	for (unsigned i = 0; i < TOOL_COUNT; i++)
@@ -267,23 +251,12 @@ set_tools(struct conf_line *line)
 	return true;
 }
 
-/* Make room for entry number index, which is *count if it is a new one. */
-static bool
-claim(struct conf_line *line, size_t index, size_t *count, size_t max)
-{
-	if (index == max)
-		return conf_fail(line, "more than %zu of \"%s\"; remove some",
-		    max, line->syntax->name);
-	if (index == *count)
-		++*count;
-	return true;
-}
-
 static bool
 add_mount(struct conf_line *line)
 {
 	struct conf *conf = line->conf;
-	struct conf_mount mount = { .writable = word_is(line, 2, "writable") };
+	struct conf_mount mount = { .writable =
+					conf_word_is(line, 2, "writable") };
 	size_t i = 0;
 
 	if (line->count == 3 && !mount.writable)
@@ -293,7 +266,7 @@ add_mount(struct conf_line *line)
 	while (i < conf->mount_count &&
 	    strcmp(conf->mounts[i].path, mount.path) != 0)
 		i++;
-	if (!claim(line, i, &conf->mount_count, CONF_MOUNTS_MAX))
+	if (!conf_claim(line, i, &conf->mount_count, CONF_MOUNTS_MAX))
 		return false;
 	conf->mounts[i] = mount;
 	return true;
@@ -315,9 +288,10 @@ add_env(struct conf_line *line)
 		return false;
 	while (i < conf->env_count && strcmp(conf->env[i].name, env.name) != 0)
 		i++;
-	if (!claim(line, i, &conf->env_count, CONF_ENV_MAX))
+	if (!conf_claim(line, i, &conf->env_count, CONF_ENV_MAX))
 		return false;
 	conf->env[i] = env;
+	conf_log_as(line, "env %s", env.name);
 	return true;
 }
 
@@ -354,7 +328,7 @@ add_credential(struct conf_line *line)
 	if (!conf_name(line, "credential name", credential.name, "-_") ||
 	    !parse_pairs(
 		line, 2, CHOICES("url", "header", "file", "env"), given) ||
-	    !parse_url(line, given[0], &credential.url) ||
+	    !conf_url(line, given[0], &credential.url, NULL) ||
 	    !parse_header(line, given[1], &credential) ||
 	    !conf_path(line, given[2], &credential.file) ||
 	    !conf_variable(line, given[3]))
@@ -366,7 +340,7 @@ add_credential(struct conf_line *line)
 	while (i < conf->credential_count &&
 	    strcmp(conf->credentials[i].name, credential.name) != 0)
 		i++;
-	if (!claim(line, i, &conf->credential_count, CONF_CREDENTIALS_MAX))
+	if (!conf_claim(line, i, &conf->credential_count, CONF_CREDENTIALS_MAX))
 		return false;
 	conf->credentials[i] = credential;
 	return true;
@@ -388,6 +362,9 @@ add_lock(struct conf_line *line)
 		return false;
 	if (line->count == 2) {
 		line->conf->locks[keyword] = line->origin;
+		/* Another url is another provider. */
+		if (keyword == CONF_PROVIDER)
+			line->conf->locks[CONF_URL] = line->origin;
 		return true;
 	}
 	if (keyword != CONF_LIMIT)
@@ -402,17 +379,25 @@ add_lock(struct conf_line *line)
 
 /* Name, handler, least and most arguments, who needs it, usage, choices. */
 const struct conf_syntax conf_syntax[CONF_KEYWORD_COUNT] = {
+	[CONF_PROVIDER] = { "provider", conf_set_provider, 1, 1,
+	    P(LLM) | P(POLICY) | P(DIAL), NULL, conf_provider_names },
 	[CONF_API] = { "api", set_choice, 1, 1, P(LLM) | P(POLICY), NULL,
 	    CHOICES("chat", "responses", "anthropic") },
-	[CONF_URL] = { "url", set_url, 1, 1, P(LLM) | P(POLICY) | P(DIAL),
+	[CONF_URL] = { "url", conf_set_url, 1, 1, P(LLM) | P(POLICY) | P(DIAL),
 	    "URL", NULL },
 	[CONF_MODEL] = { "model", set_model, 1, 1, P(LLM) | P(POLICY), "NAME",
 	    NULL },
-	[CONF_KEY] = { "key", set_key, 1, 2, P(LLM),
-	    "env NAME | file PATH | none", NULL },
+	[CONF_KEY] = { "key", conf_set_key, 1, ANY, P(LLM),
+	    "env NAME | file PATH | command WORD ... | none", NULL },
+	[CONF_KEY_HEADER] = { "key-header", conf_set_key_header, 1, 1, P(LLM),
+	    "NAME | default", NULL },
 	[CONF_EFFORT] = { "effort", set_choice, 1, 1, P(LLM), NULL,
 	    CHOICES("default", "none", "minimal", "low", "medium", "high",
 		"xhigh", "max") },
+	[CONF_TEMPERATURE] = { "temperature", set_temperature, 1, 1, P(LLM),
+	    "NUMBER | default", NULL },
+	[CONF_TOP_P] = { "top-p", set_top_p, 1, 1, P(LLM), "NUMBER | default",
+	    NULL },
 	[CONF_MAX_OUTPUT] = { "max-output", set_max_output, 1, 1, P(LLM),
 	    "TOKENS | default", NULL },
 	[CONF_API_VERSION] = { "api-version", set_api_version, 1, 1, P(LLM),
@@ -448,7 +433,9 @@ const struct conf_syntax conf_syntax[CONF_KEYWORD_COUNT] = {
 	    CHOICES("emacs", "vi") },
 	[CONF_LIMIT] = { "limit", conf_set_limit, 2, 2, P(POLICY),
 	    "NAME VALUE | none", NULL },
-	[CONF_MOUNT] = { "mount", add_mount, 1, 2, P(TOOL) | P(LLM),
+	[CONF_HEADER] = { "header", conf_add_header, 2, 2, P(LLM),
+	    "NAME VALUE, with a value that has spaces in quotes", NULL },
+	[CONF_MOUNT] = { "mount", add_mount, 1, 2, P(POLICY) | P(TOOL) | P(LLM),
 	    "PATH [writable]", NULL },
 	[CONF_ENV] = { "env", add_env, 1, 1, P(TOOL), "NAME=VALUE", NULL },
 	[CONF_CREDENTIAL] = { "credential", add_credential, 9, 9,

@@ -89,6 +89,12 @@ conf_split(struct conf_line *line, struct str rest)
 	return ok;
 }
 
+bool
+conf_word_is(const struct conf_line *line, size_t index, const char *text)
+{
+	return index < line->count && strcmp(line->words[index], text) == 0;
+}
+
 void
 conf_quote(struct buf *out, struct str word)
 {
@@ -145,10 +151,11 @@ static const char *
 translate(const char *word)
 {
 	static const char *const words[][2] = { { "allow", "permit" },
-		{ "block", "deny" }, { "provider", "api" },
-		{ "openai", "chat" }, { "bubblewrap", "bwrap" },
-		{ "bash", "run_bash" }, { "exec", "run" }, { "edit", "write" },
-		{ "true", "yes" }, { "false", "no" } };
+		{ "block", "deny" }, { "openai", "chat" },
+		{ "google", "gemini" }, { "claude", "anthropic" },
+		{ "bubblewrap", "bwrap" }, { "bash", "run_bash" },
+		{ "exec", "run" }, { "edit", "write" }, { "true", "yes" },
+		{ "false", "no" } };
 
 	for (size_t i = 0; i < NITEMS(words); i++) {
 		if (strcmp(word, words[i][0]) == 0)
@@ -255,6 +262,42 @@ conf_path(struct conf_line *line, const char *word, const char **out)
 	return ok;
 }
 
+/* The word is not shown, since it may hold a password. */
+bool
+conf_url(struct conf_line *line, const char *word, const char **out,
+    const char **query)
+{
+	struct url url;
+	struct buf text = { 0 };
+	const char *why = url_parse(&url, str_from(word));
+
+	if (why == NULL && query == NULL && url.query[0] != '\0')
+		why = "it has a query";
+	if (why != NULL)
+		return conf_fail(
+		    line, "bad URL: %s; use http[s]://HOST[:PORT][/PATH]", why);
+	if (query != NULL)
+		*query = conf_keep(line->conf, str_from(url.query));
+	url.query[0] = '\0';
+	url_format(&text, &url);
+	while (str_ends(buf_str(&text), "/"))
+		buf_truncate(&text, text.len - 1);
+	*out = conf_keep(line->conf, buf_str(&text));
+	buf_free(&text);
+	return true;
+}
+
+bool
+conf_claim(struct conf_line *line, size_t index, size_t *count, size_t max)
+{
+	if (index == max)
+		return conf_fail(line, "more than %zu of \"%s\"; remove some",
+		    max, line->syntax->name);
+	if (index == *count)
+		++*count;
+	return true;
+}
+
 static bool
 is_alphanumeric(int c)
 {
@@ -262,8 +305,8 @@ is_alphanumeric(int c)
 	    (c >= '0' && c <= '9');
 }
 
-static bool
-is_name(const char *word, const char *extra)
+bool
+conf_is_name(const char *word, const char *extra)
 {
 	size_t i = 0;
 
@@ -277,7 +320,7 @@ bool
 conf_name(struct conf_line *line, const char *what, const char *word,
     const char *extra)
 {
-	if (is_name(word, extra) && is_alphanumeric(word[0]))
+	if (conf_is_name(word, extra) && is_alphanumeric(word[0]))
 		return true;
 	return conf_fail(line,
 	    "bad %s \"%.80s\"; use a letter or digit, then up to %d of those or of \"%s\"",
@@ -288,7 +331,7 @@ conf_name(struct conf_line *line, const char *what, const char *word,
 bool
 conf_variable(struct conf_line *line, const char *word)
 {
-	if (is_name(word, "_") && !isdigit((unsigned char)word[0]))
+	if (conf_is_name(word, "_") && !isdigit((unsigned char)word[0]))
 		return true;
 	return conf_fail(line,
 	    "not a variable's name; use letters, digits and _, with no $ and no digit first");

@@ -241,8 +241,8 @@ test_a_project_can_only_tighten(void **state UNUSED)
 			refuse(LAYER_PROJECT, conf_keyword_name(i),
 			    "not allowed in a project file");
 	}
-	assert_false(restrict_limit(LIMIT_TURNS, 41));
-	assert_error_has("\"limit turns\" above 40");
+	assert_false(restrict_limit(LIMIT_TURNS, 2001));
+	assert_error_has("\"limit turns\" above 2000");
 	assert_false(restrict_limit(LIMIT_COST, CONF_UNLIMITED));
 	assert_error_has("\"limit cost\" above 5");
 	accept_text(LAYER_OPTION, "limit turns 5");
