@@ -23,20 +23,26 @@ tools_usual(void)
 	return tools;
 }
 
-/* A limit that someone chose or locked is both the default and the cap. */
+uint64_t
+tools_seconds_max(const struct conf *conf)
+{
+	uint64_t limit = conf_limit(conf, LIMIT_TOOL_TIME);
+
+	if (limit == CONF_UNLIMITED)
+		return SECONDS_UNLIMITED;
+	if (conf_limit_is_set(conf, LIMIT_TOOL_TIME) ||
+	    conf_limit_is_locked(conf, LIMIT_TOOL_TIME))
+		return limit;
+	return TOOL_SECONDS_MAX;
+}
+
 static void
 bound_seconds(struct tool_argument *argument, const struct conf *conf)
 {
 	uint64_t limit = conf_limit(conf, LIMIT_TOOL_TIME);
 
-	if (limit == CONF_UNLIMITED) {
-		argument->max = SECONDS_UNLIMITED;
-		return;
-	}
-	argument->preset = (int64_t)limit;
-	if (conf_limit_is_set(conf, LIMIT_TOOL_TIME) ||
-	    conf_limit_is_locked(conf, LIMIT_TOOL_TIME))
-		argument->max = (int64_t)limit;
+	argument->preset = limit != CONF_UNLIMITED ? (int64_t)limit : 0;
+	argument->max = (int64_t)tools_seconds_max(conf);
 }
 
 void

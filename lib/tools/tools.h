@@ -122,6 +122,7 @@ struct tool_spec {
 	const char *question; /* an approval's title; {} stands for the paths */
 	enum tool_search search;
 	bool quotes; /* as in struct tool_target, for its "path" argument */
+	bool quiet;  /* the screen shows its effect, so success gets no line */
 	/* Its one argument is plain text, which an API may pass without JSON.
 	 */
 	bool freeform;
@@ -142,6 +143,8 @@ struct toolset {
 
 /* Again after the model or a limit has changed. */
 void toolset_init(struct toolset *, const struct conf *);
+/* The longest timeout: "limit tool-time" if that is set or locked. */
+uint64_t tools_seconds_max(const struct conf *);
 /* NULL if there is none of that name; it may not be offered. */
 const struct tool_spec *toolset_find(const struct toolset *, struct str name);
 /* The first tool with this executor, whether or not it is offered. */

@@ -102,7 +102,7 @@ const struct tool_spec tools_table[] = {
 		NEED("content", TEXT, 1, TOOL_TODO_MAX, NULL, EACH),
 		MAY("status", STATUS, 0, 0, NULL, EACH),
 		MAY("items", LIST, 1, TOOL_ITEMS_MAX, NULL) },
-	    .executor = EXECUTOR_NOTES,
+	    .executor = EXECUTOR_NOTES, .quiet = true,
 	    .advice = "Plan a task of many steps in the to-do list, and keep it current; a short one needs no list." },
 
 	{ "todo_update", CLASS_NONE, "id",
@@ -111,7 +111,7 @@ const struct tool_spec tools_table[] = {
 		MAY("content", TEXT, 1, TOOL_TODO_MAX, NULL, EACH),
 		MAY("status", STATUS, 0, 0, NULL, EACH),
 		MAY("items", LIST, 1, TOOL_ITEMS_MAX, NULL) },
-	    .executor = EXECUTOR_NOTES },
+	    .executor = EXECUTOR_NOTES, .quiet = true },
 
 	{ "todo_list", CLASS_NONE, NULL,
 	    "List the open to-do items.", {
