@@ -15,6 +15,7 @@
 #include "lib/text/escape.h"
 
 #define HEARD_MAX (256 * KIB) /* from each child; the rest is dropped */
+#define HELPER_HEARD_MAX (4 * KIB)
 #define EXIT_WAIT_MS 5000
 
 static void
@@ -32,13 +33,36 @@ complain(const struct children *children, struct str line)
 	buf_free(&text);
 }
 
+static bool
+is_helper(const struct child *child)
+{
+	return (P_HELPERS & PROC_BIT(child - child->all->each)) != 0;
+}
+
+/* A helper's line always begins with its name, so it passes for no other's. */
+static void
+pass_on(const struct child *child, struct str line)
+{
+	struct buf named = { 0 };
+
+	if (is_helper(child)) {
+		buf_printf(&named,
+		    "%s: ", proc_name((enum proc_id)(child - child->all->each)));
+		if (str_starts(line, named.ptr))
+			buf_truncate(&named, 0);
+	}
+	buf_add_str(&named, line);
+	complain(child->all, buf_str(&named));
+	buf_free(&named);
+}
+
 static void
 stop_listening(struct child *child)
 {
 	int fd = event_get_fd(child->said);
 
 	if (child->line.len > 0)
-		complain(child->all, buf_str(&child->line));
+		pass_on(child, buf_str(&child->line));
 	buf_free(&child->line);
 	event_free(child->said);
 	child->said = NULL;
@@ -55,12 +79,13 @@ on_said(int fd, short events UNUSED, void *context)
 
 	if (n == 0 || (n < 0 && errno != EAGAIN && errno != EINTR))
 		stop_listening(child);
-	if (n <= 0 || child->heard > HEARD_MAX)
+	if (n <= 0 ||
+	    child->heard > (is_helper(child) ? HELPER_HEARD_MAX : HEARD_MAX))
 		return;
 	child->heard += (size_t)n;
 	buf_add(&child->line, bytes, (size_t)n);
 	while ((end = str_find(buf_str(&child->line), STR("\n"))) != STR_NONE) {
-		complain(child->all, str_slice(buf_str(&child->line), 0, end));
+		pass_on(child, str_slice(buf_str(&child->line), 0, end));
 		buf_consume(&child->line, end + 1);
 	}
 }
@@ -130,13 +155,13 @@ children_stop(struct children *children, unsigned procs)
 	/* A helper comes after its client, which may need it to the last. */
 	for (enum proc_id id = 0; id < PROC_COUNT; id++) {
 		struct child *child = &children->each[id];
-		bool is_helper = (P_HELPERS & PROC_BIT(id)) != 0;
+		bool helps = (P_HELPERS & PROC_BIT(id)) != 0;
 
-		if (is_helper && (procs & PROC_BIT(proc_client(id))) != 0)
+		if (helps && (procs & PROC_BIT(proc_client(id))) != 0)
 			procs |= PROC_BIT(id);
 		if ((procs & PROC_BIT(id)) == 0 || child->pid == 0)
 			continue;
-		if (is_helper)
+		if (helps)
 			syscall(SYS_pidfd_send_signal, child->pidfd, SIGKILL,
 			    NULL, 0);
 		collect(child, start);

@@ -26,12 +26,13 @@ static const unsigned links[PROC_COUNT] = {
 	    P(BROKER) | P(SHELL) | P(CONF),
 	[PROC_TREE] = P(DIFF) | P(GIT),
 	[PROC_DIAL] = P(LLM) | P(TOOL) | P(WEB) | P(BROKER),
+	[PROC_WEB] = P(HTML),
 };
 
 /* What the first model request waits for goes first, the slowest foremost. */
 static const enum proc_id order[] = { PROC_LLM, PROC_AUDIT, PROC_TREE,
 	PROC_POLICY, PROC_GIT, PROC_CONF, PROC_DIAL, PROC_BROKER, PROC_TOOL,
-	PROC_WEB, PROC_SHELL, PROC_DIFF, PROC_MARKDOWN };
+	PROC_WEB, PROC_SHELL, PROC_DIFF, PROC_MARKDOWN, PROC_HTML };
 
 struct wiring {
 	int fds[PROC_COUNT][PROC_COUNT]; /* [owner][peer] */
@@ -195,6 +196,8 @@ with_helpers(const struct launch *launch)
 
 	if ((procs & P(TREE)) != 0)
 		procs |= P(DIFF) | P(GIT);
+	if ((procs & P(WEB)) != 0)
+		procs |= P(HTML);
 	if ((procs & P(POLICY)) != 0)
 		procs |= P(SHELL) | (lstat(conf, &status) == 0 ? P(CONF) : 0);
 	free(conf);

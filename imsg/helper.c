@@ -15,9 +15,10 @@ static enum proc_id serving; /* in a helper: which one it is */
 void
 helper_open(struct helper *helper, enum proc_id id, int fd)
 {
-	*helper = (struct helper){
-		.id = id, .fd = fd, .fault = fd < 0 ? "was not started" : NULL
-	};
+	*helper = (struct helper){ .id = id,
+		.fd = fd,
+		.fault = fd < 0 ? "was not started" : NULL,
+		.wait_ms = HELPER_WAIT_MS };
 	if (fd >= 0)
 		io_nonblock(fd);
 }
@@ -90,7 +91,7 @@ helper_ask(struct helper *helper, const struct imsg *request,
     enum imsg_type type, struct imsg *answer)
 {
 	enum proc_id client = proc_client(helper->id);
-	uint64_t deadline = io_now_ms() + HELPER_WAIT_MS;
+	uint64_t deadline = io_now_ms() + helper->wait_ms;
 	enum imsg_result result = IMSG_PARTIAL;
 	struct str rest = { 0 };
 	const char *error;
@@ -132,7 +133,7 @@ helper_serve(enum proc_id self, helper_handler *handler)
 	struct buf frame = { 0 };
 
 	serving = self;
-	confine(CONFINE_HELPER);
+	confine(self == PROC_HTML ? CONFINE_HTML : CONFINE_HELPER);
 	while (read_more(STDIN_FILENO, &frame)) {
 		struct str rest = buf_str(&frame);
 		struct imsg request;

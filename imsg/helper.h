@@ -17,6 +17,7 @@ struct helper {
 	enum proc_id id;
 	int fd;            /* -1 once it is dropped, or if it was not started */
 	const char *fault; /* why it was dropped, or NULL */
+	unsigned wait_ms;  /* HELPER_WAIT_MS, unless the client lowers it */
 	struct buf frame;  /* the latest answer */
 };
 

@@ -25,6 +25,9 @@ function holds(program, name) {
 function may_include(from, to,    i, known) {
 	if (to == "" || to == from || to ~ /^(lib\/.*|imsg|sandbox)$/)
 		return 1
+	# The supervisor and the terminal meet only in agentd/front.h.
+	if (from ~ /^agentd\/(core|term)$/ && to ~ /^agentd\/(core|term)$/)
+		return 0
 	for (i in programs) {
 		if (holds(programs[i], from) && !holds(programs[i], to))
 			return 0
@@ -36,8 +39,8 @@ function may_include(from, to,    i, known) {
 /^#[ \t]*include[ \t]*"/ {
 	split($0, quoted, "\"")
 	if (!may_include(folder(FILENAME), folder(quoted[2]))) {
-		printf "%s:%d: %s belongs to another process; " \
-		    "move what is shared to lib/ or imsg/\n", FILENAME, FNR, quoted[2]
+		printf "%s:%d: %s belongs to another part; " \
+		    "move what is shared to agentd/front.h, lib/ or imsg/\n", FILENAME, FNR, quoted[2]
 		failed = 1
 	}
 }

@@ -17,6 +17,7 @@ static const char *const names[PROC_COUNT] = {
 	[PROC_DIFF] = "agentd-diff",
 	[PROC_GIT] = "agentd-git",
 	[PROC_MARKDOWN] = "agentd-markdown",
+	[PROC_HTML] = "agentd-html",
 };
 
 static const enum proc_id clients[PROC_COUNT] = {
@@ -25,6 +26,7 @@ static const enum proc_id clients[PROC_COUNT] = {
 	[PROC_DIFF] = PROC_TREE,
 	[PROC_GIT] = PROC_TREE,
 	[PROC_MARKDOWN] = PROC_AGENTD,
+	[PROC_HTML] = PROC_WEB,
 };
 
 enum proc_id

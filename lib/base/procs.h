@@ -19,6 +19,7 @@ enum proc_id {
 	PROC_DIFF,
 	PROC_GIT,
 	PROC_MARKDOWN,
+	PROC_HTML,
 	PROC_COUNT
 };
 
@@ -27,7 +28,8 @@ enum proc_id {
 #define P_CHILDREN                                                     \
 	(P(AUDIT) | P(POLICY) | P(LLM) | P(TOOL) | P(TREE) | P(DIAL) | \
 	    P(WEB) | P(BROKER))
-#define P_HELPERS (P(SHELL) | P(CONF) | P(DIFF) | P(GIT) | P(MARKDOWN))
+#define P_HELPERS \
+	(P(SHELL) | P(CONF) | P(DIFF) | P(GIT) | P(MARKDOWN) | P(HTML))
 
 const char *proc_name(enum proc_id); /* "agentd-llm" */
 /* The one process that a helper serves. */
