@@ -253,7 +253,8 @@ aside_sweep(struct tree *tree, struct guard *guard, bool thorough)
 	struct sweep sweep = { .tree = tree, .guard = guard, .again = true };
 
 	/* Or no "git clone" could finish.  The turn's end takes them. */
-	guard->spare_repositories = tree->began && !thorough;
+	guard->spare_repositories =
+	    tree->began && !thorough ? &tree->git : NULL;
 	for (int pass = 0; pass < PASSES_MAX && sweep.again; pass++) {
 		sweep.again = false;
 		if (guard_sweep(guard, tree->project, thorough, take, &sweep))

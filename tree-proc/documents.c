@@ -3,9 +3,13 @@
 #include <string.h>
 
 #include "lib/text/utf8.h"
+#include "lib/tools/edit.h"
+#include "tree-proc/links.h"
 #include "tree-proc/tree.h"
 
+#define INSTRUCTIONS "AGENTS.md"
 #define INSTRUCTIONS_MAX (32 * KIB)
+#define LINKS_MAX 8
 
 static const char *
 cause(void)
@@ -17,23 +21,89 @@ cause(void)
 	return strerror(errno);
 }
 
-static void
-read_instructions(struct tree *tree, struct buf *text)
+/* git's own files can hold a password, and no rule hides them. */
+static bool
+is_in_git(struct str path)
 {
-	if (folder_read_file(
-		tree->project, "AGENTS.md", text, INSTRUCTIONS_MAX) ||
-	    errno == ENOENT)
-		return;
-	if (errno == EFBIG) {
+	struct str part;
+
+	while (str_split(&path, '/', &part))
+		if (str_is_nocase(part, ".git"))
+			return true;
+	return false;
+}
+
+/* Replace path with the file that it leads to.  Returns why not, or NULL. */
+static const char *
+follow(const struct tree *tree, struct buf *path)
+{
+	struct buf next = { 0 };
+	const char *why = NULL;
+
+	for (int links = 0;
+	     why == NULL && links_through(&next, tree->project, path->ptr);
+	     links++) {
+		if (links == LINKS_MAX)
+			why = "it leads through too many links";
+		else if (!links_normalise(
+			     path, tree->setup.project, buf_str(&next)))
+			why = "it is a link that leads out of the project";
+		else if (is_in_git(buf_str(path)) ||
+		    scan_may_read(tree, buf_str(path)) != VERDICT_PERMIT)
+			why =
+			    "it is a link to a file that is hidden from the model";
+	}
+	buf_free(&next);
+	return why;
+}
+
+/* Returns why the text is of no use, or NULL. */
+static const char *
+read_instructions(struct tree *tree, const char *path, struct buf *text)
+{
+	bool whole =
+	    folder_read_beneath(tree->project, path, text, INSTRUCTIONS_MAX);
+
+	if (!whole && errno == ENOENT)
+		return strcmp(path, INSTRUCTIONS) == 0 ?
+		    NULL :
+		    "it is a link to a file that does not exist";
+	if (!whole && errno != EFBIG)
+		return cause();
+	if (edit_is_utf16(buf_str(text)))
+		return "it is in UTF-16; save it as UTF-8";
+	if (str_has_byte(buf_str(text), '\0'))
+		return "it holds NUL bytes, so it is binary or in UTF-16; save it as UTF-8 text";
+	if (str_starts(buf_str(text), "\xef\xbb\xbf"))
+		buf_consume(text, 3);
+	if (!whole) {
 		buf_truncate(text, text->len - utf8_unfinished(buf_str(text)));
 		child_notice(&tree->hub, NOTICE_WARNING,
-		    "AGENTS.md is cut: the model gets only its first %zu KiB",
+		    INSTRUCTIONS
+		    " is cut: the model gets only its first %zu KiB",
 		    INSTRUCTIONS_MAX / KIB);
-	} else {
-		child_notice(&tree->hub, NOTICE_WARNING,
-		    "AGENTS.md is not read: %s", cause());
-		buf_truncate(text, 0);
 	}
+	return NULL;
+}
+
+void
+documents_send_instructions(struct tree *tree)
+{
+	struct buf path = { 0 }, text = { 0 };
+	const char *why;
+
+	buf_add_text(&path, INSTRUCTIONS);
+	if (tree->setup.job == JOB_SESSION &&
+	    ((why = follow(tree, &path)) != NULL ||
+		(why = read_instructions(tree, path.ptr, &text)) != NULL)) {
+		child_notice(&tree->hub, NOTICE_WARNING,
+		    INSTRUCTIONS " is not read: %s", why);
+		buf_truncate(&text, 0);
+	}
+	SEND(&tree->hub, PROC_POLICY, document,
+	    .kind = DOCUMENT_PROJECT_INSTRUCTIONS, .content = buf_str(&text));
+	buf_free(&path);
+	buf_free(&text);
 }
 
 /* It can only tighten the rules, so doing without it would loosen them. */
@@ -55,17 +125,23 @@ read_conf(struct tree *tree, struct buf *text)
 void
 documents_send(struct tree *tree)
 {
-	struct buf instructions = { 0 }, conf = { 0 };
+	bool in_session = tree->setup.job == JOB_SESSION;
+	struct buf conf = { 0 }, git_state = { 0 };
+	struct file_status status;
 
 	read_conf(tree, &conf);
-	if (tree->setup.job == JOB_SESSION)
-		read_instructions(tree, &instructions);
-	SEND(&tree->hub, PROC_POLICY, document,
-	    .kind = DOCUMENT_PROJECT_INSTRUCTIONS,
-	    .content = buf_str(&instructions));
 	SEND(&tree->hub, PROC_POLICY, document, .kind = DOCUMENT_PROJECT_CONF,
 	    .content = buf_str(&conf));
-	SEND(&tree->hub, PROC_POLICY, document, .kind = DOCUMENT_GIT_STATE);
-	buf_free(&instructions);
+	/* Policy answers the configuration with scan, which has the rules. */
+	tree->instructions_wait = in_session &&
+	    folder_status(tree->project, INSTRUCTIONS, &status) &&
+	    S_ISLNK(status.mode);
+	if (!tree->instructions_wait)
+		documents_send_instructions(tree);
+	if (in_session)
+		git_state_describe(&git_state, tree);
+	SEND(&tree->hub, PROC_POLICY, document, .kind = DOCUMENT_GIT_STATE,
+	    .content = buf_str(&git_state));
 	buf_free(&conf);
+	buf_free(&git_state);
 }

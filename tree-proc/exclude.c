@@ -3,10 +3,7 @@
 #include <string.h>
 
 #include "tree-proc/exclude.h"
-
-#define GIT_INDEX_MAX (256 * MIB)
-#define GIT_ENTRY_FIXED 60 /* times, numbers and a SHA-1 */
-#define GIT_ENTRY_EXTENDED 0x4000
+#include "tree-proc/repository.h"
 
 /* These numbers are stored. */
 enum rule_kind {
@@ -35,11 +32,13 @@ compare_rules(const void *left, const void *right)
 }
 
 bool
-exclude_init(struct exclude *exclude, const struct str *stored)
+exclude_init(struct exclude *exclude, const struct str *stored,
+    struct shared_helper *git)
 {
 	struct cursor cursor = { 0 };
 
 	*exclude = (struct exclude){ .learning = stored == NULL,
+		.git = git,
 		.mutex = PTHREAD_MUTEX_INITIALIZER };
 	if (stored != NULL)
 		buf_add_str(&exclude->bytes, *stored);
@@ -69,13 +68,14 @@ exclude_free(struct exclude *exclude)
 }
 
 static const struct exclude_rule *
-recall(const struct exclude *exclude, enum rule_kind kind, struct str path)
+stored_rule(const struct exclude *exclude, enum rule_kind kind, struct str path)
 {
+	struct exclude_rule key = { .kind = kind, .path = path };
+
 	if (exclude->count == 0)
 		return NULL;
-	return bsearch(&(struct exclude_rule){ .kind = kind, .path = path },
-	    exclude->rules, exclude->count, sizeof(*exclude->rules),
-	    compare_rules);
+	return bsearch(&key, exclude->rules, exclude->count,
+	    sizeof(*exclude->rules), compare_rules);
 }
 
 /* A rule that there is no room for is not applied, which covers more. */
@@ -96,25 +96,13 @@ learn(struct exclude *exclude, enum rule_kind kind, struct str path,
 	return fits;
 }
 
-static void
-read_beneath(int fd, const char *path, struct buf *out, size_t max)
-{
-	struct folder folder;
-	const char *name;
-
-	if (folder_open_parent(&folder, fd, path, &name) &&
-	    !folder_read_file(folder.fd, name, out, max))
-		buf_truncate(out, 0);
-	folder_close(&folder);
-}
-
 /* Whether the folder has a rule of this kind, and its text. */
 static bool
 find_rule(struct exclude *exclude, enum rule_kind kind, struct str path, int fd,
     const struct folder_list *list, struct buf *text)
 {
 	bool repository = kind == RULE_REPOSITORY;
-	const struct exclude_rule *rule = recall(exclude, kind, path);
+	const struct exclude_rule *rule = stored_rule(exclude, kind, path);
 
 	buf_truncate(text, 0);
 	if (rule != NULL)
@@ -123,8 +111,10 @@ find_rule(struct exclude *exclude, enum rule_kind kind, struct str path, int fd,
 		return rule != NULL;
 	if (folder_find(list, repository ? ".git" : ".gitignore") == NULL)
 		return false;
-	read_beneath(fd, repository ? ".git/info/exclude" : ".gitignore", text,
-	    IGNORE_FILE_MAX);
+	if (!folder_read_beneath(fd,
+		repository ? ".git/info/exclude" : ".gitignore", text,
+		IGNORE_FILE_MAX))
+		buf_truncate(text, 0);
 	return learn(exclude, kind, path, buf_str(text));
 }
 
@@ -160,99 +150,31 @@ exclude_leave(struct exclude_scope *scope)
 	buf_free(&scope->tracked);
 }
 
-static uint64_t
-take_big_endian(struct cursor *cursor, size_t width)
-{
-	uint64_t value = 0;
-
-	while (width-- > 0)
-		value = value << 8 | cursor_uint(cursor, 1);
-	return value;
-}
-
-/* Version 4 says how much of the previous name to drop. */
-static uint64_t
-take_drop(struct cursor *cursor)
-{
-	uint64_t byte = cursor_uint(cursor, 1), value = byte & 0x7f;
-
-	while ((byte & 0x80) != 0) {
-		byte = cursor_uint(cursor, 1);
-		value = (value + 1) << 7 | (byte & 0x7f);
-	}
-	return value;
-}
-
-/* One entry of gitformat-index(5).  name holds the previous entry's. */
-static bool
-take_git_entry(struct cursor *cursor, uint64_t version, struct buf *name)
-{
-	size_t before = cursor->rest.len, len;
-	uint64_t drop = name->len;
-
-	cursor_bytes(cursor, GIT_ENTRY_FIXED);
-	if ((take_big_endian(cursor, 2) & GIT_ENTRY_EXTENDED) != 0)
-		cursor_bytes(cursor, 2);
-	if (version == 4)
-		drop = take_drop(cursor);
-	if (cursor->failed || cursor->rest.len == 0 || drop > name->len)
-		return false;
-	len = strnlen(cursor->rest.ptr, cursor->rest.len);
-	buf_truncate(name, name->len - drop);
-	buf_add_str(name, cursor_bytes(cursor, len));
-	cursor_bytes(
-	    cursor, version == 4 ? 1 : 8 - (before - cursor->rest.len) % 8);
-	return !cursor->failed && name->len <= FOLDER_PATH_MAX;
-}
-
-void
-exclude_tracked(struct buf *out, struct str index)
-{
-	struct cursor cursor = { .rest = index };
-	struct buf name = { 0 };
-	bool is_index = str_is(cursor_bytes(&cursor, 4), "DIRC");
-	uint64_t version = take_big_endian(&cursor, 4);
-	uint64_t count = take_big_endian(&cursor, 4);
-	size_t last = out->len;
-
-	while (is_index && version >= 2 && version <= 4 && count-- > 0 &&
-	    take_git_entry(&cursor, version, &name)) {
-		const char *slash = strrchr(buf_text(&name), '/');
-		struct str folder = { name.ptr,
-			slash != NULL ? (size_t)(slash - name.ptr) + 1 : 0 };
-
-		if (folder.len == 0 ||
-		    str_equal(folder, str_slice(buf_str(out), last, out->len)))
-			continue;
-		buf_add_byte(out, '\0');
-		last = out->len;
-		buf_add_str(out, folder);
-	}
-	buf_free(&name);
-}
-
 static bool
 is_tracked(
     struct exclude *exclude, struct exclude_scope *repository, struct str path)
 {
-	struct buf bytes = { 0 };
+	struct str tracked;
+	struct buf wanted = { 0 };
 	bool found;
 
 	pthread_mutex_lock(&exclude->mutex);
 	if (!repository->index_read) {
-		read_beneath(
-		    repository->fd, ".git/index", &bytes, GIT_INDEX_MAX);
-		exclude_tracked(&repository->tracked, buf_str(&bytes));
+		buf_add_byte(&repository->tracked, '\0');
+		repository->index_known = repository_tracked(
+		    exclude->git, &repository->tracked, repository->fd);
 		repository->index_read = true;
 	}
 	pthread_mutex_unlock(&exclude->mutex);
-	buf_set(&bytes, STR("\0"));
-	buf_add_str(&bytes, str_slice(path, repository->prefix, path.len));
-	buf_add_byte(&bytes, '/');
-	found = str_find(buf_str(&repository->tracked), buf_str(&bytes)) !=
-	    STR_NONE;
-	buf_free(&bytes);
-	return found;
+	tracked = buf_str(&repository->tracked);
+	buf_add_byte(&wanted, '\0');
+	buf_add_str(&wanted, str_slice(path, repository->prefix, path.len));
+	buf_add_byte(&wanted, '/');
+	found = str_find(tracked, buf_str(&wanted)) != STR_NONE;
+	wanted.ptr[wanted.len - 1] = '\0';
+	found = found || str_find(tracked, buf_str(&wanted)) != STR_NONE;
+	buf_free(&wanted);
+	return found || !repository->index_known;
 }
 
 bool
@@ -262,7 +184,7 @@ exclude_folder(
 	if (!ignore_entry(scope->ignore, path, true))
 		return false;
 	if (!exclude->learning)
-		return recall(exclude, RULE_TRACKED, path) == NULL;
+		return stored_rule(exclude, RULE_TRACKED, path) == NULL;
 	return scope->repository == NULL ||
 	    !is_tracked(exclude, scope->repository, path) ||
 	    !learn(exclude, RULE_TRACKED, path, STR(""));

@@ -10,6 +10,7 @@
 
 #include "lib/path/ignore.h"
 #include "tree-proc/folder.h"
+#include "tree-proc/helpers.h"
 
 #define EXCLUDE_MAX (64 * MIB)
 
@@ -17,6 +18,7 @@ struct exclude_rule;
 
 struct exclude {
 	bool learning;
+	struct shared_helper *git;
 	pthread_mutex_t mutex;
 	struct buf bytes; /* the rules, as they are stored */
 	struct exclude_rule *rules;
@@ -31,11 +33,13 @@ struct exclude_scope {
 	int fd;
 	size_t prefix; /* the length of its path, with the slash */
 	bool index_read;
-	struct buf tracked;
+	bool index_known;   /* if not, every folder counts as tracked */
+	struct buf tracked; /* a NUL, and then as for GIT_INDEX */
 };
 
 /* With NULL, start learning.  False if the bytes are malformed. */
-bool exclude_init(struct exclude *, const struct str *stored);
+bool exclude_init(
+    struct exclude *, const struct str *stored, struct shared_helper *git);
 void exclude_free(struct exclude *);
 
 void exclude_enter(struct exclude *, struct exclude_scope *,
@@ -43,11 +47,5 @@ void exclude_enter(struct exclude *, struct exclude_scope *,
     const struct folder_list *);
 bool exclude_folder(struct exclude *, struct exclude_scope *, struct str path);
 void exclude_leave(struct exclude_scope *);
-
-/*
- * Append "\0folder/" for each folder in which a git index has a file, as far
- * as it can be read.
- */
-void exclude_tracked(struct buf *, struct str index);
 
 #endif

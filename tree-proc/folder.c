@@ -291,10 +291,12 @@ folder_list(int fd, struct folder_list *list)
 const struct folder_entry *
 folder_find(const struct folder_list *list, const char *name)
 {
+	struct folder_entry key = { .name = name };
+
 	if (list->count == 0)
 		return NULL;
-	return bsearch(&(struct folder_entry){ .name = name }, list->entries,
-	    list->count, sizeof(*list->entries), compare_entries);
+	return bsearch(&key, list->entries, list->count, sizeof(*list->entries),
+	    compare_entries);
 }
 
 void
@@ -333,6 +335,18 @@ folder_read_file(int at, const char *name, struct buf *out, size_t max)
 		errno = EFBIG;
 	}
 	return got == 0;
+}
+
+bool
+folder_read_beneath(int root, const char *path, struct buf *out, size_t max)
+{
+	struct folder folder;
+	const char *name;
+	bool ok = folder_open_parent(&folder, root, path, &name) &&
+	    folder_read_file(folder.fd, name, out, max);
+
+	folder_close(&folder);
+	return ok;
 }
 
 bool

@@ -77,6 +77,7 @@ size_t folder_join(struct buf *path, const char *name);
 
 /* These append.  Past max bytes, errno is EFBIG and the first max are kept. */
 bool folder_read_file(int at, const char *name, struct buf *, size_t max);
+bool folder_read_beneath(int root, const char *path, struct buf *, size_t max);
 bool folder_read_link(int at, const char *name, struct buf *);
 
 /* For our own files: open a private folder, made if need be. */

@@ -190,8 +190,9 @@ survey_with(struct pass *pass, int project,
 		.git_writable = pass->guard->git_writable,
 		.memory = &pass->guard->memory,
 		.thorough = pass->thorough,
-		.spare_repositories =
-		    pass->intruder != NULL && pass->guard->spare_repositories,
+		.spare_repositories = pass->intruder != NULL ?
+		    pass->guard->spare_repositories :
+		    NULL,
 		.targets = buf_str(&pass->guard->targets),
 		.cancel = cancel,
 		.visit = visit,

@@ -44,9 +44,9 @@ struct guard {
 	bool git_writable;
 	struct buf filter_bytes;
 	struct pathfilter *filter;
-	struct buf targets;      /* as in struct survey */
-	bool spare_repositories; /* likewise */
-	struct known *known;     /* sorted by inode */
+	struct buf targets;                       /* as in struct survey */
+	struct shared_helper *spare_repositories; /* likewise */
+	struct known *known;                      /* sorted by inode */
 	size_t count;
 	size_t body_bytes;
 	uint64_t deadline; /* if not 0, what is newer is the user's */

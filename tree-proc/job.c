@@ -49,8 +49,10 @@ static void PRINTF(2, 3) say(struct tree *tree, const char *format, ...)
 	buf_free(&line);
 }
 
-/* What ran on after a turn may be mixed with the user's work: only "all" has
- * it. */
+/*
+ * A gap is what changed between turns while a command ran on.  It may hold the
+ * user's own work, so only "all" includes it.
+ */
 static bool
 is_chosen(const struct choice *choice, const struct step *step)
 {
@@ -105,6 +107,14 @@ omit(void *context, struct str path, const char *what)
 	mention_add(&((struct tally *)context)->paths, path, what);
 }
 
+static struct shared_helper *
+helper_for(void *context, struct str path)
+{
+	struct tree *tree = ((struct tally *)context)->tree;
+
+	return scan_may_read(tree, path) == VERDICT_PERMIT ? &tree->diff : NULL;
+}
+
 static void
 diff(struct tree *tree, const struct journal *journal)
 {
@@ -113,6 +123,7 @@ diff(struct tree *tree, const struct journal *journal)
 		.brief = tree->setup.job == JOB_SESSION,
 		.emit = emit,
 		.omit = omit,
+		.helper_for = helper_for,
 		.context = &tally };
 	struct choice choice;
 	bool ok;

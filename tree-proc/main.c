@@ -108,11 +108,27 @@ on_timer(int fd UNUSED, short events UNUSED, void *tree)
 }
 
 static void
+report_git(struct tree *tree)
+{
+	helpers_report(&tree->git, &tree->hub,
+	    "git's files are not read, and checkpoints may take in ignored folders too");
+}
+
+static void
+report_diff(struct tree *tree)
+{
+	helpers_report(&tree->diff, &tree->hub,
+	    "file tools cannot write, and diffs show more lines as replaced");
+}
+
+static void
 on_finished(void *context)
 {
 	struct tree *tree = context;
 	struct str error = utf8_head(buf_str(&tree->error), ERROR_MAX);
 
+	report_git(tree);
+	report_diff(tree);
 	switch (tree->running) {
 	case TASK_SCAN:
 		tree->scanned = true;
@@ -126,8 +142,10 @@ on_finished(void *context)
 		    .turn = tree->request.turn, .error = error);
 		break;
 	case TASK_END:
-		tree->phase = PHASE_IDLE;
-		tree->watching = tree->lingering && !tree->finishing;
+		if (tree->phase == PHASE_ENDING) {
+			tree->phase = PHASE_IDLE;
+			tree->watching = tree->lingering;
+		}
 		tree->wanted &= ~TASK_BIT(TASK_SWEEP);
 		SEND(&tree->hub, PROC_POLICY, checkpoint_ended, 0);
 		break;
@@ -151,43 +169,39 @@ on_scan(void *context, const struct imsg *message)
 {
 	struct tree *tree = context;
 
-	if (tree->read_filter != NULL)
-		channel_violation(message, "a second time");
 	if ((tree->read_filter = pathfilter_load(message->scan.read_filter)) ==
 		NULL ||
 	    !guard_init(&tree->guard, message->scan.write_filter,
 		tree->conf.git_writable))
 		channel_violation(message, "a malformed filter");
-	if (!tree->finishing)
-		want(tree, TASK_SCAN);
+	if (tree->phase == PHASE_FINISHING)
+		return;
+	if (tree->instructions_wait)
+		documents_send_instructions(tree);
+	tree->phase = PHASE_IDLE;
+	want(tree, TASK_SCAN);
 }
 
 static void
 on_preview_get(void *tree, const struct imsg *message)
 {
 	preview_answer(tree, message);
-}
-
-/* Once the session is ending, what policy had already sent is of no use. */
-static bool
-in_session(const struct tree *tree, const struct imsg *message)
-{
-	if (tree->setup.job != JOB_SESSION || tree->read_filter == NULL)
-		channel_violation(message, "outside a session, or before scan");
-	return !tree->finishing;
+	report_diff(tree);
 }
 
 static void
 on_checkpoint_begin(void *context, const struct imsg *message)
 {
 	struct tree *tree = context;
+	uint64_t turn = message->checkpoint_begin.turn;
 
-	if (!in_session(tree, message))
+	if (tree->phase == PHASE_FINISHING)
 		return;
-	if (tree->phase == PHASE_TAKING || tree->phase == PHASE_ENDING)
-		channel_violation(message, "the last one is not answered");
+	/* Undo finds a turn by its number. */
+	if (turn == TURN_LAST || turn == TURN_ALL || turn < tree->next.turn)
+		channel_violation(message, "a reserved or earlier turn");
 	tree->phase = PHASE_TAKING;
-	tree->next.turn = message->checkpoint_begin.turn;
+	tree->next.turn = turn;
 	want(tree, TASK_BEGIN);
 }
 
@@ -199,10 +213,10 @@ on_checkpoint_end(void *context, const struct imsg *message)
 
 	SEND(&tree->hub, PROC_AGENTD, show_after,
 	    .clock = message->checkpoint_end.clock);
-	if (!in_session(tree, message))
+	if (tree->phase == PHASE_FINISHING)
 		return;
-	if (tree->phase == PHASE_IDLE || tree->phase == PHASE_ENDING)
-		channel_violation(message, "no turn is under way");
+	if (message->checkpoint_end.turn != tree->next.turn)
+		channel_violation(message, "not the turn that is under way");
 	if (changed != 0 || tree->watching) {
 		tree->phase = PHASE_ENDING;
 		tree->next.lingering = changed == CHANGED_LINGERING ||
@@ -221,11 +235,11 @@ on_checkpoint_end(void *context, const struct imsg *message)
 }
 
 static void
-on_sweep(void *context, const struct imsg *message)
+on_sweep(void *context, const struct imsg *message UNUSED)
 {
 	struct tree *tree = context;
 
-	if (in_session(tree, message)) {
+	if (tree->phase != PHASE_FINISHING) {
 		tree->watching = true;
 		want(tree, TASK_SWEEP);
 	}
@@ -240,10 +254,23 @@ finish(struct tree *tree)
 		tree->wanted |= TASK_BIT(TASK_DROP);
 	}
 	withdraw(tree, TASK_SCAN);
-	tree->phase = PHASE_IDLE;
-	tree->finishing = true;
+	tree->phase = PHASE_FINISHING;
 	tree->watching = false;
 	want(tree, TASK_FINISH);
+}
+
+/* TREE_FINISH may come at any time, so the table cannot say this. */
+static bool
+may_start(const struct tree *tree, uint64_t job)
+{
+	if (is_running(tree, TASK_JOB) ||
+	    (tree->wanted & TASK_BIT(TASK_JOB)) != 0)
+		return false;
+	if (tree->phase == PHASE_STORE)
+		return tree->project < 0 ? job == TREE_PRUNE : job <= TREE_REDO;
+	return job <= TREE_PUT_BACK &&
+	    (tree->phase == PHASE_STARTING || tree->phase == PHASE_IDLE ||
+		tree->phase == PHASE_FINISHING);
 }
 
 static void
@@ -256,9 +283,7 @@ on_tree_job(void *context, const struct imsg *message)
 		finish(tree);
 		return;
 	}
-	if (kind > TREE_PRUNE || tree->setup.job == JOB_CHECK ||
-	    tree->phase != PHASE_IDLE || is_running(tree, TASK_JOB) ||
-	    (tree->wanted & TASK_BIT(TASK_JOB)) != 0)
+	if (!may_start(tree, kind))
 		channel_violation(message, "not now");
 	tree->next.job = (enum tree_job)kind;
 	tree->next.argument = message->tree_job.argument;
@@ -270,10 +295,10 @@ on_limit(void *context, const struct imsg *message)
 {
 	struct tree *tree = context;
 
-	if (tree->finishing)
+	if (tree->phase == PHASE_FINISHING)
 		return;
-	if (tree->read_filter != NULL || tree->worker.task != NULL)
-		channel_violation(message, "after scan");
+	if (tree->worker.task != NULL)
+		channel_violation(message, "a job is running");
 	child_limit(&tree->conf, message);
 	tree->store.limit = conf_limit(&tree->conf, LIMIT_STORE);
 }
@@ -283,31 +308,45 @@ on_sandbox_watch(void *context, const struct imsg *message)
 {
 	struct tree *tree = context;
 
-	if (tree->sandbox >= 0)
-		channel_violation(message, "a second time");
 	tree->sandbox = message->fd;
 }
 
-/* If the front end has died, a command may still be changing the project. */
+/* If the supervisor has died, a command may still be changing the project. */
 static void
 await_sandbox(const struct tree *tree)
 {
-	if (tree->sandbox >= 0 && !tree->finishing &&
-	    (tree->phase == PHASE_TURN || tree->watching))
+	if (tree->sandbox >= 0 && (tree->phase == PHASE_TURN || tree->watching))
 		poll(
 		    &(struct pollfd){ .fd = tree->sandbox }, 1, REAPER_WAIT_MS);
 }
 
 static const struct handler handlers[MSG_COUNT] = {
-	[MSG_limit] = { on_limit, ANY_PHASE, MANY },
-	[MSG_sandbox_watch] = { on_sandbox_watch, ANY_PHASE, MANY },
-	[MSG_scan] = { on_scan, ANY_PHASE, MANY },
-	[MSG_preview_get] = { on_preview_get, ANY_PHASE, MANY },
-	[MSG_checkpoint_begin] = { on_checkpoint_begin, ANY_PHASE, MANY },
-	[MSG_checkpoint_end] = { on_checkpoint_end, ANY_PHASE, MANY },
-	[MSG_sweep] = { on_sweep, ANY_PHASE, MANY },
+	[MSG_limit] = { on_limit, IN(PHASE_STARTING) | IN(PHASE_FINISHING),
+	    MANY },
+	[MSG_scan] = { on_scan, IN(PHASE_STARTING) | IN(PHASE_FINISHING),
+	    ONCE },
+	[MSG_sandbox_watch] = { on_sandbox_watch,
+	    IN(PHASE_STARTING) | IN(PHASE_IDLE) | IN(PHASE_TAKING) |
+		IN(PHASE_TURN) | IN(PHASE_ENDING),
+	    ONCE },
+	[MSG_checkpoint_begin] = { on_checkpoint_begin,
+	    IN(PHASE_IDLE) | IN(PHASE_TURN) | IN(PHASE_FINISHING), MANY },
+	[MSG_preview_get] = { on_preview_get,
+	    IN(PHASE_TAKING) | IN(PHASE_TURN) | IN(PHASE_FINISHING) |
+		IN(PHASE_CHECK),
+	    MANY },
+	[MSG_sweep] = { on_sweep,
+	    IN(PHASE_TAKING) | IN(PHASE_TURN) | IN(PHASE_FINISHING), MANY },
+	[MSG_checkpoint_end] = { on_checkpoint_end,
+	    IN(PHASE_TAKING) | IN(PHASE_TURN) | IN(PHASE_FINISHING), MANY },
 	[MSG_tree_job] = { on_tree_job, ANY_PHASE, MANY },
 };
+
+static unsigned
+current_phase(void *tree, const struct imsg *message UNUSED)
+{
+	return ((struct tree *)tree)->phase;
+}
 
 static int
 open_root(const char *path)
@@ -343,6 +382,11 @@ tree_init(struct tree *tree)
 	    (tree->timer = evtimer_new(tree->hub.base, on_timer, tree)) == NULL)
 		fatal("cannot start");
 	worker_init(&tree->worker, &tree->hub, on_finished);
+	helpers_open(&tree->diff, setup, PROC_DIFF);
+	helpers_open(&tree->git, setup, PROC_GIT);
+	tree->hub.phase = current_phase;
+	if (setup->job != JOB_SESSION)
+		tree->phase = has_store ? PHASE_STORE : PHASE_CHECK;
 	tree->journal = JOURNAL_CLOSED;
 	tree->project = has_project ? open_root(setup->project) : -1;
 	store_init(&tree->store, has_store ? open_root(setup->store) : -1,
@@ -364,8 +408,7 @@ main(void)
 	child_init(
 	    &tree.hub, &tree.setup, &tree.conf, PROC_TREE, handlers, &tree);
 	tree_init(&tree);
-	/* Policy awaits the documents, so this note precedes the first prompt.
-	 */
+	/* Policy awaits the documents, so it hears of an undo before a turn. */
 	if (tree.setup.job == JOB_SESSION &&
 	    (tree.setup.flags & FLAG_RESUME) != 0) {
 		want(&tree, TASK_RESUME);

@@ -1,14 +1,13 @@
 /* Write git's patch format: modes, links, quoted names and binary files. */
 #include <errno.h>
 #include <inttypes.h>
+#include <sha1.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/text/diff.h"
 #include "tree-proc/changes.h"
 #include "tree-proc/folder.h"
 #include "tree-proc/patch.h"
-#include "tree-proc/sha1.h"
 
 #define TEXT_MAX (16 * MIB) /* a larger file is taken as binary */
 #define LITERAL_LINE 52
@@ -124,15 +123,16 @@ put_literal(struct patch *patch, const struct node *node)
 static bool
 add_to_sha1(void *sha1, struct str bytes)
 {
-	sha1_add(sha1, bytes);
+	SHA1Update(sha1, (const uint8_t *)bytes.ptr, bytes.len);
 	return true;
 }
 
+/* git applies a binary patch only if it names both blobs by their SHA-1. */
 static bool
 put_git_name(struct patch *patch, const char *lead, const struct node *node)
 {
-	struct sha1 sha1;
-	char *header;
+	char hex[SHA1_DIGEST_STRING_LENGTH], *header;
+	SHA1_CTX sha1;
 
 	buf_add_text(&patch->out, lead);
 	if (node == NULL) {
@@ -140,12 +140,12 @@ put_git_name(struct patch *patch, const char *lead, const struct node *node)
 		return true;
 	}
 	header = xasprintf("blob %" PRIu64, node->size);
-	sha1_begin(&sha1);
-	sha1_add(&sha1, (struct str){ header, strlen(header) + 1 });
+	SHA1Init(&sha1);
+	add_to_sha1(&sha1, (struct str){ header, strlen(header) + 1 });
 	free(header);
 	if (!store_stream(patch->store, &node->hash, add_to_sha1, &sha1))
 		return false;
-	sha1_end(&sha1, &patch->out);
+	buf_add_text(&patch->out, SHA1End(&sha1, hex));
 	return true;
 }
 
@@ -183,8 +183,10 @@ put_contents(struct patch *patch, struct str path, const struct node *old,
 		 errno == EFBIG) {
 		ok = put_binary(patch, old, new);
 	} else if (ok && before.len + after.len > 0) {
-		diff_header(&patch->out, path, old != NULL, new != NULL);
-		diff_hunks(&patch->out, buf_str(&before), buf_str(&after));
+		diff_header(&patch->out, old != NULL ? path : STR(""),
+		    new != NULL ? path : STR(""));
+		helpers_diff(patch->helper_for(patch->context, path),
+		    &patch->out, buf_str(&before), buf_str(&after));
 	}
 	buf_free(&before);
 	buf_free(&after);

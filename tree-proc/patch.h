@@ -2,6 +2,7 @@
 #ifndef TREE_PATCH_H
 #define TREE_PATCH_H
 
+#include "tree-proc/helpers.h"
 #include "tree-proc/listing.h"
 
 struct patch_change;
@@ -13,6 +14,8 @@ struct patch {
 	void (*emit)(void *context, struct str); /* at most PATCH_PIECE bytes */
 	/* Called for each change that a patch cannot express. */
 	void (*omit)(void *context, struct str path, const char *what);
+	/* agentd-diff, or NULL if it must not see this file. */
+	struct shared_helper *(*helper_for)(void *context, struct str path);
 	void *context;
 
 	struct patch_change *changes;

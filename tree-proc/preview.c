@@ -1,208 +1,248 @@
-/* Work out what write_file or edit_file would do, without doing it. */
+/*
+ * Show what a call would do to one file, without doing it.  agentd-diff works
+ * out the new content.  The diff is printed here, from that content, and expect
+ * holds its hash, so the runner writes what was shown or nothing.
+ */
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/fields.h"
-#include "lib/text/diff.h"
 #include "lib/text/escape.h"
-#include "lib/text/utf8.h"
-#include "lib/tools/edit.h"
 #include "lib/tools/tools.h"
+#include "tree-proc/links.h"
 #include "tree-proc/tree.h"
 
 #define DIFF_MAX (7 * MIB)
-#define ERROR_MAX (16 * KIB)
 
-struct preview {
+struct file {
 	struct str path;
 	bool exists;
-	struct buf old;
+	struct buf bytes;
+	enum verdict reading;
+};
+
+struct preview {
+	struct tree *tree;
+	struct file old;     /* what is at the target's path now */
+	struct file moved;   /* the source, if it is another file */
+	struct file *source; /* one of those two */
+	bool quotes;
+	struct str moves_to; /* if another target is made from this one */
+
 	struct edit edit;
-	struct buf diff;
+	struct buf diff, expect, link;
 	struct diff_counts counts;
 };
 
 static bool
-is_plain(struct str path)
+refuse(struct preview *preview, const struct file *file, const char *why)
 {
-	struct str part;
-
-	if (path.len == 0 || str_has_byte(path, '\0'))
-		return false;
-	while (str_split(&path, '/', &part))
-		if (part.len == 0 || str_is(part, ".."))
-			return false;
-	return true;
-}
-
-static bool
-refuse(struct preview *preview, const char *why)
-{
-	escape_line(&preview->edit.error, preview->path);
+	buf_truncate(&preview->edit.error, 0);
+	escape_line(
+	    &preview->edit.error, str_slice(file->path, 0, FOLDER_PATH_MAX));
 	buf_printf(&preview->edit.error, ": %s", why);
 	return false;
 }
 
-/* name is the part of the path that is a link. */
+/* A source is a target too, and its own preview reports its link. */
 static bool
-refuse_link(struct preview *preview, int project, const char *name)
+refuse_link(struct preview *preview, const struct file *file)
 {
-	size_t len = (size_t)(name - preview->path.ptr) + strcspn(name, "/");
-	char *link = str_dup(str_slice(preview->path, 0, len));
-	struct buf target = { 0 }, *error = &preview->edit.error;
-	struct folder folder;
-
-	if (folder_open_parent(&folder, project, link, &name))
-		folder_read_link(folder.fd, name, &target);
-	escape_line(error, str_from(link));
-	buf_add_text(error, " is a link to ");
-	escape_line(error, buf_str(&target));
-	buf_add_text(error, ", and file tools follow no link; use its target");
-	folder_close(&folder);
-	buf_free(&target);
-	free(link);
+	links_through(&preview->link, preview->tree->project, file->path.ptr);
+	refuse(preview, file, "it leads through a link to ");
+	escape_line(&preview->edit.error, buf_str(&preview->link));
+	buf_add_text(&preview->edit.error, "; use that path");
+	if (file != &preview->old)
+		buf_truncate(&preview->link, 0);
 	return false;
 }
 
 static bool
-read_old(struct preview *preview, int project)
+read_file(struct preview *preview, struct file *file)
 {
-	struct folder folder;
-	const char *name;
-
-	preview->exists =
-	    folder_open_parent(&folder, project, preview->path.ptr, &name) &&
-	    folder_read_file(folder.fd, name, &preview->old, EDIT_FILE_MAX);
-	folder_close(&folder);
-	if (preview->exists || errno == ENOENT)
+	if (!links_is_normal(file->path))
+		return refuse(preview, file,
+		    str_is(file->path, ".") ?
+			"it is a folder" :
+			"it is not a file in the project");
+	file->reading = scan_may_read(preview->tree, file->path);
+	file->exists = folder_read_beneath(preview->tree->project,
+	    file->path.ptr, &file->bytes, EDIT_FILE_MAX);
+	if (file->exists || errno == ENOENT)
 		return true;
 	switch (errno) {
 	case ELOOP:
-		return refuse_link(preview, project, name);
+		return refuse_link(preview, file);
 	case EISDIR:
-		return refuse(preview, "it is a folder");
+		return refuse(preview, file, "it is a folder");
 	case ENXIO:
-		return refuse(preview, "it is not a regular file");
+		return refuse(preview, file, "it is not a regular file");
 	case EFBIG:
-		return refuse(preview,
+		return refuse(preview, file,
 		    "it is larger than 16 MiB; change it with a command");
 	default:
-		return refuse(preview, strerror(errno));
+		return refuse(preview, file, strerror(errno));
 	}
 }
 
-/* A mask moves with its file when a command renames a folder above it. */
+/*
+ * The helper's errors go to the model, so it is given no file that the model
+ * may not read.  The exception is an edit under "ask read", which cannot be
+ * shown otherwise; from then on, none of the helper's words are passed on.
+ */
 static bool
-is_masked(const struct tree *tree, struct str path)
+apply(struct preview *preview, const struct imsg *message)
 {
-	bool found = false;
+	struct tree *tree = preview->tree;
+	const struct file *source = preview->source;
+	bool private = source->exists && source->reading != VERDICT_PERMIT;
+	const char *fault;
 
-	for (size_t end = 1; tree->scanned && end <= path.len && !found;
-	     end++) {
-		struct file_status status;
-		char *part;
-
-		if (end < path.len && path.ptr[end] != '/')
-			continue;
-		part = str_dup(str_slice(path, 0, end));
-		found = folder_status(tree->project, part, &status) &&
-		    identities_have(&tree->masked, &status);
-		free(part);
-	}
-	return found;
-}
-
-static enum verdict
-may_read(const struct tree *tree, struct str path)
-{
-	if (is_masked(tree, path))
-		return VERDICT_DENY;
-	if (tree->read_filter == NULL)
-		return VERDICT_PERMIT;
-	return pathfilter_by_rule(tree->read_filter, path, false);
-}
-
-/* An error goes to the model, and even a failed match says something. */
-static bool
-apply(struct preview *preview, uint64_t tool, struct str arguments,
-    enum verdict reading)
-{
-	struct str old = buf_str(&preview->old);
-	const struct str *current = preview->exists ? &old : NULL;
-
-	if (tool == TOOL_WRITE_FILE)
-		return edit_write(&preview->edit, current, arguments);
-	if (current != NULL && reading == VERDICT_DENY)
-		return refuse(preview,
+	if (private && preview->quotes && source->reading == VERDICT_DENY)
+		return refuse(preview, source,
 		    "the rules deny reading it, so it cannot be edited");
-	if (edit_replace(&preview->edit, current, arguments))
-		return true;
-	if (current == NULL || reading == VERDICT_PERMIT)
-		return false;
-	buf_truncate(&preview->edit.error, 0);
-	return refuse(preview, "the edit does not apply; read the file first");
+	tree->diff_saw_private |= private && preview->quotes;
+	fault = helpers_edit(&tree->diff,
+	    IMSG(edit_apply, .tool = message->preview_get.tool,
+		.target = message->preview_get.target, .exists = source->exists,
+		.old = private && !preview->quotes ? STR("") :
+						     buf_str(&source->bytes),
+		.arguments = message->preview_get.arguments),
+	    &preview->edit);
+	if (fault != NULL) {
+		refuse(preview, &preview->old, "the change cannot be shown: ");
+		buf_printf(&preview->edit.error,
+		    "agentd-diff %s, so file tools cannot write until agentd is restarted",
+		    fault);
+	} else if (preview->edit.error.len > 0 && tree->diff_saw_private) {
+		refuse(preview, source,
+		    "the edit does not apply; read the file first");
+	}
+	return preview->edit.error.len == 0;
 }
 
+/* Append the diff from a file to new, which is at path; or with no path, gone.
+ */
 static void
-show(struct preview *preview, const char *old_is_hidden)
+add_diff(struct preview *preview, const struct file *file, struct str path,
+    struct str new, bool with_old)
 {
-	buf_truncate(&preview->diff, 0);
-	if (old_is_hidden != NULL)
+	bool denied = file->reading == VERDICT_DENY;
+	struct str old = buf_str(&file->bytes);
+	struct diff_counts counts;
+
+	if (file->exists && (denied || !with_old)) {
 		buf_printf(&preview->diff,
-		    "All %zu old bytes are replaced. They are not shown: %s.\n",
-		    preview->old.len, old_is_hidden);
-	diff_header(&preview->diff, preview->path, preview->exists, true);
-	preview->counts = diff_hunks(&preview->diff,
-	    old_is_hidden != NULL ? STR("") : buf_str(&preview->old),
-	    buf_str(&preview->edit.content));
+		    "All %zu old bytes are %s. They are not shown: %s.\n",
+		    old.len, path.len > 0 ? "replaced" : "deleted",
+		    denied ? "the rules deny reading them" :
+			     "there are too many");
+		old = STR("");
+	}
+	diff_header(&preview->diff, file->exists ? file->path : STR(""), path);
+	counts = helpers_diff(
+	    file->reading == VERDICT_PERMIT ? &preview->tree->diff : NULL,
+	    &preview->diff, old, new);
+	preview->counts.added += counts.added;
+	preview->counts.removed += counts.removed;
+}
+
+/* A move's changed lines are shown once, with the target that it makes. */
+static void
+show(struct preview *preview, bool with_old)
+{
+	const struct file *old = &preview->old;
+
+	buf_truncate(&preview->diff, 0);
+	preview->counts = (struct diff_counts){ 0 };
+	if (preview->edit.removes && preview->moves_to.len > 0) {
+		diff_name(&preview->diff, "", old->path);
+		buf_add_text(&preview->diff, " is moved to ");
+		diff_name(&preview->diff, "", preview->moves_to);
+		buf_add_byte(&preview->diff, '\n');
+		return;
+	}
+	if (preview->edit.removes || (preview->source != old && old->exists))
+		add_diff(preview, old, STR(""), STR(""), with_old);
+	if (!preview->edit.removes)
+		add_diff(preview, preview->source, old->path,
+		    buf_str(&preview->edit.content), with_old);
 }
 
 static void
-make_diff(struct preview *preview, enum verdict reading)
+make(struct preview *preview, const struct imsg *message)
 {
-	show(preview,
-	    preview->exists && reading == VERDICT_DENY ?
-		"the rules deny reading them" :
-		NULL);
+	struct str old = buf_str(&preview->old.bytes);
+
+	if ((preview->source != &preview->old &&
+		!read_file(preview, preview->source)) ||
+	    !apply(preview, message))
+		return;
+	show(preview, true);
 	if (preview->diff.len > DIFF_MAX)
-		show(preview, "there are too many");
+		show(preview, false);
 	if (preview->diff.len > DIFF_MAX) {
 		buf_truncate(&preview->diff, 0);
-		refuse(preview,
+		refuse(preview, &preview->old,
 		    "the change is too large to show; make it in parts, or with a command");
+		return;
 	}
+	edit_expect(&preview->expect, preview->old.exists ? &old : NULL);
+	edit_expect_result(&preview->expect, &preview->edit);
+}
+
+/* Take from the tool's descriptor what this target is. */
+static void
+find_target(struct preview *preview, const struct imsg *message)
+{
+	uint64_t tool = message->preview_get.tool;
+	uint64_t target = message->preview_get.target;
+	struct tool_target targets[TOOL_TARGETS_MAX];
+	struct toolset toolset;
+	size_t count = 0;
+
+	toolset_init(&toolset, &preview->tree->conf);
+	if (tool < toolset.count && toolset.tools[tool].class == CLASS_WRITE &&
+	    fields_valid(message->preview_get.arguments))
+		count = tools_targets(&toolset.tools[tool],
+		    message->preview_get.arguments, targets,
+		    &preview->edit.error);
+	if (target >= count)
+		channel_violation(message, "not a target of a write");
+	if (!str_equal(preview->moved.path, preview->old.path))
+		preview->source = &preview->moved;
+	preview->quotes =
+	    targets[target].quotes || preview->source != &preview->old;
+	for (size_t i = 0; i < count; i++)
+		if (i != target && targets[i].source == target)
+			preview->moves_to = targets[i].path;
 }
 
 void
 preview_answer(struct tree *tree, const struct imsg *message)
 {
-	struct str arguments = message->preview_get.arguments, old;
-	uint64_t tool = message->preview_get.tool;
-	struct preview preview = { .path = fields_string(arguments, "path") };
-	struct buf expect = { 0 };
+	struct preview preview = { .tree = tree,
+		.old.path = message->preview_get.path,
+		.moved.path = message->preview_get.source,
+		.source = &preview.old };
+	bool size_only = message->preview_get.size_only != 0;
 
-	if (tool != TOOL_WRITE_FILE && tool != TOOL_EDIT_FILE)
-		channel_violation(message, "not a write");
-	if (!is_plain(preview.path)) {
-		refuse(&preview, "it is not a file in the project");
-	} else if (read_old(&preview, tree->project)) {
-		enum verdict reading = may_read(tree, preview.path);
-
-		old = buf_str(&preview.old);
-		edit_expect(&expect, preview.exists ? &old : NULL);
-		if (apply(&preview, tool, arguments, reading)) {
-			edit_expect_result(&expect, &preview.edit);
-			make_diff(&preview, reading);
-		}
-	}
-	SEND(&tree->hub, PROC_POLICY, preview, .old_size = preview.old.len,
+	if (!size_only)
+		find_target(&preview, message);
+	if (read_file(&preview, &preview.old) && !size_only)
+		make(&preview, message);
+	SEND(&tree->hub, PROC_POLICY, preview,
+	    .old_size = preview.old.bytes.len,
 	    .new_size = preview.edit.content.len, .added = preview.counts.added,
-	    .removed = preview.counts.removed, .diff = buf_str(&preview.diff),
-	    .expect = buf_str(&expect),
-	    .error = utf8_head(buf_str(&preview.edit.error), ERROR_MAX));
-	buf_free(&expect);
-	buf_free(&preview.old);
+	    .removed = preview.counts.removed, .removes = preview.edit.removes,
+	    .diff = buf_str(&preview.diff), .expect = buf_str(&preview.expect),
+	    .error = buf_str(&preview.edit.error),
+	    .link = buf_str(&preview.link));
+	buf_free(&preview.old.bytes);
+	buf_free(&preview.moved.bytes);
+	buf_free(&preview.edit.content);
+	buf_free(&preview.edit.error);
 	buf_free(&preview.diff);
-	edit_free(&preview.edit);
+	buf_free(&preview.expect);
+	buf_free(&preview.link);
 }

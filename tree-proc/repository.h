@@ -1,19 +1,21 @@
-/* What a .git folder would make git run. */
+/* What a repository's files say.  git is agentd-git, which parses them. */
 #ifndef TREE_REPOSITORY_H
 #define TREE_REPOSITORY_H
 
-#include "lib/base/buf.h"
+#include "tree-proc/helpers.h"
 
-/* Whether every line of a git configuration is known to start no program. */
-bool repository_config_is_plain(struct str config);
-/* Whether the folder is as "git init" or "git clone" would leave it. */
-bool repository_is_plain(int at, const char *name);
-/*
- * Append, each with a NUL and as seen from the working tree, the folder of
- * hooks and the files that a configuration names.  Best effort.
- */
-void repository_config_paths(struct buf *, struct str config);
-/* The same for the configuration in a folder called .git. */
-void repository_paths(struct buf *, int at, const char *name);
+/* Whether a .git folder is as "git init" or "git clone" would leave it. */
+bool repository_is_plain(struct shared_helper *git, int at, const char *name);
+
+/* These append names, as in enum git_kind.  False: the names are not known. */
+
+/* From the configuration in a .git folder.  If there is none, none. */
+bool repository_paths(
+    struct shared_helper *git, struct buf *, int at, const char *name);
+/* From the index of the .git folder in a worktree.  Likewise. */
+bool repository_tracked(struct shared_helper *git, struct buf *, int worktree);
+/* From one file. */
+bool repository_read(struct shared_helper *git, enum git_kind, struct buf *,
+    int at, const char *name);
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lib/path/pathclass.h"
+#include "tree-proc/links.h"
 #include "tree-proc/repository.h"
 #include "tree-proc/tree.h"
 
@@ -75,28 +76,16 @@ static bool
 resolve(const struct scan *scan, struct str beside, struct str text,
     struct buf *path)
 {
-	const char *project = scan->tree->setup.project;
 	struct buf target = { 0 };
-	struct str rest, part;
+	bool inside;
 
 	if (!str_starts(text, "/"))
-		buf_printf(&target, "%s/%s/../", project, beside.ptr);
+		buf_printf(&target, "%s/../", beside.ptr);
 	buf_add_str(&target, text);
-	for (rest = buf_str(&target); str_split(&rest, '/', &part);) {
-		const char *slash = strrchr(buf_text(path), '/');
-
-		if (str_is(part, "..") && slash != NULL)
-			buf_truncate(path, (size_t)(slash - path->ptr));
-		else if (part.len > 0 && !str_is(part, ".") &&
-		    !str_is(part, ".."))
-			buf_printf(path, "/%.*s", STR_ARG(part));
-	}
+	inside =
+	    links_normalise(path, scan->tree->setup.project, buf_str(&target));
 	buf_free(&target);
-	if (!str_starts(buf_str(path), project) ||
-	    buf_text(path)[strlen(project)] != '/')
-		return false;
-	buf_consume(path, strlen(project) + 1);
-	return true;
+	return inside;
 }
 
 static bool
@@ -148,13 +137,19 @@ follow(struct scan *scan, struct str beside, struct str text)
 static void
 follow_item(struct scan *scan, const struct survey_item *item)
 {
+	struct shared_helper *git = &scan->tree->git;
 	struct buf texts = { 0 };
 	struct str rest, text;
 
 	if (S_ISLNK(item->type))
 		folder_read_link(item->at, item->name, &texts);
-	else
-		repository_paths(&texts, item->at, item->name);
+	else if (!repository_paths(git, &texts, item->at, item->name))
+		fatal(
+		    "cannot protect the hooks that %.200s/config may name: agentd-git %s",
+		    item->path.ptr,
+		    git->helper.fault != NULL ?
+			git->helper.fault :
+			"does not understand it; check it with \"git config --list\"");
 	for (rest = buf_str(&texts); str_split(&rest, '\0', &text);)
 		follow(scan, item->path, text);
 	buf_free(&texts);
@@ -232,20 +227,14 @@ send_target(struct scan *scan, enum rank rank, const struct target *target)
 static void
 send_git_folder(struct tree *tree)
 {
-	static const char key[] = "gitdir: ";
-	struct buf text = { 0 };
+	struct buf folder = { 0 };
 
-	if (folder_read_file(tree->project, ".git", &text, FOLDER_PATH_MAX) &&
-	    str_starts(buf_str(&text), key) &&
-	    !str_has_byte(buf_str(&text), '\0')) {
-		while (strchr("\r\n", text.ptr[text.len - 1]) != NULL)
-			buf_truncate(&text, text.len - 1);
+	if (repository_read(
+		&tree->git, GIT_FILE, &folder, tree->project, ".git"))
 		worker_send(&tree->worker, PROC_POLICY,
 		    IMSG(protect, .kind = PROTECT_GIT_DIR, .is_folder = true,
-			.path =
-			    str_slice(buf_str(&text), strlen(key), text.len)));
-	}
-	buf_free(&text);
+			.path = str_from(buf_text(&folder))));
+	buf_free(&folder);
 }
 
 void
@@ -288,4 +277,35 @@ scan_task(void *context)
 		send_git_folder(tree);
 		worker_send(&tree->worker, PROC_POLICY, IMSG(protect_end, 0));
 	}
+}
+
+/* A mask moves with its file when a command renames a folder above it. */
+static bool
+is_masked(const struct tree *tree, struct str path)
+{
+	bool found = false;
+
+	for (size_t end = 1; tree->scanned && end <= path.len && !found;
+	     end++) {
+		struct file_status status;
+		char *part;
+
+		if (end < path.len && path.ptr[end] != '/')
+			continue;
+		part = str_dup(str_slice(path, 0, end));
+		found = folder_status(tree->project, part, &status) &&
+		    identities_have(&tree->masked, &status);
+		free(part);
+	}
+	return found;
+}
+
+enum verdict
+scan_may_read(const struct tree *tree, struct str path)
+{
+	if (tree->setup.job != JOB_SESSION)
+		return VERDICT_PERMIT;
+	if (tree->read_filter == NULL || is_masked(tree, path))
+		return VERDICT_DENY;
+	return pathfilter_by_rule(tree->read_filter, path, false);
 }

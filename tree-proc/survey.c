@@ -245,8 +245,9 @@ walk_folder(
 			item.host_run = true;
 			enter = false;
 		} else if (enter && item.is_git && zone == ZONE_PLAIN &&
-		    survey->spare_repositories &&
-		    repository_is_plain(folder.fd, item.name)) {
+		    survey->spare_repositories != NULL &&
+		    repository_is_plain(
+			survey->spare_repositories, folder.fd, item.name)) {
 			item.host_run = enter = false;
 		}
 		if (inner == ZONE_GIT && repository &&

@@ -7,6 +7,7 @@
 
 #include "lib/path/pathfilter.h"
 #include "tree-proc/folder.h"
+#include "tree-proc/helpers.h"
 #include "tree-proc/index.h"
 
 struct survey_item {
@@ -29,8 +30,9 @@ struct survey {
 	bool thorough; /* read every folder, and trust no file system's ctime */
 	const struct pathfilter *write_filter;
 	bool git_writable;
-	bool everything;         /* visit what the host would not run, too */
-	bool spare_repositories; /* pass over a .git that runs nothing */
+	bool everything; /* visit what the host would not run, too */
+	/* With agentd-git: pass over a .git that runs nothing. */
+	struct shared_helper *spare_repositories;
 	struct str targets; /* more that the host would run, each with a NUL */
 	const atomic_bool *cancel;
 	/* For a folder, returns whether to look inside. */

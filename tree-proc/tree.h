@@ -21,11 +21,20 @@ enum task {
 	TASK_COUNT
 };
 
+/*
+ * A session starts with policy's limits and scan, and is then idle.  Each turn
+ * goes from there through taking, turn and ending, and back.  The supervisor
+ * can finish it from any phase.  The other two jobs have one phase each.
+ */
 enum phase {
+	PHASE_STARTING,
 	PHASE_IDLE,
-	PHASE_TAKING, /* checkpoint_begin awaits its answer */
-	PHASE_TURN,
-	PHASE_ENDING
+	PHASE_TAKING,    /* checkpoint_begin awaits its answer */
+	PHASE_TURN,      /* it is answered; a failure may be retried */
+	PHASE_ENDING,    /* checkpoint_end awaits its answer */
+	PHASE_FINISHING, /* what policy had already sent is dropped */
+	PHASE_CHECK,     /* JOB_CHECK: previews only */
+	PHASE_STORE      /* JOB_STORE: agentctl's jobs only */
 };
 
 struct request {
@@ -55,8 +64,11 @@ struct tree {
 	struct conf conf;
 	int project;
 	int sandbox; /* a pipe that hangs up once it is gone, or -1 */
-	struct pathfilter *read_filter;
 	struct worker worker;
+
+	/* Any thread's. */
+	struct pathfilter *_Atomic read_filter; /* NULL until scan */
+	struct shared_helper diff, git;
 
 	/* The main thread's. */
 	struct hub hub;
@@ -64,15 +76,17 @@ struct tree {
 	unsigned wanted; /* a bit for each task */
 	enum task running;
 	struct request next;
-	bool finishing;
-	bool scanned;  /* masked is complete */
-	bool watching; /* a command may be running */
+	bool instructions_wait; /* for read_filter, since AGENTS.md is a link */
+	bool
+	    diff_saw_private; /* agentd-diff has seen a file under "ask read" */
+	bool scanned;         /* masked is complete */
+	bool watching;        /* a command may be running */
 	struct event *timer;
 	uint64_t started_ms, sweep_cost_ms, swept_ms;
 
 	/* Raised by the main thread. */
 	atomic_bool cancel;
-	atomic_bool orphaned; /* the front end has gone */
+	atomic_bool orphaned; /* the supervisor has gone */
 
 	/* The running task's. */
 	struct request request;
@@ -93,8 +107,10 @@ struct tree {
 	bool listed_uncovered;
 };
 
-/* documents.c and preview.c: on the main thread. */
+/* documents.c, git_state.c and preview.c: on the main thread. */
 void documents_send(struct tree *);
+void documents_send_instructions(struct tree *);
+void git_state_describe(struct buf *, struct tree *);
 void preview_answer(struct tree *, const struct imsg *);
 
 /* Tasks.  Those that can fail set status and error. */
@@ -106,6 +122,9 @@ void turn_drop_task(void *tree);
 void turn_finish_task(void *tree);
 void turn_sweep_task(void *tree);
 void job_task(void *tree);
+
+/* scan.c: whether the model may read a file.  Outside a session it may. */
+enum verdict scan_may_read(const struct tree *, struct str path);
 
 /* turn.c.  Here and below, failure sets error. */
 bool turn_open_journal(struct tree *);

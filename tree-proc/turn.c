@@ -41,7 +41,9 @@ load_rules(struct checkpoint *checkpoint, struct exclude *exclude)
 		&checkpoint->tree->store, &journal->rules, &bytes, EXCLUDE_MAX);
 	struct str stored = buf_str(&bytes);
 
-	ok = exclude_init(exclude, journal->has_rules ? &stored : NULL) && ok;
+	ok = exclude_init(exclude, journal->has_rules ? &stored : NULL,
+		 &checkpoint->tree->git) &&
+	    ok;
 	buf_free(&bytes);
 	errno = EBADMSG;
 	return ok;

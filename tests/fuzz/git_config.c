@@ -1,10 +1,9 @@
-/* git's configuration, and the paths that agentd-tool will mount. */
+/* git's files, and the paths that agentd-tool will mount. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "tool-proc/launch/gitdir.h"
+#include "parse-proc/git/git.h"
 #include "tool-proc/launch/path.h"
-#include "tree-proc/repository.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *, size_t);
 
@@ -12,15 +11,17 @@ int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct str input = { (const char *)data, size };
-	struct buf value = { 0 };
+	struct buf names = { 0 };
+	bool plain;
 
-	if (gitdir_core_worktree(input, &value) && value.len >= size)
+	/* agentd-tree would drop a helper that said more than it was given. */
+	git_config(&names, &plain, input);
+	if (names.len > (plain ? 0 : size))
 		abort();
-	buf_free(&value);
-	repository_config_paths(&value, input);
-	if (repository_config_is_plain(input) && value.len > 0)
-		abort();
-	buf_free(&value);
+	git_index(&names, input);
+	git_file(&names, input);
+	git_head(&names, input);
+	buf_free(&names);
 	if (path_is_plain(input)) {
 		char *path = xasprintf("/%.*s/", STR_ARG(input));
 

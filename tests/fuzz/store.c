@@ -1,4 +1,4 @@
-/* Everything that agentd-tree reads back from its store, and git's index. */
+/* Everything that agentd-tree reads back from its store. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -93,16 +93,13 @@ try_rules(struct str input)
 {
 	struct exclude exclude;
 	struct exclude_scope scope = { 0 };
-	struct buf tracked = { 0 };
 
-	if (exclude_init(&exclude, &input)) {
+	if (exclude_init(&exclude, &input, NULL)) {
 		exclude_enter(&exclude, &scope, NULL, STR(""), -1, NULL);
 		exclude_folder(&exclude, &scope, STR("build"));
 		exclude_leave(&scope);
 	}
 	exclude_free(&exclude);
-	exclude_tracked(&tracked, input);
-	buf_free(&tracked);
 }
 
 int

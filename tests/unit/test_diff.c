@@ -1,15 +1,33 @@
-/* Unified diffs, and the names of git's blobs. */
-#include "lib/text/diff.h"
+/* Unified diffs: agentd-diff's ranges, as agentd-tree checks and prints them.
+ */
+#include "imsg/tree_helpers.h"
+#include "parse-proc/diff/compare.h"
 #include "tests/unit/apply.h"
 #include "tests/unit/unit.h"
-#include "tree-proc/sha1.h"
+#include "tree-proc/diff.h"
+
+static struct diff_counts
+add_hunks(struct buf *out, struct str old, struct str new)
+{
+	struct buf ranges = { 0 };
+	struct diff_counts counts;
+	struct diff diff;
+
+	diff_init(&diff, old, new);
+	compare_lines(&ranges, diff.old_middle, diff.new_middle);
+	assert_true(diff_narrow(&diff, buf_str(&ranges)));
+	counts = diff_hunks(out, &diff);
+	diff_free(&diff);
+	buf_free(&ranges);
+	return counts;
+}
 
 static void
 expect_hunks(const char *old, const char *new, const char *hunks)
 {
 	struct buf out = { 0 };
 
-	diff_hunks(&out, str_from(old), str_from(new));
+	add_hunks(&out, str_from(old), str_from(new));
 	assert_string_equal(buf_text(&out), hunks);
 	buf_free(&out);
 }
@@ -67,7 +85,7 @@ test_small_diffs_are_exact_and_shortest(void **state UNUSED)
 
 		add_random_lines(&old, i % 31, 2 + i % 7, &seed);
 		add_random_lines(&new, i % 29, 2 + i % 7, &seed);
-		counts = diff_hunks(&out, buf_str(&old), buf_str(&new));
+		counts = add_hunks(&out, buf_str(&old), buf_str(&new));
 		assert_true(
 		    apply_gives(buf_str(&old), buf_str(&out), buf_str(&new)));
 		assert_int_equal(counts.removed,
@@ -87,7 +105,7 @@ test_a_hopeless_search_gives_up_and_stays_exact(void **state UNUSED)
 
 	add_random_lines(&old, 400000, 9, &seed);
 	add_random_lines(&new, 400000, 9, &seed);
-	diff_hunks(&out, buf_str(&old), buf_str(&new));
+	add_hunks(&out, buf_str(&old), buf_str(&new));
 	assert_true(apply_gives(buf_str(&old), buf_str(&out), buf_str(&new)));
 	buf_free(&old);
 	buf_free(&new);
@@ -99,27 +117,44 @@ test_names_are_quoted(void **state UNUSED)
 {
 	struct buf out = { 0 };
 
-	diff_header(&out, STR("a b"), false, true);
-	diff_header(&out, STR("\"\n\xff"), true, false);
+	diff_header(&out, STR(""), STR("a b"));
+	diff_header(&out, STR("\"\n\xff"), STR(""));
 	assert_string_equal(buf_text(&out),
 	    "--- /dev/null\n+++ b/a b\t\n"
 	    "--- \"a/\\042\\012\\377\"\n+++ /dev/null\n");
 	buf_free(&out);
 }
 
+/* Try every answer of up to two ranges with counts of up to four. */
 static void
-test_sha1(void **state UNUSED)
+test_inert_no_ranges_make_a_diff_false(void **state UNUSED)
 {
-	struct buf hex = { 0 };
-	struct sha1 sha1;
+	struct str old = STR("top\na\nb\nc"), new = STR("top\nb\nx\nc\n");
+	size_t taken = 0, tried = 0;
 
-	sha1_begin(&sha1);
-	sha1_add(&sha1,
-	    STR("abcdbcdecdefdefgefghfghighijhijkijkljklmklmnlmnomnopnopq"));
-	sha1_end(&sha1, &hex);
-	assert_string_equal(
-	    buf_text(&hex), "84983e441c3bd26ebaae4aa1f95129e5e54670f1");
-	buf_free(&hex);
+	for (size_t numbers = 0; numbers <= 6; numbers++) {
+		size_t answers = 1;
+
+		for (size_t i = 0; i < numbers; i++)
+			answers *= 5;
+		for (size_t answer = 0; answer < answers; answer++, tried++) {
+			struct buf ranges = { 0 }, out = { 0 };
+			struct diff diff;
+
+			for (size_t i = 0, rest = answer; i < numbers;
+			     i++, rest /= 5)
+				buf_add_uint(
+				    &ranges, rest % 5, RANGE_COUNT_BYTES);
+			diff_init(&diff, old, new);
+			taken += diff_narrow(&diff, buf_str(&ranges));
+			diff_hunks(&out, &diff);
+			assert_true(apply_gives(old, buf_str(&out), new));
+			diff_free(&diff);
+			buf_free(&ranges);
+			buf_free(&out);
+		}
+	}
+	assert_in_range(taken, 2, tried / 100);
 }
 
 int
@@ -131,7 +166,7 @@ main(void)
 		cmocka_unit_test(
 		    test_a_hopeless_search_gives_up_and_stays_exact),
 		cmocka_unit_test(test_names_are_quoted),
-		cmocka_unit_test(test_sha1),
+		cmocka_unit_test(test_inert_no_ranges_make_a_diff_false),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

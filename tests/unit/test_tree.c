@@ -4,7 +4,6 @@
 #include "tests/unit/unit.h"
 #include "tree-proc/guard.h"
 #include "tree-proc/journal.h"
-#include "tree-proc/repository.h"
 #include "tree-proc/restore.h"
 #include "tree-proc/snapshot.h"
 
@@ -112,22 +111,6 @@ test_the_guard_knows_the_users_files(void **state UNUSED)
 	assert_true(folder_remove(AT_FDCWD, path));
 }
 
-static void
-test_only_a_plain_git_configuration_is_spared(void **state UNUSED)
-{
-	static const char *const others[] = { "[core]\nfsmonitor = x",
-		"[core] fsmonitor = x ;]", "[core]\nbare", "[pager]\nfetch = x",
-		"[pager]\nx\\\n[remote]\nfetch = x",
-		"[remote \"o\"]\nurl = ext::x",
-		"[remote \"o\"]\nurl = ext:\"\":x", "[user]\nname = \\\n[core]",
-		"[include]\npath = x", "bare = true" };
-
-	assert_true(repository_config_is_plain(STR(
-	    "[core]\n\tbare = false\n[remote \"origin\"]\n\turl = https://a.example/b\n")));
-	for (size_t i = 0; i < NITEMS(others); i++)
-		assert_false(repository_config_is_plain(str_from(others[i])));
-}
-
 /* A project whose folder "a" becomes a link, after it is seen to be a folder.
  */
 struct race {
@@ -206,7 +189,7 @@ take(struct race *race)
 		.admits = swap_in_snapshot,
 		.context = &race };
 
-	exclude_init(&exclude, NULL);
+	exclude_init(&exclude, NULL, NULL);
 	assert_true(snapshot_take(&snapshot, race->project));
 	exclude_free(&exclude);
 	snapshot_free(&snapshot);
@@ -257,7 +240,6 @@ main(void)
 		cmocka_unit_test(test_a_listing_cannot_leave_its_folder),
 		cmocka_unit_test(test_only_a_journals_last_record_may_be_torn),
 		cmocka_unit_test(test_the_guard_knows_the_users_files),
-		cmocka_unit_test(test_only_a_plain_git_configuration_is_spared),
 		cmocka_unit_test_setup_teardown(
 		    test_contained_a_snapshot_follows_no_link_swapped_in,
 		    race_begin, race_end),

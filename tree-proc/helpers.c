@@ -1,0 +1,138 @@
+/* Ask agentd-diff and agentd-git, and check what they answer. */
+#include "tree-proc/helpers.h"
+#include "lib/text/utf8.h"
+#include "tree-proc/links.h"
+
+#define ERROR_MAX (16 * KIB)
+#define FALSE_ANSWER "gave an answer that cannot be right"
+
+void
+helpers_open(
+    struct shared_helper *shared, const struct setup *setup, enum proc_id id)
+{
+	*shared = (struct shared_helper){ .mutex = PTHREAD_MUTEX_INITIALIZER };
+	child_helper(&shared->helper, setup, id);
+}
+
+void
+helpers_report(
+    struct shared_helper *shared, struct hub *hub, const char *effect)
+{
+	const char *fault;
+
+	pthread_mutex_lock(&shared->mutex);
+	fault = shared->helper.fault;
+	pthread_mutex_unlock(&shared->mutex);
+	if (fault == NULL || shared->reported)
+		return;
+	shared->reported = true;
+	child_notice(hub, NOTICE_WARNING,
+	    "%s %s; until agentd is restarted, %s",
+	    proc_name(shared->helper.id), fault, effect);
+}
+
+/* At most one of the three outcomes, and no file past the limit. */
+static bool
+is_sound_edit(const struct imsg *answer)
+{
+	int outcomes = (answer->edit_result.removes != 0) +
+	    (answer->edit_result.content.len > 0) +
+	    (answer->edit_result.error.len > 0);
+
+	return outcomes <= 1 &&
+	    answer->edit_result.content.len <= EDIT_FILE_MAX;
+}
+
+const char *
+helpers_edit(
+    struct shared_helper *shared, const struct imsg *request, struct edit *edit)
+{
+	struct imsg answer;
+	const char *fault;
+
+	pthread_mutex_lock(&shared->mutex);
+	if (helper_ask(&shared->helper, request, MSG_edit_result, &answer) &&
+	    (is_sound_edit(&answer) ||
+		helper_drop(&shared->helper, FALSE_ANSWER))) {
+		edit->removes = answer.edit_result.removes != 0;
+		buf_set(&edit->content, answer.edit_result.content);
+		buf_set(&edit->error,
+		    utf8_head(answer.edit_result.error, ERROR_MAX));
+	}
+	fault = shared->helper.fault;
+	pthread_mutex_unlock(&shared->mutex);
+	return fault;
+}
+
+struct diff_counts
+helpers_diff(struct shared_helper *shared, struct buf *out, struct str old,
+    struct str new)
+{
+	struct diff_counts counts;
+	struct imsg answer;
+	struct diff diff;
+
+	diff_init(&diff, old, new);
+	if (shared != NULL && diff.old_middle.len > 0 &&
+	    diff.new_middle.len > 0) {
+		pthread_mutex_lock(&shared->mutex);
+		if (helper_ask(&shared->helper,
+			IMSG(diff_compare, .old = diff.old_middle,
+			    .new = diff.new_middle),
+			MSG_diff_ranges, &answer) &&
+		    !diff_narrow(&diff, answer.diff_ranges.ranges))
+			helper_drop(&shared->helper, FALSE_ANSWER);
+		pthread_mutex_unlock(&shared->mutex);
+	}
+	counts = diff_hunks(out, &diff);
+	diff_free(&diff);
+	return counts;
+}
+
+static bool
+is_sound_name(enum git_kind kind, struct str bytes, struct str name)
+{
+	if (name.len == 0 || name.len > FOLDER_PATH_MAX)
+		return false;
+	if (kind == GIT_INDEX)
+		return links_is_normal(name);
+	/* The helper can only choose a part of these one-line files. */
+	return kind == GIT_CONFIG || str_find(bytes, name) != STR_NONE;
+}
+
+static bool
+are_sound_names(enum git_kind kind, struct str bytes, struct str names)
+{
+	size_t count = 0;
+	struct str name;
+
+	if ((names.len > 0 && names.ptr[names.len - 1] != '\0') ||
+	    (kind != GIT_INDEX && names.len > bytes.len))
+		return false;
+	for (; str_split(&names, '\0', &name); count++)
+		if (!is_sound_name(kind, bytes, name))
+			return false;
+	return kind == GIT_FILE ? count == 1 : kind != GIT_HEAD || count <= 1;
+}
+
+bool
+helpers_git(struct shared_helper *shared, enum git_kind kind, struct str bytes,
+    struct git_facts *facts)
+{
+	struct imsg answer;
+	bool known;
+
+	pthread_mutex_lock(&shared->mutex);
+	known = helper_ask(&shared->helper,
+		    IMSG(git_parse, .kind = kind, .bytes = bytes),
+		    MSG_git_facts, &answer) &&
+	    answer.git_facts.understood != 0 &&
+	    (are_sound_names(kind, bytes, answer.git_facts.names) ||
+		helper_drop(&shared->helper, FALSE_ANSWER));
+	if (known) {
+		buf_set(&facts->names, answer.git_facts.names);
+		facts->is_plain = answer.git_facts.is_plain != 0;
+	}
+	pthread_mutex_unlock(&shared->mutex);
+	return known;
+}
