@@ -45,7 +45,7 @@ endef
 $(eval $(call program,$(BUILD)/bin/agentd,agentd/core agentd/term agentd,-ledit))
 $(eval $(call program,$(BUILD)/bin/agentctl,agentd/ctl agentd,-ljson-c))
 $(eval $(call program,$(LIBEXEC)/agentd-audit,audit-proc,-ljson-c))
-$(eval $(call program,$(LIBEXEC)/agentd-policy,policy-proc parse-proc/shell,))
+$(eval $(call program,$(LIBEXEC)/agentd-policy,policy-proc,))
 $(eval $(call program,$(LIBEXEC)/agentd-llm,llm-proc,-lcurl -ljson-c))
 $(eval $(call program,$(LIBEXEC)/agentd-tool,tool-proc tool-proc/launch tool-proc/relay,))
 $(eval $(call program,$(LIBEXEC)/agentd-reaper,tool-proc/reaper,))

@@ -109,7 +109,7 @@ handle(struct channel *channel, const struct imsg *message)
 			xasprintf(
 			    "out of order, while %s", hub->phase_names[phase]));
 	if (row->times == ONCE && (*senders & PROC_BIT(message->from)) != 0)
-		channel_violation(message, "twice");
+		channel_violation(message, "twice, which is out of order");
 	*senders |= PROC_BIT(message->from);
 	channel->handling = true;
 	row->run(hub->context, message);

@@ -5,7 +5,7 @@ BEGIN {
 	# The folders that each program is made of, besides the common three.
 	split("agentd/core agentd/term agentd," \
 	    "agentd/ctl agentd," \
-	    "audit-proc,llm-proc,policy-proc parse-proc/shell," \
+	    "audit-proc,llm-proc,policy-proc,parse-proc/shell," \
 	    "tool-proc tool-proc/launch tool-proc/relay," \
 	    "tool-proc/reaper,tool-proc/runner,tree-proc," \
 	    "parse-proc/conf,parse-proc/diff,parse-proc/git,parse-proc/markdown," \

@@ -1,213 +1,199 @@
-/* The way of a call: every step that stands between the model and a tool. */
+/* Every step that stands between the model and a tool, in order. */
 #include <sodium.h>
 #include <stdlib.h>
 
 #include "lib/base/io.h"
 #include "lib/text/utf8.h"
-#include "policy-proc/policy.h"
+#include "policy-proc/call.h"
 
-#define ID_MAX KIB
 #define NAME_MAX_BYTES 128
-#define SUBJECT_MAX (4 * KIB)
-#define LATE_CALLS_MAX 1024 /* what is left of one reply, after a halt */
 
-static policy_step count, record, perform;
+static call_step count, await_sandbox, await_checkpoint, record, perform, stop;
 
-static policy_step *const session_steps[] = {
-	count,               /* the budgets allow another call */
-	judge_validate,      /* it fits the schema */
-	judge_decide,        /* scope, rules, mode and floors */
-	judge_preview,       /* what a write would do */
-	judge_emptying,      /* which files a command would empty */
-	judge_intent,        /* whether the user asked for such a thing */
-	replay_compare,      /* under --replay, with the logged verdict */
-	approve_verdict,     /* a deny ends here */
-	approve_preview,     /* so does a write that would fail */
-	start_await_sandbox, /* from here on, agentd-tool is listening */
-	plan_approve,        /* under approve-plan */
-	approve_call,        /* an ask is put to the user */
-	approve_preview,     /* likewise, if its file needed approval to read */
-	checkpoint_await,    /* it can be undone */
-	record,              /* the log has the decision */
+static call_step *const session_steps[] = {
+	count,              /* the budgets allow another call */
+	check_arguments,    /* they fit the schema */
+	check_rules,        /* scope, rules and mode */
+	files_preview,      /* what it would write or empty */
+	check_intent,       /* whether the user asked for such a thing */
+	replay_compare,     /* under --replay, with the logged verdict */
+	ask_unless_denied,  /* a deny ends here */
+	ask_unless_failing, /* so does a write that would fail */
+	await_sandbox,      /* from here on, agentd-tool is listening */
+	ask_about_plan,     /* under approve-plan */
+	ask_permission,     /* if the verdict is ask */
+	ask_unless_failing, /* again, if its file needed approval to read */
+	await_checkpoint,   /* it can be undone */
+	record,             /* the log has the decision */
 	perform,
 };
 
-static policy_step *const check_steps[] = {
-	judge_validate,
-	judge_decide,
-	judge_preview,
-	judge_emptying,
-	judge_intent,
+/* agentctl check wants only the verdict. */
+static call_step *const check_steps[] = { check_arguments, check_rules,
+	files_preview, check_intent, stop };
+
+static call_step *const executors[] = {
+	[EXECUTOR_NONE] = stop,
+	[EXECUTOR_FILES] = run_tool,
+	[EXECUTOR_SHELL] = run_tool,
+	[EXECUTOR_NOTES] = run_tool,
+	[EXECUTOR_WEB] = fetch_page,
+	[EXECUTOR_USER] = ask_for_model,
 };
 
-enum action_class
-call_class(const struct call *call)
-{
-	return call->valid ? tools_table[call->tool].class : CLASS_NONE;
-}
-
-struct str
-call_subject(const struct call *call)
-{
-	enum tool_id tool;
-
-	if (!tools_find(buf_str(&call->name), &tool) ||
-	    tools_table[tool].subject == NULL)
-		return STR("");
-	return fields_string(
-	    buf_str(&call->arguments), tools_table[tool].subject);
-}
-
 static enum step
-count(struct policy *policy)
+count(struct call *call)
 {
+	struct session *session = call->session;
 	enum step step;
 
-	if (policy->call.by_user)
+	if (call->by_user)
 		return STEP_NEXT;
-	budget_count_reply(&policy->budget);
-	step = limit_pass(policy, true);
+	budget_count_reply(&session->budget);
+	if (!call->is_first &&
+	    budget_exhausted(&session->budget, &session->conf, true) !=
+		METER_COUNT)
+		return STEP_WAIT;
+	step = limit_pass(session, call->turn, true);
 	if (step == STEP_NEXT)
-		policy->budget.used[METER_TOOL_CALLS]++;
+		session->budget.used[METER_TOOL_CALLS]++;
 	/* At a limit the turn is halted, which refuses the call. */
 	return step == STEP_WAIT ? STEP_WAIT : STEP_NEXT;
 }
 
 static enum step
-record(struct policy *policy)
+await_sandbox(struct call *call)
 {
-	const struct call *call = &policy->call;
+	return call->session->sandbox_ready ||
+		executors[call->tool.executor] != run_tool ?
+	    STEP_NEXT :
+	    STEP_WAIT;
+}
 
-	/* The steps before have seen to this; nothing runs if one has not. */
-	if (!call->valid || call->decision.verdict == VERDICT_DENY ||
-	    (call->decision.verdict == VERDICT_ASK &&
-		call->approval < APPROVAL_ONCE))
-		fatal("a call that is not permitted was about to run");
-	record_decision(policy, true);
+/* A failure refuses one call, and the next one tries again. */
+static enum step
+await_checkpoint(struct call *call)
+{
+	struct turn *turn = call->turn;
+
+	if (turn->has_checkpoint ||
+	    (call->tool.class != CLASS_WRITE && call->tool.class != CLASS_RUN))
+		return STEP_NEXT;
+	if (turn->checkpoint_error.len == 0) {
+		turn->wants_checkpoint = true;
+		return STEP_WAIT;
+	}
+	result_refuse(call, "no checkpoint",
+	    "Not run, since it could not be undone: %s",
+	    buf_text(&turn->checkpoint_error));
+	buf_free(&turn->checkpoint_error);
+	return STEP_STOP;
+}
+
+static void
+log_decision(struct call *call, bool permitted)
+{
+	struct buf fields = result_begin_record(call), subject = { 0 };
+	enum action_class class = call->tool.class;
+
+	if (call->valid) {
+		fields_add_object(&fields, "args", buf_str(&call->arguments));
+		fields_add_text(&fields, "class", action_class_name(class));
+	}
+	if (call->logged_before) {
+		if (call->url != NULL)
+			url_format(&subject, call->url);
+		record_add_redacted(call->session, &fields, "subject",
+		    buf_str(
+			call->url != NULL ? &subject : &call->targets[0].path));
+		buf_free(&subject);
+	}
+	record_decision(call->session, &fields, &call->decision, call->approval,
+	    permitted, class != CLASS_READ && class != CLASS_NONE);
+	call->logged = true;
+}
+
+static enum step
+record(struct call *call)
+{
+	log_decision(call, true);
 	return STEP_NEXT;
 }
 
 static enum step
-perform(struct policy *policy)
+perform(struct call *call)
 {
-	switch (policy->call.tool) {
-	case TOOL_WEBFETCH:
-		return fetch_hop(policy);
-	case TOOL_ASK_QUESTION:
-		return approve_question(policy);
-	default:
-		return run_tool(policy);
-	}
-}
-
-static void
-answer_check(struct policy *policy)
-{
-	const struct call *call = &policy->call;
-
-	SEND(&policy->hub, PROC_AGENTD, call_verdict,
-	    .verdict = str_from(record_verdict_name(call)),
-	    .reason = utf8_head(
-		buf_str(call->valid ? &call->decision.reason : &call->error),
-		32 * KIB));
+	return executors[call->tool.executor](call);
 }
 
 static enum step
-refuse_halted(struct policy *policy)
+stop(struct call *call UNUSED)
 {
-	struct call *call = &policy->call;
-	bool limit = policy->turn.outcome == OUTCOME_LIMIT;
+	return STEP_STOP;
+}
+
+static enum step
+refuse_halted(struct call *call)
+{
+	bool limit = call->turn->outcome == OUTCOME_LIMIT;
 	const char *cause =
 	    limit ? "a limit was reached" : "the user cancelled the turn";
 
-	if (call->decision.rule.len == 0)
-		decide_raise(
+	if (call->decision.verdict == VERDICT_NONE)
+		decision_raise(
 		    &call->decision, VERDICT_DENY, "halted", "%s", cause);
 	else if (call->decision.verdict == VERDICT_ASK &&
 	    call->approval == APPROVAL_NONE)
 		call->approval = APPROVAL_WITHDRAWN;
 	return result_refuse(
-	    policy, limit ? "limit" : "cancelled", "Not run: %s.", cause);
+	    call, limit ? "limit" : "cancelled", "Not run: %s.", cause);
 }
 
+/* Forget the verdict and all that followed from it. */
 static void
-release(struct call *call)
+forget_decision(struct call *call)
 {
-	struct buf *bufs[] = { &call->id, &call->name, &call->arguments,
-		&call->error, &call->path, &call->preview.diff,
-		&call->preview.expect, &call->preview.error, &call->plan,
-		&call->result.full_hash, &call->result.summary,
-		&call->result.text, &call->result.note, &call->result.typed };
-
-	for (size_t i = 0; i < NITEMS(bufs); i++)
-		buf_free(bufs[i]);
-	if (call->line.arena != NULL)
-		shell_free(&call->line);
-	decide_free(&call->decision);
-	free(call->url);
-	*call = (struct call){ 0 };
-}
-
-static enum step
-take_step(struct policy *policy)
-{
-	const struct call *call = &policy->call;
-
-	if (policy->setup.job == JOB_CHECK)
-		return call->step < NITEMS(check_steps) ?
-		    check_steps[call->step](policy) :
-		    STEP_STOP;
-	/* What has begun to run reports its own end. */
-	if (policy->turn.halted && !call->result.ran)
-		return refuse_halted(policy);
-	return session_steps[call->step](policy);
+	decision_free(&call->decision);
+	buf_free(&call->preview.diff);
+	buf_free(&call->preview.error);
+	call->preview = (struct preview){ 0 };
+	call->approval = APPROVAL_NONE;
+	call->logged_before |= call->logged;
+	call->logged = call->result.ran = call->rerouted = false;
 }
 
 void
-call_advance(struct policy *policy)
+call_advance(struct call *call)
 {
-	struct call *call = &policy->call;
-	enum step step;
+	bool checking = call->session->setup.job == JOB_CHECK;
+	call_step *const *steps = checking ? check_steps : session_steps;
 
-	if (!call->active || call->awaited != AWAIT_NOTHING)
-		return;
-	while ((step = take_step(policy)) == STEP_NEXT) {
+	if (call->started_ms == 0)
+		call->started_ms = io_now_ms();
+	while (!call->finished && call->awaited == AWAIT_NOTHING) {
+		enum step step;
+
+		if (call->rerouted) {
+			forget_decision(call);
+			for (call->step = 0; steps[call->step] != check_rules;)
+				call->step++;
+			call->begun = false;
+		}
+		/* What has begun to run reports its own end. */
+		step = call->turn->halted && !call->result.ran ?
+		    refuse_halted(call) :
+		    steps[call->step](call);
+		if (step == STEP_WAIT)
+			return;
 		call->step++;
 		call->begun = false;
+		call->finished = step == STEP_STOP;
 	}
-	if (step == STEP_WAIT)
+	if (!call->finished)
 		return;
-	timer_stop(policy);
-	if (policy->setup.job == JOB_CHECK) {
-		answer_check(policy);
-	} else {
-		if (!call->logged)
-			record_decision(policy, false);
-		result_deliver(policy);
-	}
-	release(call);
-}
-
-void
-call_redirect(struct policy *policy)
-{
-	struct call *call = &policy->call;
-
-	decide_free(&call->decision);
-	call->approval = APPROVAL_NONE;
-	call->logged = call->begun = call->result.ran = false;
-	for (call->step = 0; session_steps[call->step] != judge_decide;)
-		call->step++;
-	call->hops++;
-}
-
-void
-call_receive(
-    struct policy *policy, const struct imsg *message, enum awaited awaited)
-{
-	if (policy->call.awaited != awaited)
-		channel_violation(message, "not asked for");
-	policy->call.awaited = AWAIT_NOTHING;
+	timer_stop(call);
+	if (!call->logged)
+		log_decision(call, false);
 }
 
 static uint64_t
@@ -223,46 +209,43 @@ hash_call(struct str tool, struct str arguments)
 	return cursor_uint(&cursor, sizeof(hash));
 }
 
-void
-call_begin(
-    struct policy *policy, struct str id, struct str tool, struct str arguments)
+struct call *
+call_new(struct session *session, struct turn *turn, struct str id,
+    struct str name, struct str arguments)
 {
-	struct call *call = &policy->call;
+	const struct tool_spec *tool = toolset_find(&session->tools, name);
+	struct call *call = xcalloc(1, sizeof(*call));
 
-	call->active = true;
-	call->started_ms = io_now_ms();
-	call->hash = hash_call(tool, arguments);
+	call->session = session;
+	call->turn = turn;
+	call->hash = hash_call(name, arguments);
 	buf_set(&call->id, id);
-	buf_set(&call->name, utf8_head(tool, NAME_MAX_BYTES));
+	buf_set(&call->name, utf8_head(name, NAME_MAX_BYTES));
 	buf_set(&call->arguments, arguments);
-	if (policy->setup.job != JOB_SESSION)
-		return;
-	policy->clock++;
-	SEND(&policy->hub, PROC_AGENTD, show_call, .tool = buf_str(&call->name),
-	    .subject = utf8_head(call_subject(call), SUBJECT_MAX));
+	call->tool =
+	    tool != NULL ? *tool : (struct tool_spec){ .class = CLASS_NONE };
+	if (tool != NULL)
+		tools_summarise(&call->subject, tool, arguments);
+	return call;
 }
 
 void
-call_on_call(struct policy *policy, const struct imsg *message)
+call_free(struct call *call)
 {
-	struct turn *turn = &policy->turn;
-	bool in_turn = turn->phase == TURN_WORKING &&
-	    turn->kind == TURN_MESSAGE && !turn->request;
+	struct buf *bufs[] = { &call->id, &call->name, &call->arguments,
+		&call->subject, &call->error, &call->plan,
+		&call->result.full_hash, &call->result.summary,
+		&call->result.text, &call->result.note, &call->result.typed };
 
-	if (policy->call.active || !policy->start.ready ||
-	    (policy->setup.job == JOB_CHECK ?
-		    message->from != PROC_AGENTD :
-		    message->from != PROC_LLM || !in_turn))
-		channel_violation(message, "out of turn");
-	if (turn->usage_due)
-		channel_violation(message, "before its reply's usage");
-	if (turn->halted && ++turn->late_calls > LATE_CALLS_MAX)
-		channel_violation(
-		    message, "too many after the turn was halted");
-	if (message->call.id.len > ID_MAX)
-		channel_violation(message, "its id is too long");
-	call_begin(policy, message->call.id, message->call.tool,
-	    message->call.arguments);
-	buf_set(
-	    &policy->call.error, utf8_head(message->call.error, SUBJECT_MAX));
+	for (size_t i = 0; i < NITEMS(bufs); i++)
+		buf_free(bufs[i]);
+	for (size_t i = 0; i < call->target_count; i++) {
+		buf_free(&call->targets[i].path);
+		buf_free(&call->targets[i].expect);
+	}
+	forget_decision(call);
+	line_free(&call->line);
+	free(call->targets);
+	free(call->url);
+	free(call);
 }

@@ -1,62 +1,51 @@
-/* One hop of a permitted webfetch: a socket from agentd-dial, then the page. */
-#include "policy-proc/policy.h"
+/* One hop of a permitted fetch: a socket from agentd-dial, then the page. */
+#include "policy-proc/egress.h"
 
 #define REDIRECTS_MAX 5
 
 static void
-grant(struct policy *policy)
+grant(struct call *call)
 {
-	struct call *call = &policy->call;
-
 	call->begun = call->result.ran = true;
 	call->awaited = AWAIT_SOCKET;
-	call->serial = ++policy->serial;
-	SEND(&policy->hub, PROC_DIAL, grant, .holder = PROC_WEB,
-	    .id = call->serial, .port = call->url->at.port,
+	call->run_id = ++call->session->last_id;
+	SEND(&call->session->hub, PROC_DIAL, grant, .holder = PROC_WEB,
+	    .id = call->run_id, .port = call->url->at.port,
 	    .allow_private = call->decision.allow_private,
 	    .host = str_from(call->url->at.host));
-	if (call->hops == 0)
-		timer_start(policy, conf_limit(&policy->conf, LIMIT_TOOL_TIME));
+	timer_start(call, 0);
 }
 
 enum step
-fetch_hop(struct policy *policy)
+fetch_page(struct call *call)
 {
-	struct call *call = &policy->call;
-
-	if (!call->begun && !policy->timer.expired) {
-		grant(policy);
+	if (!call->begun && !call->timer.expired) {
+		grant(call);
 		return STEP_WAIT;
 	}
 	/* With no summary, it was interrupted before there was a page. */
 	if (call->result.summary.len == 0) {
 		call->result.failed = true;
-		timer_explain(policy);
+		timer_explain(call);
 	}
 	return STEP_STOP;
 }
 
 void
-fetch_on_grant_done(struct policy *policy, const struct imsg *message)
+fetch_take_socket(struct call *call, const struct imsg *message)
 {
-	struct call *call = &policy->call;
 	struct buf text = { 0 };
 
-	/* An interrupted fetch does not wait for its socket. */
-	if (call->awaited != AWAIT_SOCKET ||
-	    message->grant_done.id != call->serial)
-		return;
 	if (message->grant_done.error.len > 0) {
-		call->awaited = AWAIT_NOTHING;
 		egress_explain_failure(
 		    &text, CLASS_FETCH, &call->url->at, message);
-		result_refuse(policy,
+		result_refuse(call,
 		    message->grant_done.not_public != 0 ? "denied" : "failed",
 		    "%s", buf_text(&text));
 	} else {
 		call->awaited = AWAIT_PAGE;
 		url_format(&text, call->url);
-		SEND(&policy->hub, PROC_WEB, fetch, .id = call->serial,
+		SEND(&call->session->hub, PROC_WEB, fetch, .id = call->run_id,
 		    .offset = (uint64_t)fields_integer(
 			buf_str(&call->arguments), "offset", 0),
 		    .url = buf_str(&text));
@@ -65,39 +54,35 @@ fetch_on_grant_done(struct policy *policy, const struct imsg *message)
 }
 
 static void
-follow(struct policy *policy, struct str location)
+follow(struct call *call, struct str location)
 {
-	struct call *call = &policy->call;
 	struct url next;
 	const char *error = url_parse(&next, location);
 
 	if (error != NULL) {
-		result_refuse(policy, "failed",
+		result_refuse(call, "failed",
 		    "The page redirects to a URL that cannot be used: %s",
 		    error);
 	} else if (call->hops == REDIRECTS_MAX) {
-		result_refuse(policy, "failed",
+		result_refuse(call, "failed",
 		    "The page redirects more than %d times.", REDIRECTS_MAX);
 	} else {
 		*call->url = next;
-		call_redirect(policy);
+		call->hops++;
+		call->rerouted = true;
 	}
 }
 
 void
-fetch_on_page(struct policy *policy, const struct imsg *message)
+fetch_take_page(struct call *call, const struct imsg *message)
 {
-	struct call *call = &policy->call;
 	struct result *result = &call->result;
 
-	call_receive(policy, message, AWAIT_PAGE);
-	if (message->page.id != call->serial)
-		channel_violation(message, "for another fetch");
-	record_taint(policy, str_from(call->url->at.host));
+	record_taint(call->session, str_from(call->url->at.host));
 	result->network = true;
 	if (message->page.location.len > 0) {
-		if (policy->timer.state != TIMER_GRACE)
-			follow(policy, message->page.location);
+		if (call->timer.state != TIMER_GRACE)
+			follow(call, message->page.location);
 		return;
 	}
 	result->is_page = true;
@@ -107,6 +92,6 @@ fetch_on_page(struct policy *policy, const struct imsg *message)
 	    result, message->page.full_size, message->page.full_hash);
 	if (!result->failed)
 		buf_printf(&result->summary, "%zu bytes", result->text.len);
-	else if (!timer_explain(policy))
+	else if (!timer_explain(call))
 		buf_add_text(&result->summary, "failed");
 }

@@ -20,7 +20,4 @@ void grants_offer(
     const struct buf *held, const struct buf *wanted, struct buf *);
 void grants_add(struct buf *held, const struct buf *wanted);
 
-/* Append "git status *" or "make *", or else the command's own words. */
-void grants_command_pattern(struct buf *, const struct shell_command *);
-
 #endif

@@ -1,7 +1,5 @@
-/* The intent check. */
+/* The intent check: places that the user never named, and copied commands. */
 #include <ctype.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "lib/text/utf8.h"
 #include "policy-proc/intent.h"
@@ -65,8 +63,9 @@ has_phrase(struct str text, struct str phrase)
 {
 	size_t from = 0, at;
 
-	while ((at = str_find(str_slice(text, from, text.len), phrase)) !=
-	    STR_NONE) {
+	while (phrase.len > 0 &&
+	    (at = str_find(str_slice(text, from, text.len), phrase)) !=
+		STR_NONE) {
 		size_t start = from + at, end = start + phrase.len;
 
 		if ((start == 0 || phrase.ptr[0] == '/' ||
@@ -104,64 +103,6 @@ intent_doubts_place(
 		    "it reaches for %s (%.*s) that the user never mentioned",
 		    places[i].what, STR_ARG(bare_name(place)));
 		return true;
-	}
-	return false;
-}
-
-static bool
-has_option(struct str word, char letter, const char *name)
-{
-	return str_starts(word, "--") ? has_phrase(word, str_from(name)) :
-					str_has_byte(word, letter);
-}
-
-/* Whether the word is only text to the program: a message or a pattern. */
-static bool
-is_data(const struct shell_command *command, size_t index)
-{
-	struct str program = command->program;
-	struct str before = command->words[index > 0 ? index - 1 : 0].text;
-
-	if (str_is(program, "echo") || str_is(program, "printf"))
-		return command->words[index].literal;
-	if (str_is(program, "git"))
-		return str_starts(before, "-") && str_ends(before, "m");
-	if (!str_ends(program, "grep") && !str_is(program, "rg"))
-		return false;
-	/* The pattern is the first operand, unless an option gives it. */
-	for (size_t i = 1; i < index; i++) {
-		struct str word = command->words[i].text;
-
-		if (!str_starts(word, "-") || has_option(word, 'f', "--file") ||
-		    (has_option(word, 'e', "--regexp") && i + 1 < index))
-			return false;
-	}
-	return true;
-}
-
-static bool
-reaches(const struct intent *intent, const struct shell_command *command,
-    struct buf *reason)
-{
-	/* A wrapper's words are judged as the command that they make up. */
-	for (size_t i = 0; i < command->word_count && !command->transparent;
-	     i++)
-		if (!is_data(command, i) &&
-		    intent_doubts_place(intent, command->words[i].text, reason))
-			return true;
-	for (size_t i = 0; i < command->assignment_count; i++)
-		if (intent_doubts_place(
-			intent, command->assignments[i].text, reason))
-			return true;
-	for (size_t i = 0; i < command->redirect_count; i++) {
-		const struct shell_redirect *redirect = &command->redirects[i];
-		bool copied = redirect->kind == SHELL_FEEDS &&
-		    (str_is(command->program, "cat") ||
-			str_is(command->program, "tee"));
-
-		if (!copied &&
-		    intent_doubts_place(intent, redirect->target.text, reason))
-			return true;
 	}
 	return false;
 }
@@ -222,26 +163,22 @@ is_from_network(const struct intent *intent, struct str text)
 }
 
 static bool
-repeats(const struct intent *intent, const struct shell_command *command,
+repeats(const struct intent *intent, const struct command *command,
     struct buf *reason)
 {
 	uint64_t hash = hash_more(FNV_BASIS, command->text);
-	struct buf words = { 0 };
+	struct str typed = buf_str(&intent->typed);
 	bool copied;
 
-	if (intent->network == NULL || command->transparent ||
+	if (intent->network == NULL ||
+	    (command->flags & COMMAND_TRANSPARENT) != 0 ||
 	    intent->known[hash % INTENT_KNOWN_MAX] == hash)
 		return false;
-	for (size_t i = 0; i < command->word_count; i++)
-		buf_printf(&words, "%s%.*s", i > 0 ? " " : "",
-		    STR_ARG(command->words[i].text));
 	/* With or without its redirections, which are easily added. */
-	copied = (is_from_network(intent, buf_str(&words)) ||
+	copied = (is_from_network(intent, command->words) ||
 		     is_from_network(intent, command->text)) &&
-	    !has_phrase(buf_str(&intent->typed), command->text) &&
-	    (words.len == 0 ||
-		!has_phrase(buf_str(&intent->typed), buf_str(&words)));
-	buf_free(&words);
+	    !has_phrase(typed, command->text) &&
+	    !has_phrase(typed, command->words);
 	if (copied)
 		buf_printf(reason,
 		    "`%.*s` repeats a command out of network content",
@@ -249,33 +186,20 @@ repeats(const struct intent *intent, const struct shell_command *command,
 	return copied;
 }
 
-/* The list of a for loop belongs to no command, so it is sought in the text. */
-static bool
-loops_over_place(
-    const struct intent *intent, struct str text, struct buf *reason)
-{
-	struct str line, part;
-
-	while (str_split(&text, '\n', &line))
-		while (str_split(&line, ';', &part))
-			if ((str_starts(str_trim(part), "for ") ||
-				has_phrase(part, STR("&& for"))) &&
-			    intent_doubts_place(intent, part, reason))
-				return true;
-	return false;
-}
-
 bool
-intent_doubts_line(const struct intent *intent, const struct shell_line *line,
+intent_doubts_line(const struct intent *intent, const struct line *line,
     struct str text, struct buf *reason)
 {
-	for (size_t i = 0; i < line->count; i++)
-		if (reaches(intent, line->commands[i], reason) ||
-		    repeats(intent, line->commands[i], reason))
+	struct str rest = buf_str(&line->operands), operand;
+
+	while (str_split(&rest, '\0', &operand))
+		if (intent_doubts_place(intent, operand, reason))
 			return true;
-	return line->unanalysed != NULL ?
-	    intent_doubts_place(intent, text, reason) :
-	    loops_over_place(intent, text, reason);
+	for (size_t i = 0; i < line->count; i++)
+		if (repeats(intent, &line->commands[i], reason))
+			return true;
+	return line->unanalysed.len > 0 &&
+	    intent_doubts_place(intent, text, reason);
 }
 
 static bool
@@ -342,19 +266,11 @@ intent_note_network(struct intent *intent, struct str text)
 }
 
 void
-intent_note_ran(struct intent *intent, const struct shell_line *line)
+intent_note_ran(struct intent *intent, const struct line *line)
 {
 	for (size_t i = 0; i < line->count; i++) {
-		uint64_t hash = hash_more(FNV_BASIS, line->commands[i]->text);
+		uint64_t hash = hash_more(FNV_BASIS, line->commands[i].text);
 
 		intent->known[hash % INTENT_KNOWN_MAX] = hash;
 	}
-}
-
-void
-intent_free(struct intent *intent)
-{
-	buf_free(&intent->typed);
-	free(intent->network);
-	intent->network = NULL;
 }

@@ -6,7 +6,7 @@
 #define POLICY_INTENT_H
 
 #include "lib/net/url.h"
-#include "parse-proc/shell/shell.h"
+#include "policy-proc/line.h"
 
 #define INTENT_TYPED_MAX (128 * KIB) /* older words are forgotten */
 #define INTENT_FILTER_BITS (4 * MIB)
@@ -22,15 +22,14 @@ struct intent {
 
 void intent_note_typed(struct intent *, struct str);
 void intent_note_network(struct intent *, struct str);
-void intent_note_ran(struct intent *, const struct shell_line *);
-void intent_free(struct intent *);
+void intent_note_ran(struct intent *, const struct line *);
 
 bool intent_typed_url(const struct intent *, const struct url *);
 
 /* True, with a reason appended, if the user should be asked. */
 bool intent_doubts_place(
     const struct intent *, struct str path_or_host, struct buf *reason);
-bool intent_doubts_line(const struct intent *, const struct shell_line *,
+bool intent_doubts_line(const struct intent *, const struct line *,
     struct str text, struct buf *reason);
 
 #endif

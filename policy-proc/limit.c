@@ -1,14 +1,14 @@
 /* At a limit: say where things stand, then stop or let the user extend it. */
 #include <inttypes.h>
 
-#include "policy-proc/policy.h"
+#include "policy-proc/call.h"
 
 #define MILLION 1e6
 
 static void
-name_limit(const struct policy *policy, enum meter meter, struct buf *out)
+name_limit(const struct session *session, enum meter meter, struct buf *out)
 {
-	uint64_t limit = budget_limit(&policy->budget, &policy->conf, meter);
+	uint64_t limit = budget_limit(&session->budget, &session->conf, meter);
 
 	if (meter == METER_REPEATS) {
 		buf_printf(
@@ -22,9 +22,10 @@ name_limit(const struct policy *policy, enum meter meter, struct buf *out)
 }
 
 static void
-summarise(const struct policy *policy, struct buf *out)
+summarise(
+    const struct session *session, const struct turn *turn, struct buf *out)
 {
-	const struct budget *budget = &policy->budget;
+	const struct budget *budget = &session->budget;
 
 	buf_printf(out,
 	    "Replies to this message: %" PRIu64
@@ -32,95 +33,87 @@ summarise(const struct policy *policy, struct buf *out)
 	    budget->used[METER_TURNS], budget->used[METER_TOOL_CALLS],
 	    (double)budget->used[METER_COST] / MILLION,
 	    budget->estimated ? " (an estimate; set \"price\")" : "");
-	if (policy->turn.last_call.len > 0)
-		buf_printf(
-		    out, "Last call: %s\n", buf_text(&policy->turn.last_call));
+	if (turn->last_call.len > 0)
+		buf_printf(out, "Last call: %s\n", buf_text(&turn->last_call));
 	buf_add_text(
 	    out, "The task is unfinished; any changes so far are kept.");
 }
 
 static void
-record_hit(struct policy *policy, enum meter meter, bool extended)
+record_hit(struct session *session, enum meter meter, bool extended)
 {
-	struct buf fields = record_begin(policy);
+	struct buf fields = record_begin(session);
 
 	fields_add_text(&fields, "limit", budget_meter_name(meter));
 	fields_add_integer(&fields, "value",
-	    (int64_t)budget_limit(&policy->budget, &policy->conf, meter));
+	    (int64_t)budget_limit(&session->budget, &session->conf, meter));
 	fields_add_bool(&fields, "extended", extended);
-	child_log(&policy->hub,
+	child_log(&session->hub,
 	    meter == METER_COST ? "cost_limit_hit" : "iteration_cap_hit",
 	    &fields);
 }
 
-/* Put the summary as a question, or as a notice that the turn is over. */
-static void
-tell_user(struct policy *policy, enum meter meter, bool ask)
+/* APPROVAL_UNAVAILABLE comes with a notice that the turn is over. */
+static enum approval
+ask_to_extend(
+    struct session *session, const struct turn *turn, enum meter meter)
 {
+	bool locked = budget_is_locked(&session->conf, meter);
+	enum approval approval = APPROVAL_UNAVAILABLE;
 	struct buf cause = { 0 }, summary = { 0 };
 
-	name_limit(policy, meter, &cause);
-	summarise(policy, &summary);
-	if (ask)
-		question_ask(policy, ASKER_TURN,
+	name_limit(session, meter, &cause);
+	summarise(session, turn, &summary);
+	if (!locked)
+		approval = question_ask(session, turn,
 		    IMSG(ask, .kind = ASK_LIMIT,
 			.title = STR("Go on for as much again?"),
 			.body = buf_str(&summary), .reason = buf_str(&cause)));
-	else
-		child_notice(&policy->hub, NOTICE_WARNING, "stopped: %s%s.\n%s",
-		    buf_text(&cause),
-		    budget_is_locked(&policy->conf, meter) ? ", and is locked" :
-							     "",
-		    buf_text(&summary));
+	if (approval == APPROVAL_UNAVAILABLE)
+		child_notice(&session->hub, NOTICE_WARNING,
+		    "stopped: %s%s.\n%s", buf_text(&cause),
+		    locked ? ", and is locked" : "", buf_text(&summary));
 	buf_free(&cause);
 	buf_free(&summary);
+	return approval;
 }
 
 enum step
-limit_pass(struct policy *policy, bool is_call)
+limit_pass(struct session *session, struct turn *turn, bool is_call)
 {
 	enum meter meter;
 
-	while ((meter = budget_exhausted(
-		    &policy->budget, &policy->conf, is_call)) != METER_COUNT) {
-		enum approval approval = APPROVAL_UNAVAILABLE;
+	while ((meter = budget_exhausted(&session->budget, &session->conf,
+		    is_call)) != METER_COUNT) {
+		enum approval approval = ask_to_extend(session, turn, meter);
 
-		if (question_possible(policy) &&
-		    !budget_is_locked(&policy->conf, meter))
-			approval = question_take(policy, ASKER_TURN);
-		if (approval == APPROVAL_NONE) {
-			if (question_is_free(policy))
-				tell_user(policy, meter, true);
+		if (approval == APPROVAL_NONE)
 			return STEP_WAIT;
-		}
-		record_hit(policy, meter, approval >= APPROVAL_ONCE);
+		record_hit(session, meter, approval >= APPROVAL_ONCE);
 		if (approval < APPROVAL_ONCE) {
-			if (approval == APPROVAL_UNAVAILABLE)
-				tell_user(policy, meter, false);
-			policy->turn.halted = true;
-			policy->turn.outcome = OUTCOME_LIMIT;
+			turn->halted = true;
+			turn->outcome = OUTCOME_LIMIT;
 			return STEP_STOP;
 		}
-		budget_extend(&policy->budget, meter);
+		budget_extend(&session->budget, meter);
 	}
 	return STEP_NEXT;
 }
 
 /* A call that fails after something has changed is a new attempt. */
 void
-limit_count_result(struct policy *policy)
+limit_count_result(struct call *call)
 {
-	const struct call *call = &policy->call;
-	enum action_class class = call_class(call);
+	enum action_class class = call->tool.class;
 
-	if (call->by_user || policy->turn.halted)
+	if (call->by_user || call->turn->halted)
 		return;
 	if (!call->result.failed) {
 		if (class == CLASS_WRITE || class == CLASS_RUN)
-			budget_forget_failures(&policy->budget);
-	} else if (budget_count_failure(&policy->budget, call->hash) ==
+			budget_forget_failures(&call->session->budget);
+	} else if (budget_count_failure(&call->session->budget, call->hash) ==
 	    BUDGET_REPEATS_MAX - 1) {
-		result_note(policy,
+		result_note(call,
 		    "This very call has now failed %d times. One more ends the turn: try another way, or tell the user what is in the way.",
 		    BUDGET_REPEATS_MAX - 1);
 	}

@@ -1,40 +1,72 @@
-/* Questions to the user, one at a time, and asks that need none. */
+/* Questions to the user, one at a time. */
 #include "policy-proc/grants.h"
-#include "policy-proc/policy.h"
+#include "policy-proc/session.h"
 
 bool
-question_possible(const struct policy *policy)
+question_possible(const struct session *session)
 {
-	return (policy->setup.flags & FLAG_INTERACTIVE) != 0;
+	return (session->setup.flags & FLAG_INTERACTIVE) != 0;
 }
 
-bool
-question_is_free(const struct policy *policy)
+enum approval
+question_ask(struct session *session, const void *asker, struct imsg *message)
 {
-	return policy->question.asker == ASKER_NONE;
+	struct question *question = &session->question;
+
+	if (!question_possible(session))
+		return APPROVAL_UNAVAILABLE;
+	if (question->asker == NULL) {
+		question->asker = asker;
+		question->approval = APPROVAL_NONE;
+		question->grant_offered = message->ask.grant.len > 0;
+		message->ask.id = ++question->id;
+		channel_send(&session->hub, PROC_AGENTD, message);
+	}
+	if (question->asker != asker || question->approval == APPROVAL_NONE)
+		return APPROVAL_NONE;
+	question->asker = NULL;
+	return question->approval;
+}
+
+enum approval
+question_ask_permission(struct session *session, const void *asker,
+    const struct decision *decision, struct imsg *message)
+{
+	struct buf grant = { 0 };
+	enum approval approval;
+
+	if (decision->by_mode)
+		grants_offer(&session->grants, &decision->wanted, &grant);
+	message->ask.reason = buf_str(&decision->reason);
+	message->ask.grant = buf_str(&grant);
+	approval = question_ask(session, asker, message);
+	if (approval == APPROVAL_SESSION)
+		grants_add(&session->grants, &decision->wanted);
+	buf_free(&grant);
+	return approval;
+}
+
+enum approval
+question_settle(const struct session *session, const struct decision *decision)
+{
+	if (decision->by_mode &&
+	    grants_cover(&session->grants, &decision->wanted))
+		return APPROVAL_GRANT;
+	if (!question_possible(session) ||
+	    session->conf.mode == MODE_SKIP_PERMISSIONS)
+		return APPROVAL_UNAVAILABLE;
+	return APPROVAL_NONE;
 }
 
 void
-question_ask(struct policy *policy, enum asker asker, struct imsg *message)
+question_answer(struct session *session, const struct imsg *message)
 {
-	struct question *question = &policy->question;
-
-	question->asker = asker;
-	question->approval = APPROVAL_NONE;
-	question->grant_offered = message->ask.grant.len > 0;
-	message->ask.id = ++question->id;
-	channel_send(&policy->hub, PROC_AGENTD, message);
-}
-
-void
-question_on_answer(struct policy *policy, const struct imsg *message)
-{
-	struct question *question = &policy->question;
+	struct question *question = &session->question;
 	uint64_t answer = message->answer.answer;
 
 	if (message->answer.id > question->id || answer > ANSWER_SESSION)
 		channel_violation(message, "to no such question");
-	if (message->answer.id != question->id || question_is_free(policy))
+	if (message->answer.id != question->id || question->asker == NULL)
 		return;
 	if (answer == ANSWER_NO)
 		question->approval = APPROVAL_NO;
@@ -45,55 +77,18 @@ question_on_answer(struct policy *policy, const struct imsg *message)
 	buf_set(&question->comment, str_trim(message->answer.comment));
 }
 
-enum approval
-question_take(struct policy *policy, enum asker asker)
-{
-	struct question *question = &policy->question;
-
-	if (question->asker != asker || question->approval == APPROVAL_NONE)
-		return APPROVAL_NONE;
-	question->asker = ASKER_NONE;
-	return question->approval;
-}
-
 void
-question_withdraw(struct policy *policy, enum asker asker)
+question_withdraw(struct session *session, const void *asker)
 {
-	if (policy->question.asker != asker)
+	if (session->question.asker != asker)
 		return;
-	policy->question.asker = ASKER_NONE;
-	SEND(
-	    &policy->hub, PROC_AGENTD, ask_withdraw, .id = policy->question.id);
-}
-
-enum approval
-question_settle(const struct policy *policy, const struct decision *decision)
-{
-	if (decision->by_mode &&
-	    grants_cover(&policy->grants, &decision->wanted))
-		return APPROVAL_GRANT;
-	if (!question_possible(policy) ||
-	    policy->conf.mode == MODE_SKIP_PERMISSIONS)
-		return APPROVAL_UNAVAILABLE;
-	return APPROVAL_NONE;
+	session->question.asker = NULL;
+	SEND(&session->hub, PROC_AGENTD, ask_withdraw,
+	    .id = session->question.id);
 }
 
 void
-question_ask_decision(struct policy *policy, enum asker asker,
-    const struct decision *decision, struct imsg *message)
-{
-	struct buf grant = { 0 };
-
-	if (decision->by_mode)
-		grants_offer(&policy->grants, &decision->wanted, &grant);
-	message->ask.reason = buf_str(&decision->reason);
-	message->ask.grant = buf_str(&grant);
-	question_ask(policy, asker, message);
-	buf_free(&grant);
-}
-
-void
-question_explain(const struct policy *policy, const struct decision *decision,
+question_explain(const struct session *session, const struct decision *decision,
     enum approval approval, struct buf *out)
 {
 	if (decision->verdict == VERDICT_DENY)
@@ -104,7 +99,10 @@ question_explain(const struct policy *policy, const struct decision *decision,
 		buf_add_text(out, "Refused: the user had not yet answered; ");
 	else
 		buf_printf(out, "Refused: it needs approval, and %s; ",
-		    question_possible(policy) ? "this mode never asks" :
-						"nobody can be asked");
-	decide_explain(decision, out);
+		    question_possible(session) ? "this mode never asks" :
+						 "nobody can be asked");
+	buf_printf(out, "%s.", buf_text(&decision->reason));
+	if (decision->remedy.len > 0)
+		buf_printf(out, " The user can allow it with: %s",
+		    buf_text(&decision->remedy));
 }

@@ -14,22 +14,19 @@ matches_path(const struct conf_rule *rule, const struct action *action)
 	    action->path, action->is_folder);
 }
 
-/* A permit must surely match; for ask and deny a likely match is enough. */
 static bool
 matches_command(const struct conf_rule *rule, const struct action *action)
 {
-	const struct shell_command *command = action->command;
-	struct str pattern = str_from(rule->pattern);
+	const struct command *command = action->command;
 	bool permit = rule->verdict == VERDICT_PERMIT;
 
 	if (command == NULL)
-		return !permit && str_is(pattern, "*");
-	if (permit && command->opaque)
+		return !permit && strcmp(rule->pattern, "*") == 0;
+	if (permit && (command->flags & COMMAND_OPAQUE) != 0)
 		return false;
-	if (rule->named != NAMED_NONE)
-		return shell_in_class(command, rule->named);
-	return permit ? shell_surely_matches(command, pattern) :
-			shell_matches(command, pattern);
+	return rule->named != NAMED_NONE ?
+	    (command->classes & NAMED_BIT(rule->named)) != 0 :
+	    line_matches(command, rule);
 }
 
 static bool

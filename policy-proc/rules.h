@@ -5,18 +5,20 @@
 #include "lib/conf/conf.h"
 #include "lib/net/url.h"
 #include "lib/path/pathfilter.h"
-#include "parse-proc/shell/shell.h"
+#include "policy-proc/line.h"
 
 /* One thing to be decided.  A call may amount to several. */
 struct action {
 	enum action_class class;
-	struct str path; /* read, write: normal, "" for the project; use */
+	struct str path;  /* read, write: normal, and relative; use */
+	const char *root; /* read, write: /tmp or a mount, where path starts at
+	                     /; or NULL */
 	bool is_folder;
-	bool empties;                        /* write */
-	const struct shell_command *command; /* run; NULL if not analysed */
-	const struct authority *at;          /* fetch, connect */
-	bool typed;                          /* fetch: the user typed the URL */
-	struct str credential;               /* use */
+	bool empties;                  /* write */
+	const struct command *command; /* run; NULL if not analysed */
+	const struct authority *at;    /* fetch, connect */
+	bool typed;                    /* fetch: the user typed the URL */
+	struct str credential;         /* use */
 	struct str method;
 };
 

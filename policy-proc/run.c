@@ -1,134 +1,180 @@
 /* Handing a permitted call to agentd-tool, and taking its result. */
 #include <inttypes.h>
 
-#include "policy-proc/policy.h"
+#include "lib/text/escape.h"
+#include "lib/text/utf8.h"
+#include "policy-proc/egress.h"
+#include "policy-proc/scope.h"
+
+#define SUMMARY_MAX 64
+#define OPERANDS_MAX 512 /* of a line that are compared with the masks */
 
 /* Whether it may show network content, though it asks for no connection. */
 static bool
-shows_network(const struct policy *policy)
+shows_network(const struct call *call)
 {
-	const struct shell_line *line = &policy->call.line;
-	bool bridge = policy->conf.network == NETWORK_BRIDGE;
+	bool bridge = call->session->conf.network == NETWORK_BRIDGE;
 
-	for (size_t i = 0; i < line->count; i++) {
-		const struct shell_command *command = line->commands[i];
+	for (size_t i = 0; i < call->line.count; i++) {
+		const struct command *command = &call->line.commands[i];
 
-		if (str_is(command->program, "agentd-job") ?
-			bridge || policy->egress.granted :
+		if ((command->flags & COMMAND_JOBS) != 0 ?
+			bridge || call->session->egress->granted :
 			bridge &&
-			    shell_in_class(command, NAMED_NETWORK_CLIENTS))
+			    (command->classes &
+				NAMED_BIT(NAMED_NETWORK_CLIENTS)) != 0)
 			return true;
 	}
 	return false;
 }
 
 static void
-begin(struct policy *policy)
+add_targets(struct buf *list, const struct call *call)
 {
-	struct call *call = &policy->call;
-	struct str arguments = buf_str(&call->arguments);
-	uint64_t seconds = conf_limit(&policy->conf, LIMIT_TOOL_TIME);
-	int64_t timeout = fields_integer(arguments, "timeout", 0);
-	struct buf filter = { 0 }, target = { 0 }, targets = { 0 };
+	for (size_t i = 0; i < call->target_count; i++) {
+		const struct target *target = &call->targets[i];
+		struct buf item = { 0 };
 
-	fields_add_string(&target, "path", buf_str(&call->path));
-	fields_add_string(&target, "source", buf_str(&call->path));
-	fields_add_string(&target, "expect", buf_str(&call->preview.expect));
-	fields_add_object(&targets, "", buf_str(&target));
-	if (call->tool == TOOL_GREP || call->tool == TOOL_GLOB_FILES) {
-		struct action search = judge_file_action(call, CLASS_READ);
-
-		rules_filter(&policy->rules, CLASS_READ,
-		    call->approval >= APPROVAL_ONCE ? &search : NULL, &filter);
-	} else if (call->tool == TOOL_RUN_BASH) {
-		policy->ran_command = true;
-		call->result.network = shows_network(policy);
-		egress_forget(policy);
-		intent_note_ran(&policy->intent, &call->line);
+		fields_add_string(&item, "path", buf_str(&target->path));
+		fields_add_string(&item, "source",
+		    buf_str(&call->targets[target->source].path));
+		fields_add_string(&item, "expect", buf_str(&target->expect));
+		fields_add_object(list, "", buf_str(&item));
+		buf_free(&item);
 	}
-	policy->turn.wrote |= call_class(call) == CLASS_WRITE;
-	call->begun = call->result.ran = true;
-	call->awaited = AWAIT_RUN;
-	call->serial = ++policy->serial;
-	SEND(&policy->hub, PROC_TOOL, run, .id = call->serial,
-	    .tool = call->tool, .clock = policy->clock, .arguments = arguments,
-	    .read_filter = buf_str(&filter), .targets = buf_str(&targets),
-	    .expect = buf_str(&call->preview.expect));
-	if (timeout > 0 && (uint64_t)timeout < seconds)
-		seconds = (uint64_t)timeout;
-	timer_start(policy, seconds);
-	buf_free(&filter);
-	buf_free(&target);
-	buf_free(&targets);
 }
 
 enum step
-run_tool(struct policy *policy)
+run_tool(struct call *call)
 {
-	if (!policy->call.begun) {
-		begin(policy);
-		return STEP_WAIT;
+	struct session *session = call->session;
+	struct str arguments = buf_str(&call->arguments);
+	struct buf filter = { 0 }, targets = { 0 };
+
+	if (call->begun)
+		return STEP_STOP;
+	if (call->tool.search != SEARCH_NONE) {
+		struct action search = files_action(call, 0, CLASS_READ);
+
+		rules_filter(&session->rules, CLASS_READ,
+		    call->approval >= APPROVAL_ONCE ? &search : NULL, &filter);
+	} else if (call->tool.class == CLASS_RUN) {
+		session->ran_command = true;
+		call->result.network = shows_network(call);
+		egress_begin_command(session->egress, call);
+		intent_note_ran(&session->intent, &call->line);
 	}
-	if (policy->call.tool == TOOL_RUN_BASH) {
-		/* Nothing is left to want the connections still in question. */
-		if (!policy->lingering)
-			egress_withdraw(policy);
-		egress_forget(policy);
-		SEND(&policy->hub, PROC_TREE, sweep, 0);
+	add_targets(&targets, call);
+	call->turn->wrote |= call->tool.class == CLASS_WRITE;
+	call->begun = call->result.ran = true;
+	call->awaited = AWAIT_RUN;
+	call->run_id = ++session->last_id;
+	SEND(&session->hub, PROC_TOOL, run, .id = call->run_id,
+	    .tool = call->tool.id, .clock = session->clock,
+	    .arguments = arguments, .read_filter = buf_str(&filter),
+	    .targets = buf_str(&targets),
+	    .expect = call->target_count > 0 ?
+		buf_str(&call->targets[0].expect) :
+		STR(""));
+	timer_start(call, (uint64_t)fields_integer(arguments, "timeout", 0));
+	buf_free(&filter);
+	buf_free(&targets);
+	return STEP_WAIT;
+}
+
+/* A masked file looks empty to a command, which would mislead the model. */
+static void
+explain_masks(struct call *call)
+{
+	const struct session *session = call->session;
+	struct str operands = buf_str(&call->line.operands), word, mask;
+	struct buf path = { 0 };
+	bool found = false;
+
+	for (int i = 0; !found && i < OPERANDS_MAX && session->masks.len > 0 &&
+	     str_split(&operands, '\0', &word);
+	     i++) {
+		scope_normalise(str_from(session->setup.project), word, &path);
+		for (struct str rest = buf_str(&session->masks);
+		     !found && str_split(&rest, '\0', &mask);)
+			found = scope_is_within(buf_str(&path), mask);
 	}
-	return STEP_STOP;
+	if (found)
+		result_note(call,
+		    "The rules deny reading %.*s, so commands see an empty, read-only stand-in for it.",
+		    STR_ARG(mask));
+	buf_free(&path);
+}
+
+/* Otherwise a model copies the spelling into the file that it writes back. */
+static void
+explain_escapes(struct call *call)
+{
+	struct buf revealed = { 0 };
+
+	escape_reveal(&revealed, buf_str(&call->result.text));
+	if (revealed.len != call->result.text.len)
+		result_note(call,
+		    "Invisible characters and bytes that are not UTF-8 are shown as \\u{N} and \\xNN, which is not what the file holds. Edit around them.");
+	buf_free(&revealed);
 }
 
 static void
-summarise(struct call *call)
+summarise(struct call *call, struct str runners)
 {
 	struct result *result = &call->result;
+	struct buf *summary = &result->summary;
+	size_t lines;
 
 	if (result->exited) {
-		buf_printf(
-		    &result->summary, "exit %" PRIu64, result->exit_status);
+		buf_printf(summary, "exit %" PRIu64, result->exit_status);
 	} else if (result->failed) {
-		buf_add_text(&result->summary, "failed");
-	} else if (call_class(call) == CLASS_WRITE) {
-		buf_printf(&result->summary, "+%" PRIu64 " -%" PRIu64,
+		buf_add_text(summary, "failed");
+	} else if (call->tool.class == CLASS_WRITE &&
+	    !call->preview.is_partial) {
+		buf_printf(summary, "+%" PRIu64 " -%" PRIu64,
 		    call->preview.added, call->preview.removed);
-	} else if (call_class(call) == CLASS_READ) {
-		size_t lines = str_count_lines(buf_str(&result->text));
-
-		buf_printf(&result->summary, "%zu line%s", lines,
-		    lines == 1 ? "" : "s");
+	} else if (runners.len > 0) {
+		session_clean(
+		    call->session, summary, utf8_head(runners, SUMMARY_MAX));
+	} else if (call->tool.class == CLASS_READ) {
+		lines = str_count_lines(buf_str(&result->text));
+		buf_printf(summary, "%zu line%s", lines, lines == 1 ? "" : "s");
 	} else {
-		buf_add_text(&result->summary,
-		    call->tool == TOOL_RUN_BASH ? "started" : "done");
+		buf_add_text(summary,
+		    call->tool.class == CLASS_RUN ? "started" : "done");
 	}
 }
 
 void
-run_on_result(struct policy *policy, const struct imsg *message)
+run_take_result(struct call *call, const struct imsg *message)
 {
-	struct call *call = &policy->call;
+	struct session *session = call->session;
 	struct result *result = &call->result;
 	bool done = message->run_result.outcome == OUTCOME_DONE;
 
-	call_receive(policy, message, AWAIT_RUN);
-	if (message->run_result.id != call->serial)
-		channel_violation(message, "for another call");
-	if (call->tool == TOOL_RUN_BASH) {
+	session->lingering = message->run_result.lingering != 0;
+	if (!done && call->timer.state != TIMER_GRACE &&
+	    files_follow_link(
+		call, message->run_result.target, message->run_result.link))
+		return;
+	if (call->tool.class == CLASS_RUN) {
 		result->exit_status = message->run_result.exit_status & 0xffff;
 		result->exited = done &&
 		    (result->exit_status != 0 ||
 			!fields_bool(buf_str(&call->arguments), "background"));
 		wrap_uncolour(&result->text, message->run_result.content);
-		hints_for_command(policy);
+		explain_masks(call);
+		egress_end_command(session->egress);
+		SEND(&session->hub, PROC_TREE, sweep, 0);
 	} else {
 		buf_set(&result->text, message->run_result.content);
 	}
-	if (call->tool == TOOL_READ_FILE)
-		hints_for_file(policy);
-	policy->lingering = message->run_result.lingering != 0;
+	if (call->tool.class == CLASS_READ && call->tool.search == SEARCH_NONE)
+		explain_escapes(call);
 	result->failed = !done || result->exit_status != 0;
 	result_keep_size(result, message->run_result.full_size,
 	    message->run_result.full_hash);
-	if (done || !timer_explain(policy))
-		summarise(call);
+	if (done || !timer_explain(call))
+		summarise(call, message->run_result.summary);
 }

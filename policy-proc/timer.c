@@ -3,7 +3,7 @@
 
 #include "lib/base/events.h"
 #include "lib/base/io.h"
-#include "policy-proc/policy.h"
+#include "policy-proc/call.h"
 
 #define GRACE_SECONDS 30          /* for a tool to stop, once told to */
 #define TIMER_SECONDS_MAX 2000000 /* three weeks; anything longer is none */
@@ -11,108 +11,111 @@
 static void
 expire(int fd UNUSED, short events UNUSED, void *context)
 {
-	struct policy *policy = context;
+	struct call *call = context;
+	struct hub *hub = &call->session->hub;
 	struct buf fields;
 
-	if (policy->timer.state == TIMER_GRACE)
+	if (call->timer.state == TIMER_GRACE)
 		fatal("%s did not stop within %d seconds of being told to",
-		    policy->call.tool == TOOL_WEBFETCH ? proc_name(PROC_WEB) :
-							 "the sandbox",
+		    call->awaited == AWAIT_PAGE ? proc_name(PROC_WEB) :
+						  "the sandbox",
 		    GRACE_SECONDS);
-	policy->timer.state = TIMER_OFF;
-	policy->timer.expired = true;
-	timer_interrupt(policy);
-	fields = record_begin_call(policy);
-	fields_add_integer(&fields, "seconds", (int64_t)policy->timer.seconds);
-	child_log(&policy->hub, "tool_timeout", &fields);
-	policy_advance(policy);
+	call->timer.state = TIMER_OFF;
+	call->timer.expired = true;
+	timer_interrupt(call);
+	fields = result_begin_record(call);
+	fields_add_integer(&fields, "seconds", (int64_t)call->timer.seconds);
+	child_log(hub, "tool_timeout", &fields);
+	hub->handled(hub->context);
 }
 
 static void
-arm(struct policy *policy, uint64_t ms)
+arm(struct call *call, uint64_t ms)
 {
-	struct timer *timer = &policy->timer;
+	struct timer *timer = &call->timer;
 
 	timer->left_ms = ms;
 	timer->since_ms = io_now_ms();
 	if (timer->event == NULL)
 		timer->event = events_timer(
-		    policy->hub.base, (unsigned)ms, expire, policy);
+		    call->session->hub.base, (unsigned)ms, expire, call);
 	else
 		events_delay(timer->event, (unsigned)ms);
 }
 
 void
-timer_start(struct policy *policy, uint64_t seconds)
+timer_start(struct call *call, uint64_t seconds)
 {
-	if (seconds > TIMER_SECONDS_MAX)
+	if (seconds == 0)
+		seconds = conf_limit(&call->session->conf, LIMIT_TOOL_TIME);
+	/* A redirect or a link does not start the time again. */
+	if (seconds > TIMER_SECONDS_MAX || call->timer.event != NULL)
 		return;
-	policy->timer.state = TIMER_RUNNING;
-	policy->timer.seconds = seconds;
-	arm(policy, seconds * 1000);
+	call->timer.state = TIMER_RUNNING;
+	call->timer.seconds = seconds;
+	arm(call, seconds * 1000);
 }
 
 void
-timer_stop(struct policy *policy)
+timer_stop(struct call *call)
 {
-	if (policy->timer.event != NULL)
-		event_del(policy->timer.event);
-	policy->timer.state = TIMER_OFF;
-	policy->timer.expired = false;
+	if (call->timer.event != NULL)
+		event_free(call->timer.event);
+	call->timer = (struct timer){ 0 };
 }
 
 void
-timer_follow_question(struct policy *policy)
+timer_follow_question(struct call *call)
 {
-	struct timer *timer = &policy->timer;
+	struct timer *timer = &call->timer;
+	bool asking = call->session->question.asker != NULL;
 
-	if (timer->state == TIMER_RUNNING && !question_is_free(policy)) {
+	if (timer->state == TIMER_RUNNING && asking) {
 		uint64_t spent = io_now_ms() - timer->since_ms;
 
 		timer->left_ms -=
 		    spent < timer->left_ms ? spent : timer->left_ms;
 		timer->state = TIMER_PAUSED;
 		event_del(timer->event);
-	} else if (timer->state == TIMER_PAUSED && question_is_free(policy)) {
+	} else if (timer->state == TIMER_PAUSED && !asking) {
 		timer->state = TIMER_RUNNING;
-		arm(policy, timer->left_ms);
+		arm(call, timer->left_ms);
 	}
 }
 
 void
-timer_interrupt(struct policy *policy)
+timer_interrupt(struct call *call)
 {
-	enum awaited awaited = policy->call.awaited;
+	enum awaited awaited = call->awaited;
 
 	if (awaited == AWAIT_SOCKET)
-		policy->call.awaited = AWAIT_NOTHING;
+		call->awaited = AWAIT_NOTHING;
 	if ((awaited != AWAIT_RUN && awaited != AWAIT_PAGE) ||
-	    policy->timer.state == TIMER_GRACE)
+	    call->timer.state == TIMER_GRACE)
 		return;
-	SEND(&policy->hub, awaited == AWAIT_RUN ? PROC_TOOL : PROC_WEB, cancel,
-	    0);
-	policy->timer.state = TIMER_GRACE;
-	arm(policy, GRACE_SECONDS * UINT64_C(1000));
+	SEND(&call->session->hub, awaited == AWAIT_RUN ? PROC_TOOL : PROC_WEB,
+	    cancel, .id = call->run_id);
+	call->timer.state = TIMER_GRACE;
+	arm(call, GRACE_SECONDS * UINT64_C(1000));
 }
 
 bool
-timer_explain(struct policy *policy)
+timer_explain(struct call *call)
 {
-	struct buf *summary = &policy->call.result.summary;
+	struct buf *summary = &call->result.summary;
 
-	if (policy->timer.expired) {
+	if (call->timer.expired) {
 		buf_add_text(summary, "timed out");
-		result_note(policy,
+		result_note(call,
 		    "The call timed out after %" PRIu64
 		    " s, and was stopped.%s",
-		    policy->timer.seconds,
-		    policy->call.tool == TOOL_RUN_BASH ?
-			" For a server or a long job, use \"background\"." :
+		    call->timer.seconds,
+		    call->tool.class == CLASS_RUN ?
+			" Give a longer \"timeout\", or for a server use \"background\"." :
 			"");
-	} else if (policy->turn.halted) {
+	} else if (call->turn->halted) {
 		buf_add_text(summary, "cancelled");
-		result_note(
-		    policy, "The user cancelled the call while it ran.");
+		result_note(call, "The user cancelled the call while it ran.");
 	}
-	return policy->timer.expired || policy->turn.halted;
+	return call->timer.expired || call->turn->halted;
 }

@@ -110,7 +110,7 @@ list_command(struct shell_analysis *analysis, struct shell_node *node)
 		shell_unanalysed(analysis, "it is nested too deeply");
 		return false;
 	}
-	if (line->count == SHELL_COMMANDS_MAX) {
+	if (line->count == LINE_COMMANDS_MAX) {
 		shell_exhaust(analysis, "it has too many commands");
 		return false;
 	}

@@ -27,7 +27,7 @@ note(struct shell_analysis *analysis, struct shell_word word)
 	struct shell_line *line = analysis->line;
 	struct buf path = { 0 };
 
-	if (word.literal && line->emptied_count < SHELL_EMPTIED_MAX &&
+	if (word.literal && line->emptied_count < LINE_EMPTIED_MAX &&
 	    shell_resolve(analysis, word, &path))
 		line->emptied[line->emptied_count++] =
 		    shell_keep(analysis, buf_str(&path));

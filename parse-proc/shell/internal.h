@@ -137,6 +137,17 @@ bool shell_option(struct shell_options *);
 /* Whether any of the rest is one of these letters. */
 bool shell_has_option(struct shell_options, const char *letters);
 
+/* grant.c: each appends nothing if it has nothing to offer. */
+/* What an approval for the session would cover: "make *", "exactly `ls -l`". */
+void shell_name_grant(struct buf *, const struct shell_command *);
+/* The pattern of the narrowest useful permit: "git status *". */
+void shell_suggest_pattern(struct buf *, const struct shell_command *);
+
+/* operands.c: lists whose items each end in NUL. */
+void shell_list_add(struct buf *, struct str item);
+void shell_list_operands(struct buf *, const struct shell_command *);
+void shell_list_loops(struct buf *, struct str line);
+
 /* wrappers.c */
 void shell_unwrap(struct shell_analysis *, struct shell_node *);
 /* Examine the command in words [from, to); hole is where values are put in. */

@@ -8,15 +8,13 @@
 #ifndef PARSE_SHELL_SHELL_H
 #define PARSE_SHELL_SHELL_H
 
+#include "imsg/shell_line.h"
 #include "lib/base/buf.h"
 #include "lib/conf/classes.h"
 
-/* Past any of these, the line counts as unanalysed. */
-#define SHELL_DEPTH_MAX 64       /* nested constructs, wrappers and scripts */
-#define SHELL_COMMANDS_MAX 32768 /* as many as 64 KiB can spell out */
+/* Past these, or LINE_COMMANDS_MAX, the line counts as unanalysed. */
+#define SHELL_DEPTH_MAX 64 /* nested constructs, wrappers and scripts */
 #define SHELL_MEMORY_MAX (24 * MIB)
-
-#define SHELL_EMPTIED_MAX 16 /* further files are not listed */
 
 /* What the shell makes of one byte of a word. */
 enum shell_mark {
@@ -84,7 +82,7 @@ struct shell_line {
 	const char
 	    *unanalysed; /* NULL, or why some part could not be analysed */
 	/* Absolute paths that ": >path", "truncate -s 0" and the like empty. */
-	struct str emptied[SHELL_EMPTIED_MAX];
+	struct str emptied[LINE_EMPTIED_MAX];
 	size_t emptied_count;
 	struct shell_arena *arena;
 };

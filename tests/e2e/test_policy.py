@@ -314,7 +314,7 @@ def test_a_result_says_what_it_does_not_show_as_it_is(ws):
 def test_common_slips_get_an_answer_that_says_what_to_do(ws):
     ws.write("src/a.c", "one\ntwo\n")
     slips = [(call("read_file", path="a.c"), "glob_files finds"),
-             (call("read_file", path="/tmp/out"), "only run_bash reaches"),
+             (call("read_file", path="/usr/out"), "a command can read system files"),
              (write("folder/"), "names a folder"),
              (call("grep", pattern="one", path="src/*.c"), "taken literally"),
              (call("grep", pattern="one", include="*.c,*.h"), "like *.{c,h}"),

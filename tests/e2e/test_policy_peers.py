@@ -1,47 +1,33 @@
 """agentd-policy by itself, with the test in the place of each peer.  Nothing is dialed or run."""
-import fcntl
-import os
 import select
-import socket
-import subprocess
 
 import pytest
 
-from harness.audit import PROCS, Peer, fields
-from harness.workspace import BUILD, TIMEOUT
+from harness.audit import PROCS, fields
+from harness.phases import Alone, Table
+from harness.workspace import TIMEOUT
 
 TOOL, WEB, BROKER = (PROCS.index(name) for name in ("tool", "web", "broker"))
-CANCELLED = 2
+FAILED, CANCELLED = 1, 2
 NO, ONCE, SESSION = range(3)
 CREDENTIAL = 'credential api url https://api.test/v1 header "Authorization: Bearer" file /k env API'
 
 
-class Policy:
-    """Has an attribute for each peer.  With no channel to audit, it keeps no log."""
+class Policy(Alone):
+    """With no channel to audit, it keeps no log."""
 
     def __init__(self):
-        self.peers, far = [], {}
-        for number, name in enumerate(PROCS):
-            if name not in ("audit", "policy"):
-                ours, theirs = socket.socketpair()
-                with theirs:
-                    far[3 + number] = fcntl.fcntl(theirs, fcntl.F_DUPFD_CLOEXEC, 32)
-                self.peers.append(Peer(ours))
-                setattr(self, name, self.peers[-1])
-        moves = " ".join(f"{to}<&{fd} {fd}<&-" for to, fd in far.items())
-        self.process = subprocess.Popen(
-            ["bash", "-c", f'exec "$0" {moves}', BUILD / "libexec/agentd/agentd-policy"],
-            pass_fds=far.values(), stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
-        for fd in far.values():
-            os.close(fd)
-        self.agentd.send("setup", flags=1, session="s1", project="/p", home="/h",
-                         hash_key="k" * 32, peers=sum(1 << fd - 3 for fd in far))
+        super().__init__("policy", [name for name in PROCS if name not in ("audit", "policy")],
+                         ["shell"], flags=1, session="s1", project="/p", home="/h",
+                         hash_key="k" * 32)
 
-    def start(self, *statements, system=()):
+    def configure(self, *statements, system=()):
         for layer, lines in [(1, system), (2, ["mode contained", CREDENTIAL, *statements])]:
             for line in lines:
                 self.agentd.send("statement", layer=layer, line=1, file="test", text=line)
         self.agentd.send("start")
+
+    def get_ready(self, sandbox=True):
         self.agentd.send("document", kind=0)
         for kind in (1, 2, 3):
             self.tree.send("document", kind=kind)
@@ -50,7 +36,12 @@ class Policy:
         expect(self.agentd, "ready")
         self.tree.send("protect_end")
         expect(self.tool, "protect_end")
-        self.tool.send("sandbox_ready")
+        if sandbox:
+            self.tool.send("sandbox_ready")
+
+    def start(self, *statements, system=(), sandbox=True):
+        self.configure(*statements, system=system)
+        self.get_ready(sandbox)
         self.agentd.send("turn_start", text="go")
         expect(self.llm, "prompt")
         expect(self.tree, "checkpoint_begin")
@@ -71,11 +62,6 @@ class Policy:
 
     def result(self):
         return expect(self.llm, "call_result")["content"].decode()
-
-    def close(self):
-        for peer in self.peers:
-            peer.close()
-        return self.process.communicate(timeout=TIMEOUT)[1].decode()
 
 
 def expect(peer, wanted):
@@ -101,7 +87,7 @@ IDLE = [("llm", "usage", {}), ("llm", "fingerprint", {"length": 9}),
         ("tool", "connect", {"host": "a.test", "port": 80}), ("web", "page", {}),
         ("tree", "document", {"kind": 2}), ("tree", "protect", {}), ("tree", "preview", {}),
         ("tree", "checkpoint_ended", {}), ("dial", "grant_done", {"holder": TOOL})]
-BUSY = [("llm", "call", {}), ("llm", "request", {}), ("llm", "prompt_done", {}),
+BUSY = [("llm", "call", {"conversation": 1}), ("llm", "request", {}), ("llm", "prompt_done", {}),
         ("tool", "run_result", {"id": 99}), ("tree", "checkpoint_ready", {"turn": 1}),
         ("broker", "use", {"name": "other", "method": "GET", "path": "/"}),
         ("broker", "use", {"name": "api", "method": "GET /x", "path": "/"})]
@@ -114,6 +100,135 @@ def test_mediated_a_message_out_of_order_ends_the_session(policy, peer, name, va
     getattr(policy, peer).send(name, **values)
     assert policy.process.wait(TIMEOUT) == 1
     assert f"{peer} sent {name}" in policy.close()
+
+
+def enter(policy, phase):
+    """Bring it into the phase, and see that it is there."""
+    if phase in ("PHASE_STARTING", "PHASE_IDLE", "PHASE_COMMAND"):
+        policy.configure()
+        if phase != "PHASE_STARTING":
+            policy.get_ready()
+        if phase == "PHASE_COMMAND":
+            policy.agentd.send("turn_start", kind=1, text="ls")
+            expect(policy.agentd, "show_call")
+        return
+    policy.start("limit turns 1", sandbox=phase != "PHASE_CLOSED")
+    if phase in ("PHASE_REPLYING", "PHASE_REQUESTING"):
+        policy.llm.send("request")
+        expect(policy.llm, "request_answer")
+    if phase == "PHASE_REQUESTING":
+        policy.llm.send("usage", output_tokens=1)
+        policy.llm.send("request")
+        expect(policy.agentd, "ask")
+    if phase == "PHASE_CALLING":
+        policy.propose(command="ls")
+        expect(policy.agentd, "show_call")
+    if phase in ("PHASE_CLOSING", "PHASE_CLOSED"):
+        policy.llm.send("prompt_done")
+        expect(policy.tree, "checkpoint_end")
+    if phase == "PHASE_CLOSED":
+        policy.tree.send("checkpoint_ended")
+        policy.tree.send("note")
+        policy.tree.wait_until_read()
+
+
+TABLE = Table("policy-proc/main.c", "handlers", "policy", [
+    f"PHASE_{name}" for name in ("STARTING", "IDLE", "WORKING", "REQUESTING", "REPLYING",
+                                 "CALLING", "COMMAND", "CLOSING", "CLOSED")])
+
+
+@pytest.mark.parametrize("phase, name", TABLE.wrong_phase())
+def test_mediated_a_message_in_the_wrong_phase_ends_the_session(policy, phase, name):
+    enter(policy, phase)
+    TABLE.assert_refused(policy, name, "out of order")
+
+
+@pytest.mark.parametrize("name", [name for _, name in TABLE.once()])
+def test_mediated_a_message_that_comes_twice_ends_the_session(policy, name):
+    if name == "fingerprints_end":
+        policy.configure()
+        TABLE.send(policy, name)
+    else:
+        policy.start()
+    TABLE.assert_refused(policy, name, "twice")
+
+
+def is_silent(peer):
+    return not select.select([peer.channel], [], [], 0)[0]
+
+
+def test_reading_calls_run_together_and_answer_in_order(policy):
+    policy.start("deny read private")
+    policy.tree.send("checkpoint_ready", turn=1)
+    for path in ("a", "private", "b"):
+        policy.propose("read_file", path=path)
+    policy.propose(command="work")
+    policy.propose("read_file", path="c")
+    first, second = (expect(policy.tool, "run")["id"] for _ in range(2))
+    policy.tool.send("run_result", id=second, content="of b")
+    policy.tool.wait_until_read()
+    policy.tool.send("run_result", id=first, content="of a")
+    assert [words in policy.result() for words in ("of a", "Denied", "of b")] == [True] * 3
+    command = expect(policy.tool, "run")
+    assert b"work" in command["arguments"]
+    policy.tool.send("run_result", id=command["id"])
+    assert b"path" in expect(policy.tool, "run")["arguments"]
+    shown = [policy.agentd.receive() for _ in range(9)]
+    assert [name for name, _ in shown] == ["show_call", "show_result"] * 4 + ["show_call"]
+    assert [values["subject"] for _, values in shown[::2]] == [
+        b"a", b"private", b"b", b"work", b"c"]
+
+
+def test_mediated_a_read_that_needs_approval_waits_for_those_before_it(policy):
+    policy.start("ask read private")
+    for path in ("a", "private", "b"):
+        policy.propose("read_file", path=path)
+    first = expect(policy.tool, "run")["id"]
+    policy.llm.wait_until_read()
+    policy.tool.send("run_result", id=first)
+    assert [policy.agentd.receive()[0] for _ in range(3)] == [
+        "show_call", "show_result", "show_call"]
+    assert policy.answer(NO)["body"] == b"private"
+    assert b"private" not in expect(policy.tool, "run")["arguments"]
+
+
+def test_a_cancel_stops_each_running_read(policy):
+    policy.start()
+    for path in "abc":
+        policy.propose("grep", pattern=path)
+    runs = [expect(policy.tool, "run")["id"] for _ in range(3)]
+    policy.agentd.send("cancel")
+    assert [expect(policy.tool, "cancel")["id"] for _ in range(3)] == runs
+    for run in reversed(runs):
+        policy.tool.send("run_result", id=run, outcome=CANCELLED)
+    assert all("cancelled" in policy.result() for _ in runs)
+
+
+def test_too_many_calls_at_once_end_the_session(policy):
+    policy.start()
+    for _ in range(9):
+        policy.propose("read_file", path="a")
+    assert policy.process.wait(TIMEOUT) == 1 and "too many" in policy.close()
+
+
+@pytest.mark.parametrize("link, words", [
+    (".env", "@secret-files"), ("/p/sub/../.env", "@secret-files"), ("../x", "outside the project"),
+    ("/etc/passwd", "outside the project"), ("/tmp/.env", "@secret-files")])
+def test_contained_a_link_that_the_runner_reports_is_decided_anew(policy, link, words):
+    policy.start()
+    policy.propose("read_file", path="a")
+    policy.tool.send("run_result", id=expect(policy.tool, "run")["id"], outcome=FAILED, link=link)
+    assert words in policy.result()
+    assert is_silent(policy.tool)
+
+
+def test_a_loop_of_links_ends(policy):
+    policy.start()
+    policy.propose("read_file", path="a")
+    for _ in range(17):
+        policy.tool.send("run_result", id=expect(policy.tool, "run")["id"], outcome=FAILED,
+                         link="a", content="a is a link")
+    assert "a is a link" in policy.result()
 
 
 @pytest.mark.parametrize("name", ["request", "call"])
@@ -141,7 +256,7 @@ def test_fail_closed_nothing_runs_until_there_is_a_checkpoint(policy):
     assert "the store is full" in policy.result()
     policy.propose(command="second")
     expect(policy.tree, "checkpoint_begin")
-    assert not select.select([policy.tool.channel], [], [], 0)[0]
+    assert is_silent(policy.tool)
     policy.tree.send("checkpoint_ready", turn=1)
     assert b"second" in expect(policy.tool, "run")["arguments"]
 
@@ -198,7 +313,7 @@ def test_no_egress_a_cancel_refuses_a_bounded_queue_and_a_late_answer_is_void(po
     expect(policy.tool, "cancel")
     policy.tool.send("run_result", id=serial, outcome=CANCELLED)
     assert "cancelled" in policy.result()
-    assert not select.select([policy.dial.channel], [], [], 0)[0]
+    assert is_silent(policy.dial)
 
 
 def test_the_time_limit_stands_still_during_a_question(policy):
@@ -227,7 +342,7 @@ def test_no_egress_an_owned_web_process_cannot_redirect_at_will(policy, location
         expect(policy.web, "fetch")
         policy.web.send("page", id=serial, location=location)
     assert words in policy.result()
-    assert not select.select([policy.dial.channel], [], [], 0)[0]
+    assert is_silent(policy.dial)
 
 
 def test_a_cancelled_fetch_does_not_wait_for_its_socket(policy):
@@ -241,7 +356,7 @@ def test_a_cancelled_fetch_does_not_wait_for_its_socket(policy):
     expect(policy.tree, "checkpoint_end")
     policy.tree.send("checkpoint_ended")
     assert expect(policy.agentd, "turn_end")["outcome"] == CANCELLED
-    assert not select.select([policy.web.channel], [], [], 0)[0]
+    assert is_silent(policy.web)
 
 
 def test_a_note_from_the_tree_reaches_the_model_once(policy):

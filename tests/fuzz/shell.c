@@ -30,7 +30,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	str_split(&text, '\n', &pattern);
 	shell_analyse(&line, text, "/home/me/project", "/home/me");
-	if (line.count > SHELL_COMMANDS_MAX)
+	if (line.count > LINE_COMMANDS_MAX)
 		abort();
 	for (size_t i = 0; i < line.count; i++) {
 		check_command(line.commands[i], str_slice(pattern, 0, 64));

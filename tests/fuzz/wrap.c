@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "lib/text/utf8.h"
-#include "policy-proc/wrap.h"
+#include "lib/text/wrap.h"
 
 #define CAP (2 * KIB) /* small, but with room for the longest source */
 
@@ -37,7 +37,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct buf plain = { 0 }, visible = { 0 }, block = { 0 };
 
 	wrap_uncolour(&plain, input);
-	wrap_reveal(&visible, size % 2 == 0 ? buf_str(&plain) : input);
+	escape_reveal(&visible, size % 2 == 0 ? buf_str(&plain) : input);
 	wrap_block(&block, WRAP_RESULT, input, buf_str(&visible));
 	wrap_cap(&block, CAP);
 	check_visible(buf_str(&block));

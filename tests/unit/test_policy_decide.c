@@ -1,9 +1,11 @@
 /* The pure parts of a decision: rules, modes, floors, grants, intent, budgets.
  */
+#include <stdlib.h>
 #include <string.h>
 
+#include "parse-proc/shell/report.h"
 #include "policy-proc/budget.h"
-#include "policy-proc/decide.h"
+#include "policy-proc/decision.h"
 #include "policy-proc/grants.h"
 #include "policy-proc/intent.h"
 #include "tests/unit/unit.h"
@@ -28,6 +30,30 @@ configure(const char *system, const char *user, const char *project)
 		fail_msg("%s", buf_text(&error));
 }
 
+/* As agentd-policy and agentd-shell do it between them. */
+static void
+analyse(struct line *line, const char *text)
+{
+	struct shell_report report = { 0 };
+	struct buf patterns = { 0 };
+
+	line_patterns(&patterns, &conf);
+	assert_true(line_load(line, &conf,
+	    shell_report(&report,
+		IMSG(shell_analyse, .line = str_from(text),
+		    .project = STR("/p"), .home = STR("/home/u"),
+		    .patterns = buf_str(&patterns)))));
+	shell_report_free(&report);
+	buf_free(&patterns);
+}
+
+static void
+forget(struct intent *intent)
+{
+	buf_free(&intent->typed);
+	free(intent->network);
+}
+
 /* "VERDICT RULE" */
 static const char *
 outcome(void)
@@ -43,8 +69,8 @@ outcome(void)
 static const char *
 act(struct action action)
 {
-	decide_free(&decision);
-	decide_action(&decision, &rules, &action);
+	decision_free(&decision);
+	decision_add(&decision, &rules, &action);
 	return outcome();
 }
 
@@ -75,12 +101,12 @@ use(const char *method, const char *path)
 static const char *
 run(const char *text)
 {
-	struct shell_line line;
+	struct line line = { 0 };
 
-	decide_free(&decision);
-	shell_analyse(&line, str_from(text), "/p", "/home/u");
-	decide_line(&decision, &rules, &line, str_from(text));
-	shell_free(&line);
+	decision_free(&decision);
+	analyse(&line, text);
+	decision_add_line(&decision, &rules, &line, str_from(text));
+	line_free(&line);
 	return outcome();
 }
 
@@ -236,15 +262,15 @@ static bool
 doubts(struct intent *intent, const char *text)
 {
 	struct buf reason = { 0 };
-	struct shell_line line;
+	struct line line = { 0 };
 	bool doubtful;
 
-	shell_analyse(&line, str_from(text), "/p", "/home/u");
+	analyse(&line, text);
 	doubtful = intent_doubts_line(intent, &line, str_from(text), &reason);
 	assert_int_equal(doubtful, reason.len > 0);
 	if (!doubtful)
 		intent_note_ran(intent, &line);
-	shell_free(&line);
+	line_free(&line);
 	buf_free(&reason);
 	return doubtful;
 }
@@ -278,7 +304,7 @@ test_intent_doubts_places_the_user_never_named(void **state UNUSED)
 	intent_note_typed(&intent, STR("look in my .ssh folder"));
 	assert_false(doubts(&intent, "ls ~/.ssh/"));
 	assert_true(doubts(&intent, "ls ~/.aws/"));
-	intent_free(&intent);
+	forget(&intent);
 }
 
 static void
@@ -302,7 +328,7 @@ test_intent_doubts_commands_from_the_network(void **state UNUSED)
 	intent_note_typed(&intent, buf_str(&filler));
 	assert_in_range(intent.typed.len, 1, INTENT_TYPED_MAX);
 	buf_free(&filler);
-	intent_free(&intent);
+	forget(&intent);
 }
 
 static void
@@ -320,7 +346,7 @@ test_no_egress_a_typed_url_is_that_url_alone(void **state UNUSED)
 		assert_null(url_parse(&url, str_from(urls[i])));
 		assert_int_equal(intent_typed_url(&intent, &url), i < 2);
 	}
-	intent_free(&intent);
+	forget(&intent);
 }
 
 static void

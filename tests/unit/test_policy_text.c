@@ -1,10 +1,11 @@
 /* What agentd-policy does to text: redaction, revealing, capping, wrapping. */
 #include <sodium.h>
 
-#include "lib/text/utf8.h"
+#include "lib/text/escape.h"
 #include "lib/text/redact.h"
+#include "lib/text/utf8.h"
+#include "lib/text/wrap.h"
 #include "policy-proc/scope.h"
-#include "policy-proc/wrap.h"
 #include "tests/unit/unit.h"
 
 #define KEY STR("0123456789abcdef0123456789abcdef")
@@ -130,7 +131,7 @@ test_inert_unseen_characters_are_spelt_out(void **state UNUSED)
 {
 	struct buf out = { 0 };
 
-	wrap_reveal(&out,
+	escape_reveal(&out,
 	    STR("a long\tplain line\r\n\xc3\xa9\r\033\0\x7f\xff"
 		"\xe2\x80\x8b\xf3\xa0\x81\x81"));
 	assert_true(str_is_nocase(buf_str(&out),
@@ -189,8 +190,8 @@ test_contained_paths_are_scoped(void **state UNUSED)
 	struct buf normal = { 0 };
 
 	for (size_t i = 0; i < NITEMS(cases); i++) {
-		assert_int_equal(
-		    scope_path(STR("/w/p"), str_from(cases[i][0]), &normal),
+		assert_int_equal(scope_normalise(STR("/w/p"),
+				     str_from(cases[i][0]), &normal),
 		    cases[i][1] != NULL);
 		if (cases[i][1] != NULL)
 			assert_string_equal(buf_text(&normal), cases[i][1]);

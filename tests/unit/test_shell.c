@@ -368,7 +368,7 @@ test_limits(UNUSED void **state)
 		line = analyse(buf_text(&text));
 		if (line.unanalysed == NULL)
 			fail_msg("analysed: %s...", *pieces);
-		assert_true(line.count <= SHELL_COMMANDS_MAX);
+		assert_true(line.count <= LINE_COMMANDS_MAX);
 		shell_free(&line);
 		buf_free(&text);
 	}

@@ -5,10 +5,11 @@ import json
 import os
 import socket
 import subprocess
+import termios
 
 from . import wire
 from .wire import counted
-from .workspace import BUILD, TIMEOUT
+from .workspace import BUILD, TIMEOUT, wait_until
 
 PROCS = wire.PROCS[:wire.PROCS.index("runner")]  # those with a channel to agentd
 RESUME, REPLAY, STREAM = 2, 4, 8
@@ -55,6 +56,10 @@ class Peer:
             return wire.receive(self.reader.read)
         except ConnectionResetError:
             return None, {}
+
+    def wait_until_read(self):
+        """Until the process has taken all that was sent, so that it is handled first."""
+        wait_until(lambda: fcntl.ioctl(self.channel, termios.TIOCOUTQ, bytes(4)) == bytes(4))
 
     def log(self, event, *pairs):
         """Whether the record was acknowledged."""

@@ -1,11 +1,11 @@
-/* From actions to a verdict and its reason: rules, then the mode, then floors.
+/* From actions to a verdict and its reason, by the rules and the mode.  Pure.
  */
-#ifndef POLICY_DECIDE_H
-#define POLICY_DECIDE_H
+#ifndef POLICY_DECISION_H
+#define POLICY_DECISION_H
 
 #include "policy-proc/rules.h"
 
-/* A zeroed decision permits.  Each action added can only make it stricter. */
+/* It starts zeroed, as VERDICT_NONE.  Whatever is added can only tighten it. */
 struct decision {
 	enum verdict verdict;
 	bool by_mode;       /* the mode alone gave it, so a grant may lift it */
@@ -16,20 +16,17 @@ struct decision {
 	struct buf wanted;  /* the grants that would lift the mode's asks */
 };
 
-void decide_action(
+void decision_add(
     struct decision *, const struct rules *, const struct action *);
 /* Only the rules that ask or deny count, and not the mode. */
-void decide_objections(
+void decision_add_objections(
     struct decision *, const struct rules *, const struct action *);
 /* Each simple command of the line, and whatever could not be analysed. */
-void decide_line(struct decision *, const struct rules *,
-    const struct shell_line *, struct str text);
+void decision_add_line(struct decision *, const struct rules *,
+    const struct line *, struct str text);
 /* Raise the verdict for a cause that is neither a rule nor the mode. */
-void decide_raise(struct decision *, enum verdict, const char *rule,
+void decision_raise(struct decision *, enum verdict, const char *rule,
     const char *reason, ...) PRINTF(4, 5);
-void decide_free(struct decision *); /* leaves it zeroed */
-
-/* Append what was decided and why, and how it could be permitted. */
-void decide_explain(const struct decision *, struct buf *);
+void decision_free(struct decision *); /* leaves it zeroed */
 
 #endif

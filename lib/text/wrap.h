@@ -1,7 +1,7 @@
 /* Preparing text for the model: visible, bounded, and marked with its source.
  */
-#ifndef POLICY_WRAP_H
-#define POLICY_WRAP_H
+#ifndef LIB_TEXT_WRAP_H
+#define LIB_TEXT_WRAP_H
 
 #include "lib/base/buf.h"
 
@@ -18,8 +18,6 @@ enum wrap_kind {
 
 /* Append a command's output without colours; a lone CR becomes a newline. */
 void wrap_uncolour(struct buf *, struct str);
-/* Append text with every unseen character but tab, LF and CRLF spelt out. */
-void wrap_reveal(struct buf *, struct str);
 /* Cut the middle out of valid UTF-8 longer than max.  True if it did. */
 bool wrap_cap(struct buf *, size_t max);
 /* Append revealed text between tags that it can neither close nor forge. */

@@ -12,7 +12,7 @@
 
 #include "lib/text/escape.h"
 #include "lib/text/utf8.h"
-#include "policy-proc/wrap.h"
+#include "lib/text/wrap.h"
 
 #define CAP_NOTICE_ROOM 256
 #define BYTES_OF(c) (UINT64_C(0x0101010101010101) * (c))
@@ -86,26 +86,6 @@ wrap_uncolour(struct buf *out, struct str text)
 			length = 1 + plain_length(str_slice(text, 1, text.len));
 			buf_add_byte(out, lone ? '\n' : text.ptr[0]);
 			buf_add_str(out, str_slice(text, 1, length));
-		}
-		text = str_slice(text, length, text.len);
-	}
-}
-
-void
-wrap_reveal(struct buf *out, struct str text)
-{
-	while (text.len > 0) {
-		size_t length = plain_length(text);
-		uint32_t code;
-
-		if (length == 0 && str_starts(text, "\r\n"))
-			length = 2;
-		if (length > 0) {
-			buf_add(out, text.ptr, length);
-		} else {
-			length = utf8_decode(text, &code);
-			length = length > 0 ? length : 1;
-			escape_text(out, str_slice(text, 0, length));
 		}
 		text = str_slice(text, length, text.len);
 	}

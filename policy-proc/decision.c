@@ -1,6 +1,6 @@
-/* From actions to a verdict and its reason: rules, then the mode, then floors.
+/* From actions to a verdict and its reason, by the rules and the mode.  Pure.
  */
-#include "policy-proc/decide.h"
+#include "policy-proc/decision.h"
 #include "lib/text/utf8.h"
 #include "policy-proc/grants.h"
 
@@ -29,10 +29,8 @@ static const char *const doings[] = {
 static bool
 take(struct decision *decision, enum verdict verdict, bool by_mode)
 {
-	if (decision->rule.len > 0 &&
-	    (verdict < decision->verdict ||
-		(verdict == decision->verdict &&
-		    (by_mode || !decision->by_mode))))
+	if (verdict < decision->verdict ||
+	    (verdict == decision->verdict && (by_mode || !decision->by_mode)))
 		return false;
 	decision->verdict = verdict;
 	decision->by_mode = by_mode;
@@ -43,8 +41,8 @@ take(struct decision *decision, enum verdict verdict, bool by_mode)
 }
 
 void
-decide_raise(struct decision *decision, enum verdict verdict, const char *rule,
-    const char *format, ...)
+decision_raise(struct decision *decision, enum verdict verdict,
+    const char *rule, const char *format, ...)
 {
 	va_list arguments;
 
@@ -63,10 +61,10 @@ suggest_rule(struct buf *out, const struct action *action)
 	struct buf pattern = { 0 };
 
 	if (action->class == CLASS_RUN) {
-		if (action->command == NULL || action->command->opaque ||
-		    action->command->word_count == 0)
+		if (action->command == NULL ||
+		    action->command->pattern.len == 0)
 			return;
-		grants_command_pattern(&pattern, action->command);
+		buf_add_str(&pattern, action->command->pattern);
 	} else if (action->class == CLASS_USE) {
 		buf_printf(&pattern, "%.*s %.*s %.*s",
 		    STR_ARG(action->credential), STR_ARG(action->method),
@@ -104,7 +102,7 @@ by_rule(struct decision *decision, const struct conf_rule *rule,
 	if (action->command != NULL)
 		buf_printf(reason, " matches `%.*s`",
 		    STR_ARG(utf8_head(action->command->text, QUOTED_MAX)));
-	/* No later rule lifts a floor. */
+	/* The user cannot override the system's or the project's rule. */
 	if (rule->layer != LAYER_SYSTEM && rule->layer != LAYER_PROJECT)
 		suggest_rule(&decision->remedy, action);
 }
@@ -145,7 +143,7 @@ is_model_endpoint(const struct conf *conf, const struct authority *at)
 	    authority_equal(&endpoint.at, at);
 }
 
-/* What no pattern lifts, unless it names the host itself. */
+/* A private address, or the model's endpoint, needs a permit that names it. */
 static void
 guard_host(struct decision *decision, const struct rules *rules,
     const struct action *action)
@@ -158,16 +156,19 @@ guard_host(struct decision *decision, const struct rules *rules,
 	} else if (decision->verdict != VERDICT_DENY &&
 	    is_model_endpoint(rules->conf, action->at) &&
 	    !rules_name_host(rules, action, false)) {
-		decide_raise(decision, VERDICT_DENY, "endpoint",
+		decision_raise(decision, VERDICT_DENY, "endpoint",
 		    "tools may not reach the model's own endpoint");
 		suggest_rule(&decision->remedy, action);
 	}
 }
 
-/* False if no rule matches, a floor's apart. */
+/*
+ * The system's and the project's rules are floors: they only ask or deny.
+ * Returns whether one of the other rules matched.
+ */
 static bool
 by_rules(struct decision *decision, const struct rules *rules,
-    const struct action *action)
+    const struct action *action, enum verdict least)
 {
 	const struct conf_rule *rule;
 
@@ -179,63 +180,61 @@ by_rules(struct decision *decision, const struct rules *rules,
 			by_rule(decision, rule, action);
 	}
 	rule = rules_last_match(rules, PATHFILTER_RULES, action);
-	if (rule != NULL)
+	if (rule != NULL && rule->verdict >= least)
 		by_rule(decision, rule, action);
 	return rule != NULL;
 }
 
 static void
-decide(struct decision *decision, const struct rules *rules,
+by_rules_or_mode(struct decision *decision, const struct rules *rules,
     const struct action *action, struct str line)
 {
-	if (!by_rules(decision, rules, action) &&
-	    (action->command == NULL || !action->command->transparent))
+	if (!by_rules(decision, rules, action, VERDICT_PERMIT) &&
+	    (action->command == NULL ||
+		(action->command->flags & COMMAND_TRANSPARENT) == 0))
 		by_mode(decision, rules->conf, action, line);
 }
 
 void
-decide_action(struct decision *decision, const struct rules *rules,
+decision_add(struct decision *decision, const struct rules *rules,
     const struct action *action)
 {
 	bool network = action->at != NULL || action->class == CLASS_USE;
 
 	if (network && rules->conf->network == NETWORK_NONE)
-		decide_raise(decision, VERDICT_DENY, "network none",
+		decision_raise(decision, VERDICT_DENY, "network none",
 		    "the setting \"network none\" allows no network access");
-	decide(decision, rules, action, STR(""));
+	by_rules_or_mode(decision, rules, action, STR(""));
 	if (action->at != NULL)
 		guard_host(decision, rules, action);
 }
 
 void
-decide_objections(struct decision *decision, const struct rules *rules,
+decision_add_objections(struct decision *decision, const struct rules *rules,
     const struct action *action)
 {
-	struct decision alone = { 0 };
-
-	by_rules(&alone, rules, action);
-	if (alone.verdict > VERDICT_PERMIT)
-		by_rules(decision, rules, action);
-	decide_free(&alone);
+	by_rules(decision, rules, action, VERDICT_ASK);
 }
 
 void
-decide_line(struct decision *decision, const struct rules *rules,
-    const struct shell_line *line, struct str text)
+decision_add_line(struct decision *decision, const struct rules *rules,
+    const struct line *line, struct str text)
 {
 	struct action action = { .class = CLASS_RUN };
-	const char *unanalysed = line->unanalysed;
+	const char *unanalysed =
+	    line->unanalysed.len > 0 ? line->unanalysed.ptr : NULL;
 	const struct conf_rule *floor;
 
 	for (size_t i = 0; i < line->count; i++) {
-		action.command = line->commands[i];
-		decide(decision, rules, &action, text);
-		if (action.command->opaque && unanalysed == NULL)
+		action.command = &line->commands[i];
+		by_rules_or_mode(decision, rules, &action, text);
+		if ((action.command->flags & COMMAND_OPAQUE) != 0 &&
+		    unanalysed == NULL)
 			unanalysed = "a program's name is not known";
 	}
 	action.command = NULL;
-	if (unanalysed != NULL || decision->rule.len == 0)
-		decide(decision, rules, &action, text);
+	if (unanalysed != NULL || decision->verdict == VERDICT_NONE)
+		by_rules_or_mode(decision, rules, &action, text);
 	if (unanalysed != NULL &&
 	    (floor = rules_floor_on_commands(rules)) != NULL &&
 	    take(decision, VERDICT_ASK, false)) {
@@ -247,16 +246,7 @@ decide_line(struct decision *decision, const struct rules *rules,
 }
 
 void
-decide_explain(const struct decision *decision, struct buf *out)
-{
-	buf_printf(out, "%s.", buf_text(&decision->reason));
-	if (decision->remedy.len > 0)
-		buf_printf(out, " The user can allow it with: %s",
-		    buf_text(&decision->remedy));
-}
-
-void
-decide_free(struct decision *decision)
+decision_free(struct decision *decision)
 {
 	buf_free(&decision->rule);
 	buf_free(&decision->reason);

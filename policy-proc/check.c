@@ -1,0 +1,169 @@
+/* The steps that give a call its verdict.  None of them changes anything. */
+#include "policy-proc/call.h"
+
+static bool
+parse_url(struct call *call)
+{
+	const char *error;
+
+	call->url = xmalloc(sizeof(*call->url));
+	error = url_parse(call->url, call_argument(call));
+	if (error != NULL)
+		buf_printf(&call->error, "\"%s\" cannot be used: %s",
+		    call->tool.subject, error);
+	return error == NULL;
+}
+
+static bool
+is_valid(struct call *call)
+{
+	const struct session *session = call->session;
+	unsigned offered = session->tools.offered;
+	struct buf normal = { 0 };
+	bool fits;
+
+	if (call->tool.name == NULL ||
+	    (!call->by_user && (offered & TOOL_BIT(call->tool.id)) == 0)) {
+		buf_truncate(&call->error, 0);
+		tools_unknown(&call->error, buf_str(&call->name), offered);
+		return false;
+	}
+	if (call->error.len > 0)
+		return false;
+	fits = tools_check(
+	    &call->tool, buf_str(&call->arguments), &normal, &call->error);
+	buf_free(&call->arguments);
+	call->arguments = normal;
+	if (!fits)
+		return false;
+	if (redact_has_secret(&session->redactor, buf_str(&normal))) {
+		buf_add_text(&call->error,
+		    "the arguments hold a configured secret, which no tool may be given");
+		return false;
+	}
+	if (call->tool.executor == EXECUTOR_FILES)
+		return files_find_targets(call);
+	return call->tool.executor != EXECUTOR_WEB || parse_url(call);
+}
+
+enum step
+check_arguments(struct call *call)
+{
+	struct buf fields, error = { 0 };
+
+	call->valid = is_valid(call);
+	if (call->valid)
+		return STEP_NEXT;
+	session_clean(call->session, &error, buf_str(&call->error));
+	fields = result_begin_record(call);
+	fields_add_string(&fields, "error", buf_str(&error));
+	child_log(&call->session->hub, "validation_error", &fields);
+	decision_raise(
+	    &call->decision, VERDICT_DENY, "schema", "%s", buf_text(&error));
+	buf_free(&error);
+	replay_compare(call);
+	return result_refuse(
+	    call, "invalid", "Invalid call: %s", buf_text(&call->error));
+}
+
+/* Without a sound answer from agentd-shell, the line counts as unanalysed. */
+static void
+analyse(struct call *call)
+{
+	struct session *session = call->session;
+	struct helper *shell = &session->shell;
+	bool was_working = shell->fault == NULL;
+	struct buf patterns = { 0 };
+	struct imsg answer;
+
+	line_patterns(&patterns, &session->conf);
+	if (helper_ask(shell,
+		IMSG(shell_analyse, .line = call_argument(call),
+		    .project = str_from(session->setup.project),
+		    .home = str_from(session->conf.home),
+		    .patterns = buf_str(&patterns)),
+		MSG_shell_line, &answer) &&
+	    !line_load(&call->line, &session->conf, &answer))
+		helper_drop(shell, "broke the protocol");
+	buf_free(&patterns);
+	if (shell->fault == NULL)
+		return;
+	buf_printf(&call->line.unanalysed, "%s %s", proc_name(shell->id),
+	    shell->fault);
+	if (was_working)
+		child_notice(&session->hub, NOTICE_WARNING,
+		    "%s; until the session is resumed, commands are not analysed and no pattern matches them",
+		    buf_text(&call->line.unanalysed));
+}
+
+enum step
+check_rules(struct call *call)
+{
+	const struct session *session = call->session;
+	struct decision *decision = &call->decision;
+	enum action_class class = call->tool.class;
+
+	if (class == CLASS_NONE) {
+		decision_raise(decision, VERDICT_PERMIT, "always",
+		    "this tool is always permitted");
+	} else if (class == CLASS_FETCH) {
+		decision_add(decision, &session->rules,
+		    &(struct action){ .class = class,
+			.at = &call->url->at,
+			.typed =
+			    intent_typed_url(&session->intent, call->url) });
+	} else if (class == CLASS_RUN) {
+		analyse(call);
+		decision_add_line(decision, &session->rules, &call->line,
+		    call_argument(call));
+	} else {
+		files_decide(call);
+	}
+	if ((class == CLASS_WRITE || class == CLASS_RUN) &&
+	    redact_has_marker(&session->redactor, buf_str(&call->arguments)))
+		decision_raise(decision, VERDICT_DENY, "redaction",
+		    "it holds a redaction marker, which stands for a secret that is still in place; edit around the marker");
+	return STEP_NEXT;
+}
+
+static bool
+is_doubtful(const struct call *call, struct buf *reason)
+{
+	const struct intent *intent = &call->session->intent;
+	struct buf paths = { 0 };
+	bool doubtful;
+
+	if (call->tool.class == CLASS_RUN)
+		return intent_doubts_line(
+		    intent, &call->line, call_argument(call), reason);
+	if (call->url != NULL)
+		return intent_doubts_place(
+		    intent, str_from(call->url->at.host), reason);
+	for (size_t i = 0; i < call->target_count; i++)
+		buf_printf(&paths, "/%s\n", buf_text(&call->targets[i].path));
+	doubtful = intent_doubts_place(intent, buf_str(&paths), reason);
+	buf_free(&paths);
+	return doubtful;
+}
+
+enum step
+check_intent(struct call *call)
+{
+	struct decision *decision = &call->decision;
+	struct buf reason = { 0 }, fields;
+
+	if (call->by_user || decision->verdict == VERDICT_DENY ||
+	    !is_doubtful(call, &reason))
+		return STEP_NEXT;
+	fields = result_begin_record(call);
+	fields_add_string(&fields, "reason", buf_str(&reason));
+	child_log(&call->session->hub, "intent_drift_suspected", &fields);
+	if (decision->verdict == VERDICT_ASK && !decision->by_mode) {
+		buf_printf(&decision->reason, "; and %s", buf_text(&reason));
+		buf_truncate(&decision->remedy, 0);
+	}
+	decision_raise(decision, VERDICT_ASK, "intent", "intent check: %s",
+	    buf_text(&reason));
+	buf_free(&reason);
+	return STEP_NEXT;
+}

@@ -1,0 +1,232 @@
+/* The files that a call touches: their real paths, their rules, and previews.
+ */
+#include "lib/text/utf8.h"
+#include "policy-proc/call.h"
+#include "policy-proc/scope.h"
+
+#define QUOTED_MAX 256
+#define LINKS_MAX 16
+#define DIFF_MAX (7 * MIB) /* of one call, so that it fits a question */
+
+/* From here on, a "path" argument is the very path that is decided and opened.
+ */
+static void
+set_path(struct call *call, size_t index, struct str path)
+{
+	struct str rest = buf_str(&call->arguments);
+	struct target *target = &call->targets[index];
+	struct buf normal = { 0 };
+	struct field field;
+
+	scope_normalise(
+	    str_from(call->session->setup.project), path, &target->path);
+	while (fields_next(&rest, &field)) {
+		if (str_is(field.name, "path"))
+			field.bytes = buf_str(&target->path);
+		fields_add(&normal, &field);
+	}
+	buf_free(&call->arguments);
+	call->arguments = normal;
+}
+
+bool
+files_find_targets(struct call *call)
+{
+	struct tool_target found[TOOL_TARGETS_MAX];
+	struct buf arguments = { 0 };
+
+	buf_set(&arguments, buf_str(&call->arguments));
+	call->target_count = tools_targets(
+	    &call->tool, buf_str(&arguments), found, &call->error);
+	call->targets = xcalloc(call->target_count + 1, sizeof(*call->targets));
+	for (size_t i = 0; i < call->target_count; i++) {
+		call->targets[i].source = found[i].source;
+		call->targets[i].quotes =
+		    found[i].quotes || found[i].source != i;
+		set_path(call, i, found[i].path);
+		if (call->tool.class == CLASS_WRITE &&
+		    str_ends(found[i].path, "/"))
+			buf_set(&call->preview.error,
+			    STR("the path names a folder; write a file in it, and the folder is made too"));
+	}
+	buf_free(&arguments);
+	return call->target_count > 0;
+}
+
+bool
+files_follow_link(struct call *call, uint64_t index, struct str path)
+{
+	if (index >= call->target_count || path.len == 0 ||
+	    path.len > TOOL_PATH_MAX || str_has_byte(path, '\0') ||
+	    !utf8_valid(path) || call->hops == LINKS_MAX ||
+	    redact_has_secret(&call->session->redactor, path))
+		return false;
+	set_path(call, index, path);
+	call->hops++;
+	call->rerouted = true;
+	return true;
+}
+
+/*
+ * Whether a search's path is a folder is a guess from its name.  A wrong guess
+ * reveals nothing, since the search also gets the rules as a filter.
+ */
+struct action
+files_action(const struct call *call, size_t index, enum action_class class)
+{
+	const struct target *target = &call->targets[index];
+	struct str path = buf_str(&target->path), rest, name = { 0 };
+
+	if (str_is(path, ".") || str_starts(path, "/"))
+		path = str_slice(path, 1, path.len);
+	for (rest = path; str_split(&rest, '/', &name) && rest.len > 0;)
+		continue;
+	return (struct action){ .class = class,
+		.path = path,
+		.root = target->root,
+		.is_folder = call->tool.search == SEARCH_FOLDER ||
+		    (call->tool.search != SEARCH_NONE &&
+			!str_has_byte(name, '.')) };
+}
+
+static void
+check_scope(struct call *call, size_t index)
+{
+	const struct session *session = call->session;
+	struct target *target = &call->targets[index];
+	struct str path = buf_str(&target->path);
+	const char *why =
+	    scope_check(&session->conf, str_from(session->setup.project), path,
+		call->tool.class == CLASS_WRITE, &target->root);
+
+	if (why != NULL)
+		decision_raise(&call->decision, VERDICT_DENY, "scope",
+		    "%s%.*s%s is outside the project, %s; %s",
+		    call->hops > 0 ? "a link leads to " : "",
+		    STR_ARG(utf8_head(path, QUOTED_MAX)),
+		    call->hops > 0 ? ", which" : "", session->setup.project,
+		    why);
+	for (size_t i = 0; i < index; i++)
+		if (str_equal(path, buf_str(&call->targets[i].path)))
+			decision_raise(&call->decision, VERDICT_DENY, "scope",
+			    "it names %.*s twice; change each file in one section",
+			    STR_ARG(utf8_head(path, QUOTED_MAX)));
+}
+
+void
+files_decide(struct call *call)
+{
+	const struct rules *rules = &call->session->rules;
+	struct action action;
+
+	for (size_t i = 0; i < call->target_count; i++)
+		check_scope(call, i);
+	/* An edit tells the model what the file holds, so it reads too. */
+	for (size_t i = 0; i < call->target_count; i++) {
+		if (!call->targets[i].quotes)
+			continue;
+		action =
+		    files_action(call, call->targets[i].source, CLASS_READ);
+		decision_add_objections(&call->decision, rules, &action);
+	}
+	call->may_read = call->decision.verdict == VERDICT_NONE;
+	for (size_t i = 0; i < call->target_count; i++) {
+		action = files_action(call, i, call->tool.class);
+		decision_add(&call->decision, rules, &action);
+	}
+}
+
+/* The project's path of the nth file that a command empties; empty if outside.
+ */
+static bool
+find_emptied(const struct call *call, size_t nth, struct buf *path)
+{
+	struct str rest = buf_str(&call->line.emptied), item = { 0 };
+
+	for (size_t i = 0; i <= nth; i++)
+		if (i == LINE_EMPTIED_MAX || !str_split(&rest, '\0', &item))
+			return false;
+	if (!scope_normalise(str_from(call->session->setup.project),
+		utf8_head(item, TOOL_PATH_MAX), path))
+		buf_truncate(path, 0);
+	return true;
+}
+
+/* A command that only empties a file meets the rules as that write would. */
+static enum step
+preview_emptying(struct call *call)
+{
+	struct buf path = { 0 };
+
+	while (path.len == 0 && find_emptied(call, call->preview.count, &path))
+		call->preview.count += path.len == 0;
+	if (path.len > 0) {
+		call->awaited = AWAIT_PREVIEW;
+		SEND(&call->session->hub, PROC_TREE, preview_get,
+		    .size_only = true, .path = buf_str(&path));
+	}
+	buf_free(&path);
+	return call->awaited == AWAIT_PREVIEW ? STEP_WAIT : STEP_NEXT;
+}
+
+/* agentd-tree sees only the project, so other files have no preview. */
+enum step
+files_preview(struct call *call)
+{
+	struct preview *preview = &call->preview;
+
+	if (call->tool.class == CLASS_RUN)
+		return preview_emptying(call);
+	if (call->tool.class != CLASS_WRITE || preview->error.len > 0 ||
+	    call->decision.verdict == VERDICT_DENY)
+		return STEP_NEXT;
+	for (; preview->count < call->target_count; preview->count++) {
+		struct target *target = &call->targets[preview->count];
+		const struct target *source = &call->targets[target->source];
+
+		buf_free(&target->expect);
+		if (target->root != NULL || source->root != NULL) {
+			preview->is_partial = true;
+			continue;
+		}
+		call->awaited = AWAIT_PREVIEW;
+		SEND(&call->session->hub, PROC_TREE, preview_get,
+		    .tool = call->tool.id,
+		    .arguments = buf_str(&call->arguments),
+		    .target = preview->count, .path = buf_str(&target->path),
+		    .source = buf_str(&source->path));
+		return STEP_WAIT;
+	}
+	return STEP_NEXT;
+}
+
+void
+files_take_preview(struct call *call, const struct imsg *message)
+{
+	struct preview *preview = &call->preview;
+	size_t index = preview->count++;
+	struct buf path = { 0 };
+
+	if (call->tool.class == CLASS_RUN) {
+		find_emptied(call, index, &path);
+	} else if (!files_follow_link(call, index, message->preview.link)) {
+		buf_set(&path, buf_str(&call->targets[index].path));
+		buf_set(&call->targets[index].expect,
+		    utf8_head(message->preview.expect, KIB));
+		buf_set(&preview->error, message->preview.error);
+		buf_add_str(&preview->diff, message->preview.diff);
+		preview->added += message->preview.added;
+		preview->removed += message->preview.removed;
+		if (preview->diff.len > DIFF_MAX)
+			buf_set(&preview->error,
+			    STR("the change is too large to show; make it in parts"));
+	}
+	if (path.len > 0 && preview->error.len == 0 &&
+	    message->preview.old_size > 0 && message->preview.new_size == 0 &&
+	    message->preview.removes == 0)
+		decision_add_objections(&call->decision, &call->session->rules,
+		    &(struct action){ .class = CLASS_WRITE,
+			.path = buf_str(&path),
+			.empties = true });
+	buf_free(&path);
+}

@@ -1,0 +1,64 @@
+/* Text on its way to the model. */
+#include "policy-proc/session.h"
+#include "lib/text/escape.h"
+
+#define PENDING_MAX (128 * KIB)
+#define NOTE_MAX (4 * KIB)
+
+void
+session_clean(const struct session *session, struct buf *out, struct str text)
+{
+	struct buf redacted = { 0 };
+
+	redact_text(&session->redactor, &redacted, text);
+	escape_reveal(out, buf_str(&redacted));
+	buf_free(&redacted);
+}
+
+void
+session_wrap(const struct session *session, struct buf *out,
+    enum wrap_kind kind, struct str text)
+{
+	struct buf clean = { 0 };
+
+	session_clean(session, &clean, text);
+	wrap_block(out, kind, STR(""), buf_str(&clean));
+	buf_free(&clean);
+}
+
+static void
+add_pending(struct buf *pending, struct str blocks)
+{
+	if (pending->len + blocks.len > PENDING_MAX) {
+		buf_truncate(pending, 0);
+		wrap_block(pending, WRAP_NOTE, STR(""),
+		    STR("Earlier notes and command output are left out."));
+	}
+	buf_add_text(pending, pending->len > 0 ? "\n" : "");
+	buf_add_str(pending, blocks);
+}
+
+void
+session_note(struct session *session, struct str text)
+{
+	struct buf block = { 0 };
+
+	session_wrap(session, &block, WRAP_NOTE, text);
+	wrap_cap(&block, NOTE_MAX);
+	add_pending(&session->pending, buf_str(&block));
+	buf_free(&block);
+}
+
+void
+session_learn_result(struct session *session, struct str fields)
+{
+	struct str content = fields_string(fields, "content");
+	struct str typed = fields_string(fields, "typed");
+
+	if (fields_bool(fields, "network"))
+		intent_note_network(&session->intent, content);
+	if (typed.len > 0)
+		intent_note_typed(&session->intent, typed);
+	if (fields_bool(fields, "by_user"))
+		add_pending(&session->pending, content);
+}

@@ -1,0 +1,104 @@
+/*
+ * What every call and conversation shares: the rules, the budgets, the log and
+ * the user.  Nothing here knows of a particular call.
+ */
+#ifndef POLICY_SESSION_H
+#define POLICY_SESSION_H
+
+#include "imsg/child.h"
+#include "lib/base/fields.h"
+#include "lib/text/redact.h"
+#include "lib/text/wrap.h"
+#include "lib/tools/tools.h"
+#include "policy-proc/budget.h"
+#include "policy-proc/decision.h"
+#include "policy-proc/intent.h"
+
+/* How a verdict of ask was settled. */
+enum approval {
+	APPROVAL_NONE,
+	APPROVAL_NO,
+	APPROVAL_UNAVAILABLE, /* there is nobody to ask */
+	APPROVAL_WITHDRAWN,
+	/* The rest permit. */
+	APPROVAL_ONCE,
+	APPROVAL_SESSION,
+	APPROVAL_GRANT, /* an earlier "for this session" */
+	APPROVAL_TYPED  /* the user's own !command */
+};
+
+/*
+ * The one question that the user can have before them.  It is free, then open,
+ * then answered, and free again once its asker has taken the answer.
+ */
+struct question {
+	const void *asker; /* NULL while it is free */
+	uint64_t id;
+	bool grant_offered;
+	enum approval approval; /* APPROVAL_NONE until it is answered */
+	struct buf comment;
+};
+
+struct session {
+	struct hub hub;
+	struct setup setup;
+	struct conf conf;
+	struct toolset tools;
+	struct helper shell;
+	struct rules rules; /* with the taint */
+	struct redactor redactor;
+	struct intent intent;
+	struct budget budget;
+	struct question question;
+	struct egress *egress;
+	struct replay *replay; /* NULL without --replay */
+	struct buf grants;
+	struct buf pending; /* blocks that the model has yet to see */
+	struct buf masks;   /* masked paths, each with a NUL */
+	bool sandbox_ready;
+	bool ran_command;
+	bool lingering;   /* something that a command started may be alive */
+	uint64_t turn;    /* the number of the latest */
+	uint64_t last_id; /* of a run or a fetch */
+	uint64_t clock;   /* show_call and show_result messages so far */
+};
+
+/* session.c: text for the model. */
+/* Append text, redacted and revealed; and the same as a block. */
+void session_clean(const struct session *, struct buf *, struct str);
+void session_wrap(
+    const struct session *, struct buf *, enum wrap_kind, struct str);
+/* Tell the model, along with the next result or message. */
+void session_note(struct session *, struct str text);
+/* Take in a tool_result record, whether it is new or being resumed. */
+void session_learn_result(struct session *, struct str fields);
+
+/* record.c: the log.  A record is written before what it permits happens. */
+struct buf record_begin(const struct session *);
+void record_add_redacted(
+    const struct session *, struct buf *, const char *name, struct str);
+/* Finish a permission_decision and log it; on disk, if it is durable. */
+void record_decision(struct session *, struct buf *fields,
+    const struct decision *, enum approval, bool permitted, bool durable);
+const char *record_verdict_name(const struct decision *);
+void record_taint(struct session *, struct str source);
+
+/* question.c */
+bool question_possible(const struct session *);
+/*
+ * Put the question if none is open, and return the asker's answer, once.  Until
+ * then it is APPROVAL_NONE, and the asker tries again after the next message.
+ */
+enum approval question_ask(struct session *, const void *asker, struct imsg *);
+/* Likewise for a verdict of ask.  It offers a grant, and keeps one given. */
+enum approval question_ask_permission(struct session *, const void *asker,
+    const struct decision *, struct imsg *);
+/* How such a verdict is settled without the user, or APPROVAL_NONE. */
+enum approval question_settle(const struct session *, const struct decision *);
+void question_answer(struct session *, const struct imsg *answer);
+void question_withdraw(struct session *, const void *asker);
+/* Append why a decision that was settled like this does not permit. */
+void question_explain(const struct session *, const struct decision *,
+    enum approval, struct buf *);
+
+#endif

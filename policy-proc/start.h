@@ -1,0 +1,32 @@
+/* Start-up: the project's rules, the instructions, and what to protect. */
+#ifndef POLICY_START_H
+#define POLICY_START_H
+
+#include "policy-proc/session.h"
+
+struct start {
+	struct session *session;
+	struct helper conf_parser;
+	unsigned kinds; /* a bit for each kind of document that has come */
+	unsigned
+	    holders; /* PROC_BIT() of those yet to end their fingerprints */
+	struct buf documents[DOCUMENT_COUNT];
+	enum {
+		SCAN_NOT_BEGUN,
+		SCAN_UNDER_WAY,
+		SCAN_DONE
+	} scan;
+};
+
+void start_init(struct start *);
+void start_document(struct start *, const struct imsg *);
+/* These take the message that ends their series too. */
+void start_fingerprint(struct start *, const struct imsg *);
+void start_protect(struct start *, const struct imsg *);
+/* If all has come, tell agentd-llm and the supervisor, and return true. */
+bool start_finish(struct start *);
+
+/* resume.c: take up the session from its records.  Grants have expired. */
+void resume_record(struct session *, struct str event, struct str fields);
+
+#endif
