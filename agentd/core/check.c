@@ -38,7 +38,6 @@ session_check(struct session *session)
 	exposure_check_mounts(
 	    &session->places, &session->options.settings, &session->conf);
 	session_listen(session);
-	screen_init(&session->screen, STDERR_FILENO);
 	session->procs = P(POLICY) | P(TREE);
 	children_start(&session->children, hub,
 	    &(struct launch){ .job = JOB_CHECK,
@@ -47,14 +46,14 @@ session_check(struct session *session)
 		.conf = &session->conf });
 	SEND(hub, PROC_POLICY, document, .kind = DOCUMENT_USER_INSTRUCTIONS);
 	confine(CONFINE_AGENTD);
-	while (!session->ready && !session_is_over(session))
+	while (session->phase == PHASE_STARTING && !session_is_over(session))
 		session_wait(session);
 	children_stop(&session->children, session->procs);
 	status = children_verdict(&session->children, session->procs);
-	screen_flush(&session->screen);
+	front_close(session->front);
 	if (session->signal != 0)
 		return 128 + session->signal;
-	if (status == STATUS_OK && !session->ready)
+	if (status == STATUS_OK && session->phase == PHASE_STARTING)
 		status = STATUS_FAILED;
 	if (status == STATUS_OK)
 		print(session, buf_str(&session->project_rules));

@@ -1,6 +1,5 @@
 /* The prompt's slash commands. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "agentd/core/session.h"
 
@@ -26,7 +25,7 @@ change_setting(struct session *session, const char *command, struct str value)
 	changed =
 	    conf_apply(conf, LAYER_PROMPT, command, 0, buf_str(&text), &error);
 	if (!changed)
-		notice_show(session, NOTICE_ERROR, buf_str(&error));
+		front_notice(session->front, NOTICE_ERROR, buf_str(&error));
 	for (enum proc_id id = 0; changed && id < PROC_COUNT; id++)
 		if ((conf->statements[index].needed_by & PROC_BIT(id)) != 0)
 			SEND(&session->hub, id, statement,
@@ -158,40 +157,24 @@ static const struct command {
 	    run_jobs },
 	{ "/stop", "job", "stop a background job", run_stop },
 	{ "/help", "", "show this list", run_help },
-	{ "/exit", "", "leave, as Ctrl-D does", NULL },
+	{ "/exit", "", NULL, NULL },
 };
 
 static const char *const other_completions[] = { "/mode default",
 	"/mode acceptEdits", "/mode contained", "/diff all", "/undo all" };
 
 static void
-help_row(struct session *session, const char *keys, const char *arguments,
-    const char *purpose)
-{
-	struct margin margin = {
-		.screen = &session->screen, .margin = "  ", .hang = 18
-	};
-	char *padded = xasprintf(" %-*s", 17 - (int)strlen(keys), arguments);
-
-	margin_text(&margin, STYLE_BOLD, str_from(keys));
-	margin_text(&margin, STYLE_DIM, str_from(padded));
-	margin_text(&margin, STYLE_PLAIN, str_from(purpose));
-	margin_end(&margin);
-	free(padded);
-}
-
-static void
 run_help(struct session *session, struct str argument UNUSED)
 {
+	struct front *front = session->front;
+	char *leave = xasprintf("leave, as %s does", front_how_to_leave(front));
+
 	for (size_t i = 0; i < NITEMS(commands); i++)
-		help_row(session, commands[i].name, commands[i].arguments,
-		    commands[i].purpose);
-	help_row(session, "!command", "", "run it in the sandbox yourself");
-	help_row(
-	    session, "\\ Enter", "", "start a new line, as Alt-Enter does");
-	help_row(session, "Ctrl-R", "", "search earlier prompts");
-	help_row(session, "Ctrl-C", "",
-	    "stop the model and its tools; twice, abort");
+		front_help_row(front, commands[i].name, commands[i].arguments,
+		    commands[i].run != NULL ? commands[i].purpose : leave);
+	front_help_row(front, "!command", "", "run it in the sandbox yourself");
+	front_help_input(front);
+	free(leave);
 }
 
 const char *

@@ -30,7 +30,7 @@ log_abort(struct session *session)
 	buf_free(&reason);
 }
 
-/* Only after Ctrl-C is someone known to be at the keyboard. */
+/* Only after an interrupt is someone known to be there. */
 static bool
 should_undo(struct session *session)
 {
@@ -42,14 +42,14 @@ should_undo(struct session *session)
 	if (session->signal != SIGINT ||
 	    (session->flags & FLAG_INTERACTIVE) == 0)
 		return false;
-	buf_add_text(&question.title, "Undo all of this session's changes?");
+	buf_add_text(
+	    &question.text.title, "Undo all of this session's changes?");
 	session->interrupted = false;
 	undo = ask_user(session, &question, NULL) == ANSWER_ONCE;
 	ask_free(&question);
 	return undo;
 }
 
-/* The command is not wrapped, so that it can be copied. */
 static void
 apply_on_abort(struct session *session)
 {
@@ -58,9 +58,9 @@ apply_on_abort(struct session *session)
 
 	notice_say(session, NOTICE_INFO, "the changes are %s",
 	    undone ? "undone" : "kept");
-	screen_printf(&session->screen, STYLE_DIM,
-	    undone ? "to have them back: agentctl redo %s\n" :
-		     "to undo them: agentctl undo %s all\n",
+	front_copyable(session->front,
+	    undone ? "to have them back: agentctl redo %s" :
+		     "to undo them: agentctl undo %s all",
 	    session->id);
 }
 
@@ -72,6 +72,7 @@ close_log(struct session *session, int status)
 
 	fields_add_integer(&fields, "status", status);
 	session_log(session, "session_end", &fields);
+	session->phase = PHASE_CLOSING;
 	SEND(&session->hub, PROC_AUDIT, log_close, 0);
 	while (session->log_hash == NULL &&
 	    channel_is_open(&session->hub, PROC_AUDIT) &&
@@ -105,27 +106,21 @@ choose_status(
 							    (int)status;
 }
 
-/* These lines are not wrapped, so that they can be copied. */
 static void
 say_farewell(struct session *session)
 {
-	struct screen *screen = &session->screen;
-	struct buf hash = { 0 };
+	const char *hash = session->log_hash;
 
-	screen_end_line(screen);
 	if (session->had_turn &&
 	    (session_is_over(session) ||
 		(session->flags & (FLAG_INTERACTIVE | FLAG_REPLAY)) ==
 		    FLAG_INTERACTIVE))
-		screen_printf(screen, STYLE_DIM, "to resume: agentd -r %s\n",
-		    session->id);
-	if (session->log_hash != NULL) {
-		screen_clip(screen, &hash, str_from(session->log_hash), 64);
-		screen_printf(screen, STYLE_DIM, "log %s %s\n", session->id,
-		    buf_text(&hash));
-		buf_free(&hash);
-	}
-	screen_flush(screen);
+		front_copyable(
+		    session->front, "to resume: agentd -r %s", session->id);
+	/* Only digits, so that agentd-audit cannot add words of its own. */
+	if (hash != NULL)
+		front_copyable(session->front, "log %s %.*s", session->id,
+		    (int)strspn(hash, "0123456789abcdef"), hash);
 }
 
 int
@@ -139,11 +134,11 @@ session_finish(struct session *session, enum status status)
 	session->finishing = true;
 	order_update(session);
 	order_catch_up(session);
-	view_end_reply(session, REPLY_BROKEN);
-	view_idle(session);
+	session_end_reply(session, REPLY_BROKEN);
+	front_idle(session->front);
 	if (aborted)
 		log_abort(session);
-	screen_flush(&session->screen);
+	front_flush(session->front);
 	children_stop(children, session->procs & ~LAST_TO_GO);
 	session_job(session, TREE_FINISH, 0);
 	if (aborted && session->changed)
@@ -164,6 +159,6 @@ session_finish(struct session *session, enum status status)
 		code = STATUS_FAILED;
 	}
 	say_farewell(session);
-	keyboard_restore();
+	front_close(session->front);
 	return code;
 }

@@ -1,5 +1,4 @@
-/* agentd: the front end.  It starts the other processes and owns the terminal.
- */
+/* agentd: the supervisor.  It starts the other processes and sees the user. */
 #include <fcntl.h>
 #include <unistd.h>
 

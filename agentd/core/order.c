@@ -1,6 +1,6 @@
 /*
- * Draw things in the order in which they happened, although they come by
- * several channels, and however far behind we are, as after Ctrl-Z.
+ * Show things in the order in which they happened, although they come by
+ * several channels, and however far behind we are, as after being suspended.
  *
  * The clock is the number of show_call and show_result messages that the policy
  * process has sent.  Another process says what the clock stood at when it was
@@ -12,7 +12,7 @@ void
 order_update(struct session *session)
 {
 	const struct order *order = &session->order;
-	bool in_turn = session->in_turn && !session->finishing;
+	bool in_turn = session_in_turn(session) && !session->finishing;
 
 	/* While a question is up, what cannot be shown waits with its sender.
 	 */
@@ -38,12 +38,6 @@ order_await(struct session *session, enum proc_id id, uint64_t clock)
 		order_update(session);
 }
 
-void
-order_show_after(void *session, const struct imsg *message)
-{
-	order_await(session, message->from, message->show_after.clock);
-}
-
 /* What the others said before the policy process spoke is shown before it. */
 void
 order_catch_up(struct session *session)
@@ -51,4 +45,12 @@ order_catch_up(struct session *session)
 	channel_drain(&session->hub, PROC_LLM);
 	channel_drain(&session->hub, PROC_TOOL);
 	channel_drain(&session->hub, PROC_TREE);
+}
+
+/* A turn's last words must be read within it, even if a question is up. */
+void
+order_end_turn(struct session *session)
+{
+	channel_pause(&session->hub, PROC_LLM, false);
+	order_catch_up(session);
 }

@@ -13,7 +13,6 @@ submit(struct session *session, struct str line, enum status *status)
 
 	if (text.len == 0)
 		return true;
-	editor_history_add(&session->editor, line);
 	if (text.ptr[0] == '!' && text.len > 1)
 		session_turn(session, TURN_COMMAND,
 		    str_trim(str_slice(text, 1, text.len)), STR(""));
@@ -22,12 +21,12 @@ submit(struct session *session, struct str line, enum status *status)
 	/* A person saw what happened; a script that pipes lines in did not. */
 	if ((session->flags & FLAG_INTERACTIVE) == 0 && *status == STATUS_OK)
 		*status = turn;
-	if (!quit && session->keyboard.tty)
-		screen_put(&session->screen, STYLE_PLAIN, STR("\n"));
+	if (!quit)
+		front_line_done(session->front);
 	return !quit;
 }
 
-/* Ctrl-C clears a draft.  With none, it counts towards ending the session. */
+/* An interrupt clears a draft.  With none, it counts towards an abort. */
 static void
 interrupt(struct session *session, struct buf *draft)
 {
@@ -38,7 +37,9 @@ interrupt(struct session *session, struct buf *draft)
 		session->interrupts = 0;
 	else if (session->signal == 0)
 		notice_say(session, NOTICE_INFO,
-		    "Ctrl-C again aborts the session; Ctrl-D leaves it");
+		    "%s again aborts the session; %s leaves it",
+		    front_how_to_interrupt(session->front),
+		    front_how_to_leave(session->front));
 	buf_truncate(draft, 0);
 }
 
@@ -49,26 +50,26 @@ prompt_loop(struct session *session)
 	struct buf line = { 0 };
 	bool going = true;
 
-	view_busy(session, "starting the sandbox");
-	while ((!session->ready || session->engine == NULL) &&
+	front_busy(session->front, "starting the sandbox");
+	while ((session->phase == PHASE_STARTING || session->engine == NULL) &&
 	    !session_is_over(session))
 		session_wait(session);
-	view_idle(session);
+	front_idle(session->front);
 	if (!session_is_over(session))
 		report_banner(session);
 
 	while (going && !session_is_over(session)) {
 		ask_put_back(session);
-		switch (editor_read(&session->editor, ">", &line)) {
-		case EDITOR_LINE:
+		switch (front_read_line(session->front, &line)) {
+		case FRONT_LINE:
 			session->interrupts = 0;
 			going = submit(session, buf_str(&line), &status);
 			buf_free(&line);
 			break;
-		case EDITOR_END:
+		case FRONT_END:
 			going = false;
 			break;
-		case EDITOR_INTERRUPTED:
+		case FRONT_STOPPED:
 			if (session->interrupted)
 				interrupt(session, &line);
 			else if (session->question.open)

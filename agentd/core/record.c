@@ -1,5 +1,4 @@
-/* The front end's own records in the log, and the little that it reads there.
- */
+/* The supervisor's records in the log, and the little that it reads there. */
 #include <string.h>
 
 #include "agentd/core/secrets.h"
@@ -39,8 +38,8 @@ session_read_log(struct session *session)
 			take_record(session, message.record.event,
 			    message.record.fields);
 		else if (message.type == MSG_notice)
-			notice_show(
-			    session, NOTICE_WARNING, message.notice.text);
+			front_notice(session->front, NOTICE_WARNING,
+			    message.notice.text);
 		else
 			channel_violation(&message, "in place of a record");
 	}

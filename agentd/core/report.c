@@ -1,74 +1,43 @@
-/* Lists and summaries: the banner, the to-do list, changes and spending. */
-#include <inttypes.h>
-#include <stdlib.h>
-
+/* What the supervisor itself has to say. */
 #include "agentd/core/session.h"
 #include "agentd/core/status.h"
-#include "lib/base/fields.h"
-#include "lib/text/utf8.h"
 
-#define CHANGES_SHOWN 12
-#define RECAP_MAX (4 * KIB)
-#define DIFF_LINE_MAX MIB
-
-/* Join items with the screen's separator. */
-PRINTF(3, 4)
-static void
-add_item(
-    const struct session *session, struct buf *line, const char *format, ...)
+void
+notice_say(
+    struct session *session, enum notice_level level, const char *format, ...)
 {
+	struct buf text = { 0 };
 	va_list arguments;
 
-	if (line->len > 0)
-		buf_add_text(line, screen_glyph(&session->screen, GLYPH_DOT));
 	va_start(arguments, format);
-	buf_vprintf(line, format, arguments);
+	buf_vprintf(&text, format, arguments);
 	va_end(arguments);
-}
-
-static void
-show_items(struct session *session, enum style style, const char *label,
-    struct buf *line)
-{
-	margin_paragraph(&session->screen, style, label, buf_str(line));
-	buf_free(line);
-}
-
-static void
-show_last_exchange(struct session *session)
-{
-	struct cursor cursor = { .rest = buf_str(&session->prompts) };
-	struct markdown reply;
-
-	margin_paragraph(&session->screen, STYLE_DIM, "> ",
-	    utf8_head(cursor_counted(&cursor), RECAP_MAX));
-	markdown_begin(&reply, &session->screen);
-	markdown_feed(
-	    &reply, utf8_head(buf_str(&session->last_reply), RECAP_MAX));
-	markdown_end(&reply);
-	screen_put(&session->screen, STYLE_PLAIN, STR("\n"));
+	front_notice(session->front, level, buf_str(&text));
+	buf_free(&text);
 }
 
 void
 report_banner(struct session *session)
 {
 	const struct conf *conf = &session->conf;
-	struct buf line = { 0 };
+	struct cursor prompts = { .rest = buf_str(&session->prompts) };
+	struct buf settings = { 0 }, about = { 0 };
 
-	add_item(session, &line, "%s", conf->model);
-	add_item(
-	    session, &line, "%s mode", conf_choice_name(CONF_MODE, conf->mode));
-	add_item(session, &line, "%s", session->engine);
-	add_item(session, &line, "network %s",
+	status_add(&settings, "%s", conf->model);
+	status_add(
+	    &settings, "%s mode", conf_choice_name(CONF_MODE, conf->mode));
+	status_add(&settings, "%s", session->engine);
+	status_add(&settings, "network %s",
 	    conf_choice_name(CONF_NETWORK, conf->network));
-	show_items(session, STYLE_BOLD, "agentd ", &line);
-	add_item(session, &line, "%s%s", session->id,
+	status_add(&about, "%s%s", session->id,
 	    (session->flags & FLAG_RESUME) != 0 ? ", resumed" : "");
-	add_item(session, &line, "/help lists the commands");
-	show_items(session, STYLE_DIM, "session ", &line);
-	screen_put(&session->screen, STYLE_PLAIN, STR("\n"));
-	if (session->prompts.len > 0)
-		show_last_exchange(session);
+	status_add(&about, "/help lists the commands");
+	front_banner(session->front, buf_str(&settings), buf_str(&about));
+	if (prompts.rest.len > 0)
+		front_recap(session->front, cursor_counted(&prompts),
+		    buf_str(&session->last_reply));
+	buf_free(&settings);
+	buf_free(&about);
 }
 
 void
@@ -92,34 +61,21 @@ report_weakened(struct session *session)
 			    conf->mounts[i].path);
 }
 
-static void
-show_list(struct session *session, enum style style, const char *label,
-    struct buf *items)
-{
-	struct str rest = buf_str(items), item;
-	struct buf line = { 0 };
-
-	while (str_split(&rest, '\0', &item))
-		add_item(session, &line, "%.*s", STR_ARG(item));
-	show_items(session, style, label, &line);
-	buf_free(items);
-}
-
 void
 report_turn(struct session *session)
 {
-	const struct imsg *end = &session->turn_end;
-	struct buf line = { 0 };
+	struct buf items = { 0 };
 
-	buf_truncate(&session->view.tool, 0);
-	if (end->turn_end.outcome == OUTCOME_CANCELLED)
+	if (session->turn_end.turn_end.outcome == OUTCOME_CANCELLED)
 		notice_say(session, NOTICE_WARNING,
-		    "stopped; Ctrl-C again aborts the session");
+		    "stopped; %s again aborts the session",
+		    front_how_to_interrupt(session->front));
 	if (session->turn_kind == TURN_COMMAND ||
 	    session->turn_kind == TURN_CLEAR)
 		return;
-	status_turn(session, &line);
-	show_list(session, STYLE_DIM, "turn ", &line);
+	status_turn(session, &items);
+	front_turn_summary(session->front, buf_str(&items));
+	buf_free(&items);
 }
 
 void
@@ -129,108 +85,8 @@ report_status(struct session *session)
 	size_t count = status_rows(session, rows);
 
 	for (size_t i = 0; i < count; i++) {
-		char *label = xasprintf("  %-9s", rows[i].label);
-
-		show_list(session, STYLE_PLAIN, label, &rows[i].items);
-		free(label);
+		front_status_row(
+		    session->front, rows[i].label, buf_str(&rows[i].items));
+		buf_free(&rows[i].items);
 	}
-}
-
-static void
-show_todo_item(struct screen *screen, struct str item)
-{
-	static const struct {
-		const char *status;
-		const char *box;
-		enum style style;
-	} boxes[] = {
-		{ "in_progress", "  [>] ", STYLE_BOLD },
-		{ "done", "  [x] ", STYLE_DIM },
-		{ "cancelled", "  [-] ", STYLE_DIM },
-		{ "failed", "  [!] ", STYLE_BAD },
-		{ "pending", "  [ ] ", STYLE_PLAIN },
-	};
-	struct buf content = { 0 };
-	size_t i = 0;
-
-	while (i < NITEMS(boxes) - 1 &&
-	    !str_is(fields_string(item, "status"), boxes[i].status))
-		i++;
-	screen_clip(screen, &content, fields_string(item, "content"),
-	    screen->width > 0 ? screen->width - 7 : 200);
-	screen_end_line(screen);
-	screen_printf(
-	    screen, boxes[i].style, "%s%s", boxes[i].box, buf_text(&content));
-	screen_end_line(screen);
-	buf_free(&content);
-}
-
-/* Only the items that are new or have changed, to spare the scrollback. */
-void
-report_todo(void *context, const struct imsg *message)
-{
-	struct session *session = context;
-	struct str items = message->show_todo.items,
-		   before = buf_str(&session->view.todo);
-	struct field item, old;
-
-	while (fields_next(&items, &item))
-		if (!fields_next(&before, &old) ||
-		    !str_equal(item.bytes, old.bytes))
-			show_todo_item(&session->screen, item.bytes);
-	buf_set(&session->view.todo, message->show_todo.items);
-}
-
-void
-report_changes(void *context, const struct imsg *message)
-{
-	struct session *session = context;
-	struct str files = message->show_changes.files;
-	uint64_t total = message->show_changes.total, shown = 0;
-	struct buf line = { 0 };
-	struct field file;
-
-	if (total == 0)
-		return;
-	session->changed = true;
-	channel_drain(&session->hub, PROC_LLM);
-	for (; shown < CHANGES_SHOWN && fields_next(&files, &file); shown++) {
-		struct str change = fields_string(file.bytes, "change");
-
-		add_item(session, &line, "%s", "");
-		screen_clip(&session->screen, &line,
-		    fields_string(file.bytes, "path"), 200);
-		if (!str_is(change, "modified"))
-			buf_add_text(&line,
-			    str_is(change, "added") ? " (new)" : " (deleted)");
-	}
-	if (total > shown)
-		add_item(session, &line, "%" PRIu64 " more", total - shown);
-	show_items(session, STYLE_PLAIN, "changed ", &line);
-}
-
-void
-report_output(void *context, const struct imsg *message)
-{
-	struct session *session = context;
-	struct margin margin = {
-		.screen = &session->screen, .margin = "  ", .exact = true
-	};
-	struct buf *pending = &session->view.diff;
-	struct str lines;
-
-	if (!session->in_job)
-		channel_violation(message, "no job is under way");
-	buf_add_str(pending, message->output.bytes);
-	lines = buf_str(pending);
-	while (pending->len <= DIFF_LINE_MAX && lines.len > 0 &&
-	    !str_ends(lines, "\n"))
-		lines.len--;
-	/* Ctrl-C skips the rest of a long diff. */
-	if (session->job != TREE_DIFF)
-		margin_text(&margin, STYLE_PLAIN, lines);
-	else if (!session->interrupted)
-		margin_diff(&margin, lines);
-	margin_end(&margin);
-	buf_consume(pending, lines.len);
 }

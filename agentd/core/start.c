@@ -1,7 +1,6 @@
 /* Everything that needs the user's authority, done before confinement. */
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include <errno.h>
 #include <event2/event.h>
@@ -37,50 +36,22 @@ read_instructions(const struct session *session, struct buf *text)
 	free(path);
 }
 
-static bool
-is_same_terminal(int a, int b)
-{
-	struct stat first, second;
-
-	return isatty(a) && isatty(b) && fstat(a, &first) == 0 &&
-	    fstat(b, &second) == 0 && first.st_rdev == second.st_rdev;
-}
-
-/* With a task to do, progress goes to standard error, unless it is all one. */
 static void
-open_terminal(struct session *session)
+start_front(struct session *session)
 {
-	const struct options *options = &session->options;
-	bool batch = options->prompt != NULL || options->replay != NULL;
+	const struct children *children = &session->children;
+	char *folder = xasprintf("%s/history", session->places.state);
+	char *history = xasprintf("%s/%s", folder, session->places.project_id);
 
-	session->answers_apart = batch &&
-	    (options->stream ||
-		!is_same_terminal(STDOUT_FILENO, STDERR_FILENO));
-	screen_init(&session->screen,
-	    session->answers_apart ? STDERR_FILENO : STDOUT_FILENO);
-	keyboard_init(&session->keyboard, session->hub.base);
-	if (options->prompt == NULL && session->keyboard.tty &&
-	    !session->answers_apart)
-		session->flags |= FLAG_INTERACTIVE;
-	if ((session->flags & FLAG_INTERACTIVE) != 0 &&
-	    session->screen.width == 0)
-		screen_wrap_for(&session->screen, STDIN_FILENO);
-}
-
-static void
-open_editor(struct session *session)
-{
-	char *folder, *path;
-
-	if ((session->flags & FLAG_INTERACTIVE) == 0)
-		return;
-	folder = xasprintf("%s/history", session->places.state);
-	path = xasprintf("%s/%s", folder, session->places.project_id);
-	places_make_private(&session->places, folder);
-	keyboard_take(&session->keyboard, &session->screen);
-	editor_init(&session->editor, path);
+	if ((session->flags & FLAG_INTERACTIVE) != 0)
+		places_make_private(&session->places, folder);
+	front_start(session->front,
+	    children->each[PROC_MARKDOWN].pid != 0 ?
+		children->fds[PROC_AGENTD][PROC_MARKDOWN] :
+		-1,
+	    history);
 	free(folder);
-	free(path);
+	free(history);
 }
 
 /* Returns the log, open for appending. */
@@ -178,11 +149,14 @@ session_start(struct session *session)
 	replay = open_replay(session);
 	log = open_session(session);
 	session_listen(session);
-	open_terminal(session);
+	if (front_is_interactive(session->front))
+		session->flags |= FLAG_INTERACTIVE;
 	if (session->options.stream)
 		session->flags |= FLAG_STREAM;
 
 	session->procs = choose_procs(&session->conf);
+	if (front_needs_markdown(session->front))
+		session->procs |= P(MARKDOWN);
 	children_start(&session->children, hub,
 	    &(struct launch){ .job = JOB_SESSION,
 		.flags = session->flags,
@@ -203,9 +177,5 @@ session_start(struct session *session)
 	channel_flush(hub, PROC_LLM);
 	channel_flush(hub, PROC_TREE);
 	channel_flush(hub, PROC_BROKER);
-
-	if ((session->self_pidfd = (int)syscall(SYS_pidfd_open, getpid(), 0)) <
-	    0)
-		fatal("pidfd_open: %m");
-	open_editor(session);
+	start_front(session);
 }

@@ -17,41 +17,59 @@ turn_status(const struct imsg *end)
 	return end->turn_end.refused > 0 ? STATUS_REFUSED : STATUS_OK;
 }
 
+bool
+session_in_turn(const struct session *session)
+{
+	return session->phase == PHASE_TURN || session->phase == PHASE_REPLY;
+}
+
+/* There may be no reply to end. */
+void
+session_end_reply(struct session *session, enum reply_kind kind)
+{
+	if (session->phase != PHASE_REPLY)
+		return;
+	session->phase = PHASE_TURN;
+	if (!front_reply_end(session->front, kind))
+		session->answer_lost = true;
+}
+
 enum status
 session_turn(struct session *session, enum turn_kind kind, struct str text,
     struct str attachment)
 {
-	if (text.len > KEYBOARD_MAX || attachment.len > KEYBOARD_MAX ||
-	    text.len + attachment.len > KEYBOARD_MAX + 512 * KIB) {
+	if (text.len > FRONT_INPUT_MAX || attachment.len > FRONT_INPUT_MAX ||
+	    text.len + attachment.len > FRONT_INPUT_MAX + 512 * KIB) {
 		notice_say(session, NOTICE_ERROR,
 		    "the message is longer than 1 MiB; put it in a file in the project");
 		return STATUS_USAGE;
 	}
-	view_busy(session, "starting");
-	while (!session->ready && !session_is_over(session))
+	front_busy(session->front, "starting");
+	while (session->phase == PHASE_STARTING && !session_is_over(session))
 		session_wait(session);
 	if (session_is_over(session))
 		return STATUS_FAILED;
 
-	session->in_turn = session->had_turn = true;
+	session->phase = PHASE_TURN;
+	session->had_turn = true;
 	session->turn_kind = kind;
 	memset(session->notice_bytes, 0, sizeof(session->notice_bytes));
 	SEND(&session->hub, PROC_POLICY, turn_start, .kind = kind, .text = text,
 	    .attachment = attachment);
-	while (session->in_turn && !session_is_over(session)) {
+	while (session_in_turn(session) && !session_is_over(session)) {
 		if (session->interrupted) {
 			session->interrupted = session->question.open = false;
 			SEND(&session->hub, PROC_POLICY, cancel, 0);
-			view_busy(session, "stopping");
+			front_busy(session->front, "stopping");
 		} else if (session->question.open) {
 			ask_for_policy(session);
 		} else {
 			session_wait(session);
 		}
 	}
-	view_end_reply(session, REPLY_BROKEN);
-	view_idle(session);
-	if (session->in_turn)
+	session_end_reply(session, REPLY_BROKEN);
+	front_idle(session->front);
+	if (session_in_turn(session))
 		return STATUS_FAILED;
 	report_turn(session);
 	ask_put_back(session);
@@ -64,19 +82,20 @@ session_job(struct session *session, enum tree_job job, uint64_t argument)
 {
 	uint64_t deadline = io_now_ms() + FINISH_WAIT_MS;
 
-	session->in_job = true;
+	session->phase = PHASE_JOB;
 	session->job = job;
 	session->job_status = STATUS_FAILED;
 	SEND(&session->hub, PROC_TREE, tree_job, .kind = job,
 	    .argument = argument);
-	view_busy(session, "working");
-	while (session->in_job && channel_is_open(&session->hub, PROC_TREE)) {
+	front_busy(session->front, "working");
+	while (session->phase == PHASE_JOB &&
+	    channel_is_open(&session->hub, PROC_TREE)) {
 		if (!session_is_over(session) && !session->finishing)
 			deadline = io_now_ms() + FINISH_WAIT_MS;
 		if (io_now_ms() >= deadline)
 			break;
 		session_wait_ms(session, FINISH_WAIT_MS);
 	}
-	view_idle(session);
+	front_idle(session->front);
 	return session->job_status;
 }

@@ -149,7 +149,7 @@ editor_init(struct editor *editor, const char *history_path)
 
 /* One pass through libedit.  False if it was left before the line ended. */
 static bool
-edit(struct editor *editor, struct buf *line, enum editor_result *result)
+edit(struct editor *editor, struct buf *line, enum front_input *result)
 {
 	const wchar_t *text;
 	int len;
@@ -169,7 +169,7 @@ edit(struct editor *editor, struct buf *line, enum editor_result *result)
 	buf_free(&editor->draft);
 	if (editor->left)
 		return false;
-	*result = text != NULL ? EDITOR_LINE : EDITOR_END;
+	*result = text != NULL ? FRONT_LINE : FRONT_END;
 	if (text == NULL)
 		screen_control(editor->screen, "\r\033[K");
 	for (int i = 0; text != NULL && i < len - (text[len - 1] == '\n'); i++)
@@ -178,10 +178,10 @@ edit(struct editor *editor, struct buf *line, enum editor_result *result)
 	return true;
 }
 
-static enum editor_result
+static enum front_input
 read_edited(struct editor *editor, const char *prompt, struct buf *line)
 {
-	enum editor_result result;
+	enum front_input result;
 
 	buf_truncate(&editor->prompt, 0);
 	/* libedit drops what is marked at the very end, so the space is last.
@@ -193,14 +193,14 @@ read_edited(struct editor *editor, const char *prompt, struct buf *line)
 		buf_printf(&editor->prompt, "%s ", prompt);
 	while (!edit(editor, line, &result)) {
 		if (editor->interrupted(editor->context))
-			return EDITOR_INTERRUPTED;
+			return FRONT_STOPPED;
 		if (editor->keyboard->ended)
-			return EDITOR_END;
+			return FRONT_END;
 	}
 	return result;
 }
 
-static enum editor_result
+static enum front_input
 read_plain(struct editor *editor, const char *prompt, struct buf *line)
 {
 	struct keyboard *keyboard = editor->keyboard;
@@ -213,8 +213,8 @@ read_plain(struct editor *editor, const char *prompt, struct buf *line)
 		STR_NONE &&
 	    !keyboard->ended) {
 		if (editor->interrupted(editor->context))
-			return EDITOR_INTERRUPTED;
-		if (keyboard->typed.len > KEYBOARD_MAX)
+			return FRONT_STOPPED;
+		if (keyboard->typed.len > FRONT_INPUT_MAX)
 			fatal_status(STATUS_USAGE,
 			    "a line of input is longer than 1 MiB");
 		if (!keyboard_request(keyboard))
@@ -223,24 +223,24 @@ read_plain(struct editor *editor, const char *prompt, struct buf *line)
 	if (keyboard->typed.len == 0) {
 		/* At a terminal, Ctrl-D ends one read, not the input. */
 		keyboard->ended = !keyboard->tty;
-		return EDITOR_END;
+		return FRONT_END;
 	}
 	screen_flush(editor->screen);
 	if (editor->screen->width > 0 && keyboard->tty)
 		editor->screen->midline = false; /* the terminal echoed Enter */
 	buf_set(line, str_slice(buf_str(&keyboard->typed), 0, end));
 	buf_consume(&keyboard->typed, line->len + 1);
-	return EDITOR_LINE;
+	return FRONT_LINE;
 }
 
-enum editor_result
+enum front_input
 editor_read(struct editor *editor, const char *prompt, struct buf *line)
 {
-	enum editor_result result = editor->line != NULL ?
+	enum front_input result = editor->line != NULL ?
 	    read_edited(editor, prompt, line) :
 	    read_plain(editor, prompt, line);
 
-	if (result == EDITOR_LINE && editor->keyboard->typed.len == 0)
+	if (result == FRONT_LINE && editor->keyboard->typed.len == 0)
 		editor->keyboard->last_key = 0;
 	return result;
 }

@@ -8,12 +8,6 @@
 
 #define EDITOR_PASTES_MAX 64
 
-enum editor_result {
-	EDITOR_LINE,
-	EDITOR_END,        /* of input */
-	EDITOR_INTERRUPTED /* the line holds what was typed so far */
-};
-
 struct editor {
 	/* Set by the caller. */
 	struct screen *screen;
@@ -42,7 +36,7 @@ struct editor {
 /* Call it before confinement.  history_path may be NULL. */
 void editor_init(struct editor *, const char *history_path);
 /* Edit line, which may hold a draft.  Output that comes is shown above it. */
-enum editor_result editor_read(
+enum front_input editor_read(
     struct editor *, const char *prompt, struct buf *line);
 
 /* history.c */
@@ -52,7 +46,7 @@ void editor_history_add(struct editor *, struct str line);
 /* keys.c: the next character for libedit, or false to leave it. */
 #define EDITOR_INSERT_KEY 0x1e
 bool editor_next_key(struct editor *, wchar_t *);
-/* Replace the stand-ins of long pastes by their text. */
+/* Replace the placeholders of long pastes by their text. */
 void editor_expand(const struct editor *, struct buf *line);
 
 #endif

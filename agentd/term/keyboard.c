@@ -9,8 +9,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "agentd/shutdown.h"
 #include "agentd/term/keyboard.h"
-#include "agentd/term/shutdown.h"
 #include "lib/base/io.h"
 
 #define PASTE_ON "\033[?2004h"
@@ -50,7 +50,7 @@ on_readable(int fd UNUSED, short events UNUSED, void *context)
 	if (is_ready())
 		read_some(keyboard);
 	if (keyboard->tty && !keyboard->ended &&
-	    keyboard->typed.len <= KEYBOARD_MAX)
+	    keyboard->typed.len <= FRONT_INPUT_MAX)
 		event_add(keyboard->readable, NULL);
 }
 
@@ -107,7 +107,7 @@ keyboard_restore(void)
  * again.  Closing it keeps libedit from doing so too.
  */
 static void
-let_go(struct keyboard *keyboard)
+abandon_terminal(struct keyboard *keyboard)
 {
 	if (!keyboard->tty)
 		return;
@@ -130,7 +130,7 @@ keyboard_suspend(struct keyboard *keyboard, int self_pidfd)
 	if (saved && !shutdown_has_begun())
 		tcsetattr(STDIN_FILENO, TCSANOW, &current);
 	if (shutdown_has_begun())
-		let_go(keyboard);
+		abandon_terminal(keyboard);
 	else if (saved)
 		screen_control(taken, PASTE_ON);
 }
@@ -150,12 +150,12 @@ keyboard_request(struct keyboard *keyboard)
 void
 keyboard_set_aside(struct keyboard *keyboard, struct buf *ahead)
 {
-	while (!keyboard->ended && keyboard->typed.len <= KEYBOARD_MAX &&
+	while (!keyboard->ended && keyboard->typed.len <= FRONT_INPUT_MAX &&
 	    is_ready())
 		read_some(keyboard);
 	/* Without raw mode, an unfinished line cannot be read, only dropped. */
 	tcflush(STDIN_FILENO, TCIFLUSH);
-	if (ahead->len <= KEYBOARD_MAX)
+	if (ahead->len <= FRONT_INPUT_MAX)
 		buf_add_str(ahead, buf_str(&keyboard->typed));
 	buf_truncate(&keyboard->typed, 0);
 }

@@ -2,11 +2,8 @@
 #ifndef AGENTD_TERM_KEYBOARD_H
 #define AGENTD_TERM_KEYBOARD_H
 
+#include "agentd/front.h"
 #include "agentd/term/screen.h"
-
-#define KEYBOARD_MAX MIB /* a prompt, a paste, or a pipe's whole input */
-
-struct event_base;
 
 struct keyboard {
 	bool tty;

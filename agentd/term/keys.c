@@ -9,15 +9,15 @@
 
 #define PASTE_BEGIN "\033[200~"
 #define PASTE_END "\033[201~"
-/* A longer paste is shown as a stand-in. */
+/* A longer paste is shown as a placeholder. */
 #define INLINE_BYTES 1000
 #define INLINE_LINES 8
-#define STAND_IN "[paste %zu: %zu lines]"
+#define PLACEHOLDER "[paste %zu: %zu lines]"
 
 static char *
-stand_in(const struct editor *editor, size_t number)
+placeholder(const struct editor *editor, size_t number)
 {
-	return xasprintf(STAND_IN, number + 1,
+	return xasprintf(PLACEHOLDER, number + 1,
 	    str_count_lines(
 		buf_str(&editor->pastes[number % EDITOR_PASTES_MAX])));
 }
@@ -30,7 +30,7 @@ editor_expand(const struct editor *editor, struct buf *line)
 	for (size_t n = count > EDITOR_PASTES_MAX ? count - EDITOR_PASTES_MAX :
 						    0;
 	     n < count; n++) {
-		char *mark = stand_in(editor, n);
+		char *mark = placeholder(editor, n);
 		struct str text = buf_str(line);
 		size_t at = str_find(text, str_from(mark));
 		struct buf whole = { 0 };
@@ -72,7 +72,7 @@ accept_paste(struct editor *editor, struct str pasted)
 	}
 	buf_free(&editor->pastes[editor->paste_count % EDITOR_PASTES_MAX]);
 	editor->pastes[editor->paste_count % EDITOR_PASTES_MAX] = text;
-	mark = stand_in(editor, editor->paste_count++);
+	mark = placeholder(editor, editor->paste_count++);
 	buf_set(&editor->insertion, str_from(mark));
 	free(mark);
 }
@@ -83,7 +83,8 @@ take_paste(struct editor *editor)
 {
 	struct buf *typed = &editor->keyboard->typed;
 	size_t end = str_find(buf_str(typed), STR(PASTE_END));
-	size_t begin = strlen(PASTE_BEGIN), excess = begin + KEYBOARD_MAX + 1;
+	size_t begin = strlen(PASTE_BEGIN),
+	       excess = begin + FRONT_INPUT_MAX + 1;
 
 	if (end == STR_NONE) {
 		/* Keep enough to be refused as too long, and to find the end.

@@ -1,4 +1,4 @@
-/* Lay out text behind a margin. */
+/* Wrap text, and begin each row with its prefix. */
 #include "agentd/term/margin.h"
 #include "lib/text/escape.h"
 #include "lib/text/utf8.h"
@@ -11,28 +11,31 @@ start_line(struct margin *margin, const char *text, unsigned hang)
 	struct screen *screen = margin->screen;
 
 	screen_end_line(screen);
-	screen_put(screen, margin->margin_style, str_from(text));
+	screen_put(screen, margin->prefix_style, str_from(text));
 	if (hang > screen->width / 2)
 		hang = 0;
 	screen_printf(screen, STYLE_PLAIN, "%*s", (int)hang, "");
 	margin->column = margin->start =
 	    screen_text_columns(str_from(text)) + hang;
-	margin->first = NULL;
+	margin->first_prefix = NULL;
 }
 
-/* Also if other output has ended the line that we were on. */
+/* Begin a row if we have none, or if other output has ended ours. */
 static void
 need_line(struct margin *margin)
 {
 	if (margin->column == 0 || !margin->screen->midline)
 		start_line(margin,
-		    margin->first != NULL ? margin->first : margin->margin, 0);
+		    margin->first_prefix != NULL ? margin->first_prefix :
+						   margin->prefix,
+		    0);
 }
 
 static void
 fold_line(struct margin *margin)
 {
-	start_line(margin, margin->fold != NULL ? margin->fold : margin->margin,
+	start_line(margin,
+	    margin->fold_prefix != NULL ? margin->fold_prefix : margin->prefix,
 	    margin->hang);
 }
 
@@ -89,7 +92,7 @@ static void
 put_newline(struct margin *margin)
 {
 	put_word(margin);
-	if (margin->column == 0 && str_trim(str_from(margin->margin)).len > 0)
+	if (margin->column == 0 && str_trim(str_from(margin->prefix)).len > 0)
 		need_line(margin);
 	if (margin->column == 0 || margin->screen->midline)
 		screen_put(margin->screen, STYLE_PLAIN, STR("\n"));
@@ -158,9 +161,9 @@ margin_paragraph(
     struct screen *screen, enum style style, const char *label, struct str text)
 {
 	struct margin margin = { .screen = screen,
-		.first = label,
-		.margin = "  ",
-		.margin_style = style };
+		.first_prefix = label,
+		.prefix = "  ",
+		.prefix_style = style };
 
 	margin_text(&margin, style, text);
 	margin_end(&margin);

@@ -1,7 +1,7 @@
 /*
- * Text behind a margin, wrapped by us rather than by the terminal.  So nothing
- * from a model, file or page ever reaches the first column, where agentd
- * speaks.
+ * Text with a left margin: each row begins with a prefix.  We wrap the text
+ * ourselves, since the terminal would wrap it into the first column.  That
+ * column is kept for agentd's own words, so no other text can pass for them.
  */
 #ifndef AGENTD_TERM_MARGIN_H
 #define AGENTD_TERM_MARGIN_H
@@ -11,16 +11,18 @@
 #define MARGIN_WORD_MAX 128
 
 struct margin {
+	/* Set by the caller. */
 	struct screen *screen;
-	const char *first;  /* the first line's margin; NULL: as margin */
-	const char *margin; /* each other line's */
-	const char *fold;   /* a wrapped line's; NULL: as margin */
-	enum style margin_style;
+	const char *prefix;       /* of each row, except: */
+	const char *first_prefix; /* of the first row, unless NULL */
+	const char *fold_prefix;  /* of a row that continues a line, likewise */
+	enum style prefix_style;
 	bool exact;    /* keep every space, and wrap at any character */
 	unsigned hang; /* more indentation when this line wraps */
 
-	unsigned column; /* 0 until the margin is out */
-	unsigned start;  /* the column after the margin */
+	unsigned column; /* 0 until the row's prefix is written */
+	unsigned start;  /* the column after the prefix */
+	/* Held back until we know whether the word fits on this row. */
 	unsigned spaces;
 	struct cell {
 		uint32_t code;

@@ -9,8 +9,8 @@
 #include <unistd.h>
 #include <wchar.h>
 
+#include "agentd/shutdown.h"
 #include "agentd/term/screen.h"
-#include "agentd/term/shutdown.h"
 #include "lib/text/escape.h"
 #include "lib/text/utf8.h"
 

@@ -1,7 +1,11 @@
 /* Wrapping and styling, whatever pieces the text comes in. */
 #include <locale.h>
+#include <stdlib.h>
 
-#include "agentd/term/markdown.h"
+#include "agentd/term/spans.h"
+#include "lib/text/escape.h"
+#include "lib/text/utf8.h"
+#include "parse-proc/markdown/markdown.h"
 #include "tests/unit/unit.h"
 
 #define PLAIN "\033[0m"
@@ -9,29 +13,96 @@
 #define DIM "\033[0;2m"
 #define CODE "\033[0;36m"
 
+/* The helper's parser and the supervisor's drawing, as they work together. */
 static void
 check(unsigned width, bool colour, const char *text, const char *shown)
 {
-	struct str whole = str_from(text);
+	struct buf inert = { 0 };
 
-	for (size_t step = 1; step <= whole.len; step++) {
+	escape_text(&inert, str_from(text));
+	for (size_t step = 3; step <= inert.len; step++) {
 		struct screen screen = { .width = width, .colour = colour };
-		struct markdown markdown;
+		struct spans spans = { .margin = { .screen = &screen,
+					   .prefix = "  " } };
+		struct markdown markdown = { .layout_only = !colour };
 
-		markdown_begin(&markdown, &screen);
-		for (size_t at = 0; at < whole.len; at += step)
-			markdown_feed(
-			    &markdown, str_slice(whole, at, at + step));
-		markdown_end(&markdown);
+		for (struct str rest = buf_str(&inert); rest.len > 0;) {
+			struct str piece = utf8_head(rest, step - 2);
+			struct buf answer = { 0 };
+
+			if (piece.len == 0)
+				piece = utf8_head(rest, 3);
+			rest = str_slice(rest, piece.len, rest.len);
+			buf_add_str(&spans.waiting, piece);
+			markdown_feed(&markdown, piece, rest.len == 0, &answer);
+			assert_true(spans_draw(
+			    &spans, buf_str(&answer), rest.len == 0));
+			buf_free(&answer);
+		}
+		margin_end(&spans.margin);
 		assert_string_equal(buf_text(&screen.out), shown);
 		buf_free(&screen.out);
+		buf_free(&spans.waiting);
+		buf_free(&markdown.held);
 	}
+	buf_free(&inert);
+}
+
+/* Two spans, or one if the second has no length.  The text is shown whole. */
+static void
+check_refused(const char *text, bool last, const unsigned lie[4])
+{
+	struct screen screen = { .width = 400 };
+	struct spans spans = { .margin = { .screen = &screen, .prefix = "" } };
+	struct buf answer = { 0 };
+
+	for (int i = 0; i < (lie[3] > 0 ? 4 : 2); i++)
+		buf_add_uint(&answer, lie[i], i % 2 == 0 ? 1 : 4);
+	buf_set(&spans.waiting, str_from(text));
+	assert_false(spans_draw(&spans, buf_str(&answer), last));
+	spans_draw_plain(&spans);
+	margin_end(&spans.margin);
+	assert_true(str_equal(
+	    str_trim(buf_str(&screen.out)), str_trim(str_from(text))));
+	buf_free(&screen.out);
+	buf_free(&spans.waiting);
+	buf_free(&answer);
+}
+
+static void
+inert_spans_cannot_hide_move_or_add_words(void **state UNUSED)
+{
+	static const struct {
+		const char *text;
+		unsigned lie[4];
+	} cases[] = {
+		{ "not safe", { SPAN_MARK, 4 } },
+		{ "not safe", { SPAN_HEADING, 4 } },
+		{ "not safe", { SPAN_BULLET, 4 } },
+		{ "rm * a", { SPAN_PLAIN, 3, SPAN_MARK, 1 } },
+		{ "a # b", { SPAN_PLAIN, 1, SPAN_HEADING, 3 } },
+		{ "5 - 3", { SPAN_PLAIN, 1, SPAN_BULLET, 3 } },
+		{ "ab", { SPAN_PLAIN, 1, SPAN_BLOCK, 1 } },
+		{ "\u00e9t\u00e9", { SPAN_PLAIN, 1 } },
+		{ "short", { SPAN_PLAIN, 6 } },
+		{ "empty", { SPAN_PLAIN, 0 } },
+		{ "unknown", { SPAN_HANG + 1, 7 } },
+		{ "far", { SPAN_HANG, 81 } },
+		{ "a whole line\n", { SPAN_PLAIN, 2 } },
+	};
+	char *held = xasprintf("%0*d", SPANS_HELD_MAX + 2, 0);
+
+	for (size_t i = 0; i < NITEMS(cases); i++)
+		check_refused(cases[i].text, false, cases[i].lie);
+	check_refused("the end", true, (unsigned[4]){ SPAN_PLAIN, 4 });
+	check_refused(held, false, (unsigned[4]){ SPAN_PLAIN, 1 });
+	free(held);
 }
 
 static void
 words_wrap_behind_the_margin(void **state UNUSED)
 {
-	check(16, false, "\none two three four\n\n- five six seven",
+	check(16, false, "one two three four\n\n- five six seven",
 	    "  one two three\n  four\n\n  - five six\n    seven\n");
 	check(12, false, "0123456789abcdefghij",
 	    "  012345678\n  9abcdefgh\n  ij\n");
@@ -73,6 +144,7 @@ main(void)
 		cmocka_unit_test(words_wrap_behind_the_margin),
 		cmocka_unit_test(marks_become_styles),
 		cmocka_unit_test(unclosed_marks_are_text),
+		cmocka_unit_test(inert_spans_cannot_hide_move_or_add_words),
 		cmocka_unit_test(inert_replies_cannot_reach_the_first_column),
 	};
 

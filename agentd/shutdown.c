@@ -5,30 +5,30 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "agentd/term/shutdown.h"
+#include "agentd/shutdown.h"
 
-#define PATIENCE_MS 1000
+#define WRITE_WAIT_MS 1000
 
 /* Global, because a signal handler needs them. */
 static volatile sig_atomic_t begun;
-static void (*tell_event_loop)(int);
+static void (*libevent_handler)(int);
 
 static void
 on_signal(int number)
 {
 	begun = 1;
-	tell_event_loop(number);
+	libevent_handler(number);
 }
 
 void
-shutdown_on(int number)
+shutdown_on_signal(int number)
 {
 	struct sigaction action;
 
 	if (sigaction(number, NULL, &action) < 0 ||
 	    action.sa_handler == SIG_IGN)
 		return;
-	tell_event_loop = action.sa_handler;
+	libevent_handler = action.sa_handler;
 	action.sa_handler = on_signal;
 	action.sa_flags &= ~SA_RESTART;
 	sigaction(number, &action, NULL);
@@ -50,11 +50,11 @@ wait_for_room(int fd, int ms)
 static bool
 has_room(int fd)
 {
-	static int patience = PATIENCE_MS;
+	static int wait_ms = WRITE_WAIT_MS;
 
-	if (wait_for_room(fd, patience))
+	if (wait_for_room(fd, wait_ms))
 		return true;
-	patience = 0;
+	wait_ms = 0;
 	errno = ETIMEDOUT;
 	return false;
 }

@@ -1,0 +1,314 @@
+/* What the supervisor does with each message from its children. */
+#include <signal.h>
+
+#include "agentd/core/session.h"
+#include "agentd/shutdown.h"
+#include "lib/tools/tools.h"
+
+#define NOTICES_MAX (256 * KIB) /* from each process, in each turn */
+#define OUTPUT_LINE_MAX MIB
+
+static void
+on_ready(void *context, const struct imsg *message)
+{
+	struct session *session = context;
+
+	session->phase = PHASE_IDLE;
+	buf_set(&session->project_rules, message->ready.rules);
+}
+
+static void
+on_sandbox_ready(void *context, const struct imsg *message)
+{
+	struct session *session = context;
+
+	session->engine = str_dup(message->sandbox_ready.engine);
+}
+
+static void
+on_notice(void *context, const struct imsg *message)
+{
+	struct session *session = context;
+	size_t *heard = &session->notice_bytes[message->from];
+
+	if (message->notice.level > NOTICE_ERROR)
+		channel_violation(message, "no such level");
+	if (*heard > NOTICES_MAX)
+		return;
+	*heard += IMSG_HEADER + message->notice.text.len;
+	if (*heard > NOTICES_MAX) {
+		notice_say(session, NOTICE_WARNING,
+		    "%s says too much; the rest is dropped until the next turn",
+		    proc_name(message->from));
+		return;
+	}
+	if (message->from == PROC_POLICY)
+		order_catch_up(session);
+	front_notice(session->front, (enum notice_level)message->notice.level,
+	    message->notice.text);
+}
+
+static void
+on_show_after(void *session, const struct imsg *message)
+{
+	order_await(session, message->from, message->show_after.clock);
+}
+
+static void
+on_reply_begin(void *context, const struct imsg *message)
+{
+	struct session *session = context;
+
+	session_end_reply(session, REPLY_BROKEN);
+	session->phase = PHASE_REPLY;
+	session->is_summary = message->reply_begin.is_summary != 0;
+	front_reply_begin(session->front);
+	front_busy(
+	    session->front, session->is_summary ? "summarising" : "thinking");
+	order_await(session, PROC_LLM, message->reply_begin.clock);
+}
+
+static void
+on_reply_text(void *context, const struct imsg *message)
+{
+	struct session *session = context;
+	enum front_text kind =
+	    session->is_summary ? FRONT_SUMMARY : FRONT_SPEECH;
+
+	if (message->reply_text.is_reasoning)
+		kind = FRONT_REASONING;
+	if (!front_reply_text(session->front, kind, message->reply_text.text))
+		channel_violation(message, "the reply is too long");
+}
+
+static void
+on_reply_end(void *session, const struct imsg *message)
+{
+	if (message->reply_end.kind > REPLY_BROKEN)
+		channel_violation(message, "no such kind");
+	session_end_reply(session, (enum reply_kind)message->reply_end.kind);
+}
+
+static bool
+is_quiet(const struct conf *conf, struct str name)
+{
+	const struct tool_spec *tool;
+	struct toolset set;
+
+	toolset_init(&set, conf);
+	return (tool = toolset_find(&set, name)) != NULL && tool->quiet;
+}
+
+static void
+on_call(void *context, const struct imsg *message)
+{
+	struct session *session = context;
+
+	order_catch_up(session);
+	session->quiet_call = is_quiet(&session->conf, message->show_call.tool);
+	front_call(session->front, message->show_call.tool,
+	    message->show_call.subject);
+	front_busy(session->front, "working");
+	order_tick(session);
+}
+
+static void
+on_tail(void *context, const struct imsg *message)
+{
+	struct session *session = context;
+
+	front_progress(session->front, message->show_tail.line);
+}
+
+static void
+on_result(void *context, const struct imsg *message)
+{
+	struct session *session = context;
+	bool users_own = session->turn_kind == TURN_COMMAND;
+
+	channel_drain(&session->hub, PROC_TOOL);
+	front_result(session->front,
+	    &(struct front_result){ .failed = message->show_result.failed != 0,
+		.quiet = users_own || session->quiet_call,
+		.whole = users_own,
+		.summary = message->show_result.summary,
+		.detail = message->show_result.detail });
+	front_busy(session->front, "thinking");
+	order_tick(session);
+}
+
+static void
+on_todo(void *context, const struct imsg *message)
+{
+	struct session *session = context;
+
+	front_todo(session->front, message->show_todo.items);
+}
+
+static void
+on_changes(void *context, const struct imsg *message)
+{
+	struct session *session = context;
+
+	if (message->show_changes.total == 0)
+		return;
+	session->changed = true;
+	channel_drain(&session->hub, PROC_LLM);
+	front_changes(session->front, message->show_changes.files,
+	    message->show_changes.total);
+}
+
+static void
+on_turn_end(void *context, const struct imsg *message)
+{
+	struct session *session = context;
+
+	if (message->turn_end.outcome > OUTCOME_LIMIT)
+		channel_violation(message, "no such outcome");
+	order_end_turn(session);
+	session_end_reply(session, REPLY_BROKEN);
+	session->phase = PHASE_IDLE;
+	order_update(session);
+	session->turn_end = *message;
+	session->input_tokens += message->turn_end.input_tokens;
+	session->output_tokens += message->turn_end.output_tokens;
+}
+
+static void
+on_ask(void *context, const struct imsg *message)
+{
+	struct session *session = context;
+	struct question *question = &session->question;
+
+	if ((session->flags & FLAG_INTERACTIVE) == 0 || question->open ||
+	    message->ask.kind > ASK_QUESTION)
+		channel_violation(message, "it cannot be asked");
+	order_catch_up(session);
+	question->open = true;
+	question->id = message->ask.id;
+	question->text.kind = (enum ask_kind)message->ask.kind;
+	buf_set(&question->text.title, message->ask.title);
+	buf_set(&question->text.body, message->ask.body);
+	buf_set(&question->text.reason, message->ask.reason);
+	buf_set(&question->text.grant, message->ask.grant);
+}
+
+static void
+on_ask_withdraw(void *context, const struct imsg *message)
+{
+	struct session *session = context;
+
+	if (session->question.id == message->ask_withdraw.id)
+		session->question.open = false;
+}
+
+static void
+on_set_aside(void *context, const struct imsg *message)
+{
+	struct session *session = context;
+	struct question *question;
+
+	notice_say(session, NOTICE_WARNING,
+	    "set aside %.*s, which the host could run; if you trust it, move it back from %.*s",
+	    STR_ARG(message->set_aside.path),
+	    STR_ARG(message->set_aside.kept_at));
+	if ((session->flags & FLAG_INTERACTIVE) == 0 ||
+	    session->set_aside_count == SET_ASIDE_MAX)
+		return;
+	question = &session->set_aside[session->set_aside_count++];
+	*question =
+	    (struct question){ .open = true, .id = message->set_aside.id };
+	buf_printf(&question->text.title, "Put back %.*s?",
+	    STR_ARG(message->set_aside.path));
+	buf_set(&question->text.body, message->set_aside.content);
+	buf_add_text(&question->text.reason,
+	    "your own programs may run what it holds, outside the sandbox");
+}
+
+static void
+on_output(void *context, const struct imsg *message)
+{
+	struct session *session = context;
+	struct buf *pending = &session->job_output;
+	struct str lines;
+
+	buf_add_str(pending, message->output.bytes);
+	lines = buf_str(pending);
+	while (pending->len <= OUTPUT_LINE_MAX && lines.len > 0 &&
+	    !str_ends(lines, "\n"))
+		lines.len--;
+	/* An interrupt skips the rest of a long diff. */
+	if (session->job != TREE_DIFF)
+		front_output(session->front, lines);
+	else if (!session->interrupted)
+		front_diff(session->front, lines);
+	buf_consume(pending, lines.len);
+}
+
+static void
+on_job_done(void *context, const struct imsg *message)
+{
+	struct session *session = context;
+
+	session->phase = PHASE_IDLE;
+	session->job_status =
+	    message->job_done.status == 0 ? STATUS_OK : STATUS_FAILED;
+	if (message->job_done.error.len > 0)
+		front_notice(
+		    session->front, NOTICE_ERROR, message->job_done.error);
+}
+
+static void
+on_log_line(void *context, const struct imsg *message)
+{
+	struct session *session = context;
+
+	if (!session->options.stream)
+		channel_violation(message, "not asked for");
+	if (!front_log_line(session->front, message->log_line.bytes) &&
+	    session->signal == 0 && !shutdown_has_begun())
+		session->signal = SIGPIPE;
+}
+
+static void
+on_log_closed(void *context, const struct imsg *message)
+{
+	struct session *session = context;
+
+	session->log_hash = str_dup(message->log_closed.hash);
+}
+
+/*
+ * The phases are in session.h.  agentd-tool and agentd-tree do not keep step
+ * with them: the sandbox may come up during a turn, and background jobs cause
+ * reports and questions between turns.
+ */
+const struct handler session_handlers[MSG_COUNT] = {
+	[MSG_ready] = { on_ready, IN(PHASE_STARTING), ONCE },
+	[MSG_sandbox_ready] = { on_sandbox_ready, ANY_PHASE, ONCE },
+	[MSG_notice] = { on_notice, ANY_PHASE, MANY },
+	[MSG_show_after] = { on_show_after, ANY_PHASE, MANY },
+	[MSG_reply_begin] = { on_reply_begin, IN(PHASE_TURN) | IN(PHASE_REPLY),
+	    MANY },
+	[MSG_reply_text] = { on_reply_text, IN(PHASE_REPLY), MANY },
+	[MSG_reply_end] = { on_reply_end, IN(PHASE_REPLY), MANY },
+	[MSG_show_call] = { on_call, IN(PHASE_TURN) | IN(PHASE_REPLY), MANY },
+	[MSG_show_tail] = { on_tail, ANY_PHASE, MANY },
+	[MSG_show_result] = { on_result, IN(PHASE_TURN) | IN(PHASE_REPLY),
+	    MANY },
+	[MSG_show_todo] = { on_todo, ANY_PHASE, MANY },
+	[MSG_show_changes] = { on_changes, ANY_PHASE, MANY },
+	[MSG_turn_end] = { on_turn_end, IN(PHASE_TURN) | IN(PHASE_REPLY),
+	    MANY },
+	[MSG_ask] = { on_ask,
+	    IN(PHASE_IDLE) | IN(PHASE_TURN) | IN(PHASE_REPLY) | IN(PHASE_JOB),
+	    MANY },
+	[MSG_ask_withdraw] = { on_ask_withdraw,
+	    IN(PHASE_IDLE) | IN(PHASE_TURN) | IN(PHASE_REPLY) | IN(PHASE_JOB),
+	    MANY },
+	[MSG_set_aside] = { on_set_aside, ANY_PHASE, MANY },
+	[MSG_output] = { on_output, IN(PHASE_JOB), MANY },
+	[MSG_job_done] = { on_job_done, IN(PHASE_JOB), MANY },
+	[MSG_log_line] = { on_log_line, ANY_PHASE, MANY },
+	[MSG_log_closed] = { on_log_closed, IN(PHASE_CLOSING), ONCE },
+};
