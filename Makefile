@@ -52,16 +52,25 @@ $(eval $(call program,$(LIBEXEC)/agentd-reaper,tool-proc/reaper,))
 $(eval $(call program,$(LIBEXEC)/agentd-tree,tree-proc,-lmd))
 $(foreach helper,shell conf diff git markdown,\
     $(eval $(call program,$(LIBEXEC)/agentd-$(helper),parse-proc/$(helper),)))
+$(eval $(call program,$(LIBEXEC)/agentd-html,parse-proc/html,-lgumbo))
 $(eval $(call program,$(LIBEXEC)/agentd-dial,net-proc/dial,))
-$(eval $(call program,$(LIBEXEC)/agentd-web,net-proc/web net-proc,-lcurl -lgumbo))
+$(eval $(call program,$(LIBEXEC)/agentd-web,net-proc/web net-proc,-lcurl))
 $(eval $(call program,$(LIBEXEC)/agentd-broker,net-proc/broker net-proc,-lcurl))
 
 RUNNER = $(call objects,tool-proc/runner)
 PROGRAMS += $(if $(wildcard tool-proc/runner/main.c),$(LIBEXEC)/agentd-runner)
 MODULES += $(filter-out %/main.o,$(RUNNER))
+RUNNER_LIBS = -lpcre2-8 -lseccomp -lsodium -pthread
+# It is static so that it runs in any image.  The sanitizers cannot be.
+ifeq ($(DYNAMIC_RUNNER),)
 $(LIBEXEC)/agentd-runner: $(call static,$(RUNNER)) $(BUILD)/common-static.a
 	@mkdir -p $(@D)
-	$(LINK) -static-pie -o $@ $^ -lpcre2-8 -lseccomp -lsodium -pthread
+	$(LINK) -static-pie -o $@ $^ $(RUNNER_LIBS)
+else
+$(LIBEXEC)/agentd-runner: $(RUNNER) $(BUILD)/obj/sandbox/sanitizer.o $(BUILD)/common.a
+	@mkdir -p $(@D)
+	$(LINK) -pie $(INSTRUMENT) -o $@ $^ $(RUNNER_LIBS)
+endif
 
 all: $(PROGRAMS)
 

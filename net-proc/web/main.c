@@ -1,6 +1,7 @@
 /*
  * agentd-web: fetch one page at a time, on a socket that dial has connected,
- * and turn it into text.  It holds nothing, and follows no redirect itself.
+ * and turn it into text.  It holds no secret, follows no redirect itself, and
+ * leaves the parsing of HTML to agentd-html.
  */
 #include <sodium.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include "lib/base/events.h"
 #include "lib/conf/conf.h"
 #include "lib/net/http.h"
+#include "lib/net/url.h"
 #include "lib/text/utf8.h"
 #include "net-proc/web/page.h"
 #include "sandbox/confine.h"
@@ -20,6 +22,16 @@
 #define REQUEST_HEADERS                    \
 	"User-Agent: agentd/" VERSION "\n" \
 	"Accept: text/markdown, text/html;q=0.9, text/*;q=0.8, application/json;q=0.8, */*;q=0.5\n"
+
+/*
+ * A fetch message begins PHASE_FETCHING, and the page that answers it ends it.
+ * The transfer starts once the socket is here too.  That comes from another
+ * process, so it may arrive in either phase.
+ */
+enum phase {
+	PHASE_IDLE,
+	PHASE_FETCHING
+};
 
 struct fetch {
 	uint64_t id;
@@ -39,12 +51,12 @@ struct web {
 	struct hub hub;
 	struct http *http;
 	struct fetch fetch;
-	bool busy;
-	/* A socket may come before or after its fetch.  Only the last is kept.
-	 */
+	enum phase phase;
+	struct helper html;
+	/* The latest socket, until its fetch takes it. */
 	int socket;
 	uint64_t socket_id;
-	/* The last long page, so that its parts fit together. */
+	/* The last long page, so that all its parts come from one download. */
 	struct buf kept_address;
 	struct buf kept_text;
 };
@@ -64,7 +76,7 @@ answer(struct web *web, struct imsg *page)
 	buf_free(&fetch->location);
 	buf_free(&fetch->body);
 	*fetch = (struct fetch){ 0 };
-	web->busy = false;
+	web->phase = PHASE_IDLE;
 }
 
 PRINTF(2, 3)
@@ -111,6 +123,23 @@ answer_part(struct web *web)
 	buf_free(&hex);
 }
 
+static const char *
+convert_html(void *context, struct buf *text, struct str html)
+{
+	struct web *web = context;
+	struct imsg reply;
+
+	if (!helper_ask(&web->html,
+		IMSG(html_convert, .url = buf_str(&web->fetch.address),
+		    .html = html),
+		MSG_html_text, &reply))
+		return "agentd-html has failed, so this session can no longer read HTML";
+	if (reply.html_text.failed || !utf8_valid(reply.html_text.text))
+		return "its HTML is too deeply nested or too broken to parse";
+	buf_add_str(text, reply.html_text.text);
+	return NULL;
+}
+
 static void
 answer_body(struct web *web)
 {
@@ -123,8 +152,8 @@ answer_body(struct web *web)
 	if (fetch->cut && fetch->status < 300)
 		buf_add_text(text,
 		    "[The page is larger than 2 MiB; only the first 2 MiB were read.]\n");
-	error = page_text(
-	    text, buf_str(&fetch->body), buf_str(&fetch->type), &fetch->url);
+	error = page_text(text, buf_str(&fetch->body), buf_str(&fetch->type),
+	    convert_html, web);
 	if (fetch->status >= 300)
 		fail(web, "the server answered HTTP %d\n%.*s", fetch->status,
 		    STR_ARG(utf8_head(buf_str(text), ERROR_PAGE_MAX)));
@@ -230,7 +259,7 @@ start_if_ready(struct web *web)
 		.decompress = true };
 	int fd = web->socket;
 
-	if (!web->busy || fetch->transfer != NULL || fd < 0 ||
+	if (web->phase == PHASE_IDLE || fetch->transfer != NULL || fd < 0 ||
 	    web->socket_id != fetch->id)
 		return;
 	web->socket = -1;
@@ -250,11 +279,9 @@ on_fetch(void *context, const struct imsg *message)
 	struct web *web = context;
 	struct fetch *fetch = &web->fetch;
 
-	if (web->busy)
-		channel_violation(message, "another is under way");
 	if (url_parse(&fetch->url, message->fetch.url) != NULL)
 		channel_violation(message, "bad URL");
-	web->busy = true;
+	web->phase = PHASE_FETCHING;
 	fetch->id = message->fetch.id;
 	fetch->offset = message->fetch.offset;
 	url_format(&fetch->address, &fetch->url);
@@ -285,12 +312,18 @@ on_cancel(void *context, const struct imsg *message UNUSED)
 {
 	struct web *web = context;
 
-	if (web->busy)
+	if (web->phase == PHASE_FETCHING)
 		fail(web, "cancelled");
 }
 
+static unsigned
+current_phase(void *context, const struct imsg *message UNUSED)
+{
+	return ((struct web *)context)->phase;
+}
+
 static const struct handler handlers[MSG_COUNT] = {
-	[MSG_fetch] = { on_fetch, ANY_PHASE, MANY },
+	[MSG_fetch] = { on_fetch, IN(PHASE_IDLE), MANY },
 	[MSG_socket] = { on_socket, ANY_PHASE, MANY },
 	[MSG_cancel] = { on_cancel, ANY_PHASE, MANY },
 };
@@ -303,6 +336,8 @@ main(void)
 	struct conf conf;
 
 	child_init(&web.hub, &setup, &conf, PROC_WEB, handlers, &web);
+	web.hub.phase = current_phase;
+	child_helper(&web.html, &setup, PROC_HTML);
 	web.http = http_new(web.hub.base);
 	http_trust(web.http, conf.ca_file);
 	confine(CONFINE_WEB);

@@ -3,8 +3,6 @@
 
 #include "lib/text/utf8.h"
 #include "net-proc/web/charset.h"
-#include "net-proc/web/dom.h"
-#include "net-proc/web/html.h"
 #include "net-proc/web/page.h"
 
 #define LINE_SEARCH (2 * KIB) /* how far back a part looks for a line's end */
@@ -67,8 +65,8 @@ looks_like_html(struct str body)
 }
 
 const char *
-page_text(
-    struct buf *out, struct str body, struct str type, const struct url *url)
+page_text(struct buf *out, struct str body, struct str type,
+    page_converter *convert_html, void *context)
 {
 	enum kind kind = kind_of(type);
 	struct str label = charset_parameter(type);
@@ -82,15 +80,12 @@ page_text(
 	if (!charset_decode(&decoded, body, label))
 		buf_add_text(out,
 		    "[The page's charset is not supported; some characters may be wrong.]\n");
-	if (kind == KIND_HTML) {
-		if (!html_to_text(out, buf_str(&decoded), url, DOM_CPU_MS))
-			error =
-			    "its HTML is too deeply nested or too broken to parse";
-	} else if (kind == KIND_BINARY || str_has_byte(buf_str(&decoded), 0)) {
+	if (kind == KIND_HTML)
+		error = convert_html(context, out, buf_str(&decoded));
+	else if (kind == KIND_BINARY || str_has_byte(buf_str(&decoded), 0))
 		error = "it is not text";
-	} else {
+	else
 		buf_add_str(out, buf_str(&decoded));
-	}
 	buf_free(&decoded);
 	return error;
 }

@@ -2,7 +2,7 @@
 #ifndef NET_WEB_PAGE_H
 #define NET_WEB_PAGE_H
 
-#include "lib/net/url.h"
+#include "lib/base/buf.h"
 
 #define PAGE_BYTES_MAX (2 * MIB) /* of a body, once decompressed */
 #define PAGE_PART_MAX (30 * KIB)
@@ -10,9 +10,14 @@
 /* Whether a body of this Content-Type might be text. */
 bool page_type_is_readable(struct str type);
 
-/* Append the text as UTF-8.  NULL, or a phrase that says why there is none. */
-const char *page_text(
-    struct buf *, struct str body, struct str type, const struct url *);
+/*
+ * Each appends the text as UTF-8, and returns NULL or a phrase that says why
+ * there is none.  A converter gets HTML that has been decoded to UTF-8.
+ */
+typedef const char *page_converter(
+    void *context, struct buf *, struct str html);
+const char *page_text(struct buf *, struct str body, struct str type,
+    page_converter *, void *context);
 
 /*
  * Append the part of text that starts at offset, and how to get the next.

@@ -10,11 +10,12 @@ from harness import say
 from harness.workspace import BUILD, SOURCE
 
 EVERYWHERE = {"c", "event_core", "seccomp", "cap-ng", "sodium"}
+# Beyond those.  A program that is not listed links nothing more.
 LIBRARIES = {"agentd": {"edit"}, "agentctl": {"json-c"}, "agentd-audit": {"json-c"},
-             "agentd-llm": {"curl", "json-c"}, "agentd-web": {"curl", "gumbo"},
-             "agentd-broker": {"curl"}, "agentd-policy": set(), "agentd-tool": set(),
-             "agentd-tree": set(), "agentd-dial": set(), "agentd-reaper": set(),
-             "agentd-runner": set()}
+             "agentd-llm": {"curl", "json-c"}, "agentd-web": {"curl"}, "agentd-html": {"gumbo"},
+             "agentd-broker": {"curl"}}
+PROGRAMS = sorted(path.name for pattern in ("bin/*", "libexec/agentd/agentd-*")
+                  for path in BUILD.glob(pattern))
 plain_build = pytest.mark.skipif(BUILD != SOURCE / "build", reason="an instrumented build")
 
 
@@ -23,7 +24,7 @@ def output(*command, **options):
 
 
 @plain_build
-@pytest.mark.parametrize("name", LIBRARIES)
+@pytest.mark.parametrize("name", sorted({*LIBRARIES, *PROGRAMS}))
 def test_each_program_is_hardened_and_links_only_what_it_needs(name):
     path = BUILD / ("libexec/agentd" if "-" in name else "bin") / name
     elf = output("readelf", "-Whlds", path, env={**os.environ, "LC_ALL": "C"})
@@ -31,7 +32,7 @@ def test_each_program_is_hardened_and_links_only_what_it_needs(name):
     assert "GNU_RELRO" in elf and re.search(r"GNU_STACK.* RW ", elf)
     assert "__stack_chk_fail" in elf and "__vsnprintf_chk" in elf
     needed = set(re.findall(r"NEEDED.*\[lib([\w-]+?)(?:-[\d.]+)?\.so", elf))
-    assert needed - EVERYWHERE == LIBRARIES[name]
+    assert needed - EVERYWHERE == LIBRARIES.get(name, set())
     if name == "agentd-runner":
         assert not needed and "INTERP" not in elf
 
@@ -43,6 +44,8 @@ def test_an_installed_copy_works_and_uninstalls(ws):
     env = {"PATH": os.environ["PATH"]}
     output(*make, "install", env=env)
     ws.programs = stage / "opt/x"
+    assert sorted(path.name for path in ws.programs.glob("[bl]*/**/agent[cd]*")
+                  if path.is_file()) == PROGRAMS
     ws.write(".env", "masked")
     ws.script(say("installed"))
     assert ws.run("-p", "go").stdout == "installed\n"

@@ -8,9 +8,15 @@
 #include <cmocka.h>
 
 #include "lib/text/utf8.h"
-#include "net-proc/web/dom.h"
-#include "net-proc/web/html.h"
 #include "net-proc/web/page.h"
+#include "parse-proc/html/html.h"
+
+static const char *
+convert_here(void *url, struct buf *text, struct str html)
+{
+	html_to_text(text, html, url);
+	return NULL;
+}
 
 /* NULL if it is refused.  The text lasts until the next call. */
 static const char *
@@ -21,7 +27,7 @@ text_of(struct str body, const char *type)
 
 	buf_truncate(&text, 0);
 	assert_null(url_parse(&url, STR("https://a.test/doc/page")));
-	if (page_text(&text, body, str_from(type), &url) != NULL)
+	if (page_text(&text, body, str_from(type), convert_here, &url) != NULL)
 		return NULL;
 	assert_true(utf8_valid(buf_str(&text)));
 	return buf_text(&text);
@@ -130,21 +136,19 @@ test_kinds(void **state UNUSED)
 	assert_false(page_type_is_readable(STR("Image/PNG")));
 }
 
-static bool
-parses(const char *piece, size_t times, unsigned budget_ms, struct buf *text)
+static void
+convert_repeated(const char *piece, size_t times, struct buf *text)
 {
 	struct buf html = { 0 };
 	struct url url;
-	bool parsed;
 
 	assert_null(url_parse(&url, STR("https://a.test/")));
 	memset(url.path + 1, 'x', 4000);
 	while (times-- > 0)
 		buf_add_text(&html, piece);
 	buf_truncate(text, 0);
-	parsed = html_to_text(text, buf_str(&html), &url, budget_ms);
+	html_to_text(text, buf_str(&html), &url);
 	buf_free(&html);
-	return parsed;
 }
 
 static void
@@ -152,20 +156,11 @@ test_hostile_pages_are_bounded(void **state UNUSED)
 {
 	struct buf text = { 0 };
 
-	assert_false(parses("<div>", PAGE_BYTES_MAX / 5, 20, &text));
-	assert_true(parses("<span>", 5000, DOM_CPU_MS, &text));
+	convert_repeated("<span>", 5000, &text);
 	assert_string_equal(buf_text(&text), "(nested too deeply)\n");
-	assert_true(parses("<a href=?>x</a>", 5000, DOM_CPU_MS, &text));
+	convert_repeated("<a href=?>x</a>", 5000, &text);
 	assert_in_range(text.len, HTML_TEXT_MAX, HTML_TEXT_MAX + 2 * URL_MAX);
 	buf_free(&text);
-}
-
-static void
-test_failed_assertion_in_the_parser_is_survived(void **state UNUSED)
-{
-	/* gumbo 0.10.1 aborts on this; a later one may parse it. */
-	HTML("<table><svg><desc><![CDATA[a]]>b");
-	assert_string_equal(HTML("ok"), "ok\n");
 }
 
 static void
@@ -202,8 +197,6 @@ main(void)
 		cmocka_unit_test(test_charsets),
 		cmocka_unit_test(test_kinds),
 		cmocka_unit_test(test_hostile_pages_are_bounded),
-		cmocka_unit_test(
-		    test_failed_assertion_in_the_parser_is_survived),
 		cmocka_unit_test(test_parts_join_up),
 	};
 

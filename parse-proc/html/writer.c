@@ -1,5 +1,5 @@
 /* Lay out text: lines, paragraphs, indents and marks. */
-#include "net-proc/web/writer.h"
+#include "parse-proc/html/writer.h"
 
 #define INDENT_MAX 40
 

@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "net-proc/web/element.h"
+#include "parse-proc/html/element.h"
 
 static const char *const unseen_tags[] = { "script", "style", "noscript",
 	"template", "svg", "iframe", "noembed", "noframes", "object", "canvas",

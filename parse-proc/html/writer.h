@@ -2,8 +2,8 @@
  * Laying out text.  Breaks, spaces and opening marks wait until some text
  * follows, so empty elements leave nothing behind.
  */
-#ifndef NET_WEB_WRITER_H
-#define NET_WEB_WRITER_H
+#ifndef PARSE_HTML_WRITER_H
+#define PARSE_HTML_WRITER_H
 
 #include "lib/base/buf.h"
 

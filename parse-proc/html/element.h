@@ -1,8 +1,8 @@
 /* Questions about the nodes of a parsed page. */
-#ifndef NET_WEB_ELEMENT_H
-#define NET_WEB_ELEMENT_H
+#ifndef PARSE_HTML_ELEMENT_H
+#define PARSE_HTML_ELEMENT_H
 
-#include "net-proc/web/dom.h"
+#include "parse-proc/html/dom.h"
 
 /* For any node. */
 bool element_is_text(const GumboNode *);

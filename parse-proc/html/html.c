@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "net-proc/web/element.h"
-#include "net-proc/web/html.h"
-#include "net-proc/web/writer.h"
+#include "parse-proc/html/element.h"
+#include "parse-proc/html/html.h"
+#include "parse-proc/html/writer.h"
 
 #define LANGUAGE_MAX 20
 #define PREAMBLE_MAX KIB
@@ -75,7 +75,7 @@ render_base(struct render *render, const GumboNode *node)
 		render->base = render->link;
 }
 
-/* Only a link to another page that webfetch could get is worth its bytes. */
+/* The address is shown only if it is of another page that can be fetched. */
 static void
 render_link(struct render *render, const GumboNode *node)
 {
@@ -157,7 +157,7 @@ is_code(const GumboNode *node)
 	return element_is_shown(node) && element_is(node, "code");
 }
 
-/* A button in a listing offers to copy it, and is no part of it. */
+/* Buttons, such as "Copy", are left out of a listing. */
 static void
 gather_code(struct buf *code, struct str *language, const GumboNode *node,
     unsigned depth)
@@ -364,8 +364,7 @@ render_children(struct render *render, const GumboNode *node)
 		render_node(render, children->data[i]);
 }
 
-/* Menus may fill a whole part, so long ones go after the page's main content.
- */
+/* A long menu could fill the first part, so it goes after the main content. */
 static void
 move_preamble(struct buf *out, size_t from, size_t to)
 {
@@ -382,23 +381,19 @@ move_preamble(struct buf *out, size_t from, size_t to)
 	buf_free(&whole);
 }
 
-bool
-html_to_text(
-    struct buf *out, struct str html, const struct url *url, unsigned budget_ms)
+void
+html_to_text(struct buf *out, struct str html, const struct url *url)
 {
-	struct dom *dom = dom_parse(html, budget_ms);
+	struct dom *dom = dom_parse(html);
 	struct render render = { .writer.out = out,
 		.page = url,
 		.base = *url,
 		.title_end = out->len };
-	bool parsed = dom_root(dom) != NULL;
 
-	if (parsed)
-		render_children(&render, dom_root(dom));
+	render_children(&render, dom_root(dom));
 	move_preamble(out, render.title_end, render.main_start);
 	if (render.writer.started)
 		buf_add_byte(out, '\n');
 	writer_free(&render.writer);
 	dom_free(dom);
-	return parsed;
 }
