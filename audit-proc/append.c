@@ -57,7 +57,8 @@ compose(
 {
 	char now[TIME_SIZE];
 
-	/* In one write with the record, to leave a crash the least room. */
+	/* End a torn line in the same write, so that a crash cannot split them.
+	 */
 	if (audit->chain.unterminated)
 		buf_add_byte(&audit->line, '\n');
 	record_format(&audit->line,
@@ -96,7 +97,7 @@ append(struct audit *audit, enum proc_id from, struct str event,
 			SEND(&audit->hub, PROC_AGENTD, log_line,
 			    .bytes = str_slice(line, sent, sent + MIB));
 	}
-	/* The writer goes on while the line is hashed. */
+	/* Acknowledge first, so that the sender need not wait for the hash. */
 	if (from != PROC_AUDIT && mode != LOG_UNANSWERED)
 		SEND(&audit->hub, from, log_ack, 0);
 	chain_extend(&audit->chain, str_slice(line, 0, line.len - 1), event);
@@ -141,8 +142,6 @@ audit_on_open(void *context, const struct imsg *message)
 	struct audit *audit = context;
 	struct buf fields = { 0 };
 
-	if (audit->phase != AUDIT_UNOPENED)
-		channel_violation(message, "the log is already open");
 	audit->phase = AUDIT_OPEN;
 	audit->log = message->fd;
 	lock(audit);
@@ -173,7 +172,8 @@ audit_on_log(void *context, const struct imsg *message)
 
 	if (event == NULL || event->writer != message->from)
 		channel_violation(message, "an event that is not its own");
-	if (audit->phase != (starts ? AUDIT_OPEN : AUDIT_RUNNING))
+	/* session_start is the first event, and comes only then. */
+	if (starts != (audit->phase == AUDIT_OPEN))
 		channel_violation(message, "out of order");
 	/* A child waits for each acknowledgement, so none can pile up. */
 	if (message->from != PROC_AGENTD &&
@@ -190,12 +190,10 @@ audit_on_log(void *context, const struct imsg *message)
 }
 
 void
-audit_on_close(void *context, const struct imsg *message)
+audit_on_close(void *context, const struct imsg *message UNUSED)
 {
 	struct audit *audit = context;
 
-	if (audit->phase == AUDIT_UNOPENED || audit->phase == AUDIT_CLOSED)
-		channel_violation(message, "the log is not open");
 	audit_hear_children(audit, false);
 	if (fdatasync(audit->log) < 0)
 		fail_to_write(audit);

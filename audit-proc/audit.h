@@ -7,11 +7,12 @@
 
 #define AUDIT_LOG_MAX ((off_t)4 << 30)
 
+/* A session's log goes through these in order, and may be closed early. */
 enum audit_phase {
-	AUDIT_UNOPENED,
-	AUDIT_OPEN,    /* only the front end is heard, until session_start */
-	AUDIT_RUNNING, /* until session_end */
-	AUDIT_ENDED,
+	AUDIT_UNOPENED, /* until log_open */
+	AUDIT_OPEN,     /* until session_start; only the supervisor is read */
+	AUDIT_RUNNING,  /* until session_end; every process is read */
+	AUDIT_ENDED,    /* until log_close; only the supervisor is read */
 	AUDIT_CLOSED
 };
 
@@ -28,7 +29,6 @@ struct audit {
 	/* What records_get reads: the log as it was found, or another. */
 	int earlier; /* or -1 */
 	off_t earlier_size;
-	unsigned served; /* the PROC_BIT() of each who has asked */
 };
 
 /* append.c */

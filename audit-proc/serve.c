@@ -20,7 +20,7 @@ send_record(struct hub *hub, enum proc_id reader, const struct record *record)
 	channel_flush(hub, reader);
 }
 
-/* A replay trusts its log no more than a model, so it may be an edited one. */
+/* A replayed log is trusted no more than a model, so an edited one will do. */
 void
 audit_on_replay(void *context, const struct imsg *message)
 {
@@ -28,8 +28,8 @@ audit_on_replay(void *context, const struct imsg *message)
 	struct record record;
 	struct scan scan;
 
-	if (!(audit->setup.flags & FLAG_REPLAY) || audit->earlier >= 0)
-		channel_violation(message, "out of order");
+	if (!(audit->setup.flags & FLAG_REPLAY))
+		channel_violation(message, "this session is not a replay");
 	audit->earlier = message->fd;
 	audit->earlier_size = scan_size(message->fd);
 	scan_init(&scan, audit->earlier, audit->earlier_size, STR(""));
@@ -55,9 +55,8 @@ audit_on_records_get(void *context, const struct imsg *message)
 	struct record record;
 	struct scan scan;
 
-	if (audit->earlier < 0 || (audit->served & reader))
-		channel_violation(message, "out of order");
-	audit->served |= reader;
+	if (audit->earlier < 0)
+		channel_violation(message, "there is no earlier log");
 	scan_init(&scan, audit->earlier, audit->earlier_size, STR(""));
 	while (scan_next(&scan, &record)) {
 		const struct log_event *event = events_find(record.event);

@@ -16,19 +16,11 @@
 #define BUFFER_MAX (64 * KIB) /* each way; then the other side must wait */
 #define SILENCE_SECONDS 300
 
-enum client_state {
-	CLIENT_HEAD,
-	CLIENT_QUEUED,
-	CLIENT_DECIDING,
-	CLIENT_FORWARDING,
-	CLIENT_PARTING /* nothing is left but to write the output */
-};
-
 struct client {
 	TAILQ_ENTRY(client) link;
 	struct broker *broker;
 	uint64_t id;
-	enum client_state state;
+	enum client_phase phase;
 	int fd;
 	struct event *readable;
 	struct event *writable;
@@ -42,21 +34,21 @@ struct client {
 	struct buf reply_headers;
 	bool replying; /* the reply has begun, so a failure can only cut it */
 	bool chunked;
-	bool
-	    unreadable; /* its encoding would hide a secret from the scrubber */
+	/* The reply's encoding would hide a secret from the scrubber. */
+	bool unreadable;
 	struct scrubber scrubber;
 };
 
 static void
-rewatch(struct client *client)
+update_events(struct client *client)
 {
 	bool waiting =
-	    client->state == CLIENT_QUEUED || client->state == CLIENT_DECIDING;
+	    client->phase == CLIENT_QUEUED || client->phase == CLIENT_DECIDING;
 
 	events_enable(client->readable,
 	    !waiting && !client->input_ended && client->input.len < BUFFER_MAX);
 	events_enable(client->writable,
-	    client->output.len > 0 || client->state == CLIENT_PARTING);
+	    client->output.len > 0 || client->phase == CLIENT_CLOSING);
 	if (waiting)
 		events_enable(client->silence, false);
 	else
@@ -69,10 +61,10 @@ ask_for_queued(struct broker *broker)
 	struct client *client;
 
 	TAILQ_FOREACH (client, &broker->clients, link) {
-		if (client->state != CLIENT_QUEUED ||
+		if (client->phase != CLIENT_QUEUED ||
 		    broker->active == CLIENTS_ACTIVE_MAX)
 			continue;
-		client->state = CLIENT_DECIDING;
+		client->phase = CLIENT_DECIDING;
 		broker->active++;
 		SEND(&broker->hub, PROC_POLICY, use, .id = client->id,
 		    .name = str_from(client->use.credential->conf->name),
@@ -82,16 +74,16 @@ ask_for_queued(struct broker *broker)
 }
 
 static void
-part(struct client *client)
+begin_closing(struct client *client)
 {
-	bool was_active = client->state == CLIENT_DECIDING ||
-	    client->state == CLIENT_FORWARDING;
+	bool was_active = client->phase == CLIENT_DECIDING ||
+	    client->phase == CLIENT_FORWARDING;
 
 	if (client->transfer != NULL)
 		http_cancel(client->transfer);
 	client->transfer = NULL;
-	client->state = CLIENT_PARTING;
-	rewatch(client);
+	client->phase = CLIENT_CLOSING;
+	update_events(client);
 	if (was_active) {
 		client->broker->active--;
 		ask_for_queued(client->broker);
@@ -101,7 +93,7 @@ part(struct client *client)
 static void
 release(struct client *client)
 {
-	part(client);
+	begin_closing(client);
 	TAILQ_REMOVE(&client->broker->clients, client, link);
 	client->broker->count--;
 	event_free(client->readable);
@@ -121,7 +113,7 @@ refuse(struct client *client, unsigned status, struct str why)
 {
 	if (!client->replying)
 		request_refuse(&client->output, status, why);
-	part(client);
+	begin_closing(client);
 }
 
 static void
@@ -149,7 +141,7 @@ on_head(void *context, int status)
 	    "HTTP/1.1 %d \r\n%s%sConnection: close\r\n\r\n", status,
 	    buf_text(&client->reply_headers),
 	    client->chunked ? "Transfer-Encoding: chunked\r\n" : "");
-	rewatch(client);
+	update_events(client);
 	return HTTP_GO_ON;
 }
 
@@ -180,7 +172,7 @@ on_data(void *context, struct str bytes)
 		return HTTP_PAUSE;
 	}
 	add_content(client, bytes, false);
-	rewatch(client);
+	update_events(client);
 	return HTTP_GO_ON;
 }
 
@@ -196,7 +188,7 @@ on_pull(void *context, char *space, size_t size)
 	if (content.len > 0)
 		memcpy(space, content.ptr, content.len);
 	buf_consume(&client->input, client->input.len - rest.len);
-	rewatch(client);
+	update_events(client);
 	if (content.len > 0 || body->state == BODY_NONE)
 		return content.len;
 	if (client->input_ended)
@@ -217,7 +209,7 @@ on_done(void *context, const struct http_result *result)
 	client->transfer = NULL;
 	if (result->failure == HTTP_OK && client->replying) {
 		add_content(client, STR(""), true);
-		part(client);
+		begin_closing(client);
 		return;
 	}
 	buf_printf(&why, "no good reply from %s: ", credential->url.at.host);
@@ -233,7 +225,7 @@ on_silence(evutil_socket_t fd UNUSED, short what UNUSED, void *argument)
 {
 	struct client *client = argument;
 
-	if (client->state != CLIENT_FORWARDING)
+	if (client->phase != CLIENT_FORWARDING)
 		release(client);
 	else if (client->use.body.state == BODY_BAD)
 		refuse(client, 400, STR("the body is malformed or cut short"));
@@ -262,7 +254,7 @@ take_head(struct client *client, size_t length)
 	if (status != 0) {
 		refuse(client, status, buf_str(&why));
 	} else {
-		client->state = CLIENT_QUEUED;
+		client->phase = CLIENT_QUEUED;
 		ask_for_queued(client->broker);
 	}
 	buf_free(&why);
@@ -280,17 +272,17 @@ on_readable(evutil_socket_t fd, short what UNUSED, void *argument)
 		return;
 	buf_commit(input, count > 0 ? (size_t)count : 0);
 	client->input_ended = count <= 0;
-	if (client->state == CLIENT_HEAD) {
+	if (client->phase == CLIENT_HEAD) {
 		length = request_head_length(buf_str(input));
 		if (length > 0 || input->len > REQUEST_HEAD_MAX)
 			take_head(client, length > 0 ? length : input->len);
 		else if (client->input_ended)
-			part(client);
-	} else if (client->state == CLIENT_PARTING ||
+			begin_closing(client);
+	} else if (client->phase == CLIENT_CLOSING ||
 	    client->use.body.state == BODY_NONE) {
 		buf_truncate(input, 0); /* there is no second request */
 	}
-	rewatch(client);
+	update_events(client);
 	resume(client);
 }
 
@@ -305,11 +297,11 @@ on_writable(evutil_socket_t fd, short what UNUSED, void *argument)
 		return;
 	buf_consume(output, count > 0 ? (size_t)count : 0);
 	if (count < 0 ||
-	    (client->state == CLIENT_PARTING && output->len == 0)) {
+	    (client->phase == CLIENT_CLOSING && output->len == 0)) {
 		release(client);
 		return;
 	}
-	rewatch(client);
+	update_events(client);
 	if (output->len < BUFFER_MAX)
 		resume(client);
 }
@@ -328,6 +320,7 @@ client_on_new(void *context, const struct imsg *message)
 	client = xcalloc(1, sizeof(*client));
 	client->broker = broker;
 	client->id = ++broker->last_id;
+	client->phase = CLIENT_HEAD;
 	client->fd = message->fd;
 	client->readable =
 	    events_socket(base, client->fd, EV_READ, on_readable, client);
@@ -336,18 +329,30 @@ client_on_new(void *context, const struct imsg *message)
 	client->silence = evtimer_new(base, on_silence, client);
 	TAILQ_INSERT_TAIL(&broker->clients, client, link);
 	broker->count++;
-	rewatch(client);
+	update_events(client);
 }
 
 static struct client *
-deciding(const struct broker *broker, const struct imsg *message, uint64_t id)
+find(const struct broker *broker, uint64_t id)
 {
 	struct client *client;
 
 	TAILQ_FOREACH (client, &broker->clients, link)
-		if (client->id == id && client->state == CLIENT_DECIDING)
-			return client;
-	channel_violation(message, "no request waits for it");
+		if (client->id == id)
+			break;
+	return client;
+}
+
+unsigned
+client_phase(void *context, const struct imsg *message)
+{
+	const struct client *client = NULL;
+
+	if (message->type == MSG_socket)
+		client = find(context, message->socket.id);
+	else if (message->type == MSG_refusal)
+		client = find(context, message->refusal.id);
+	return client != NULL ? client->phase : CLIENT_NONE;
 }
 
 void
@@ -358,7 +363,7 @@ client_on_socket(void *context, const struct imsg *message)
 		.data = on_data,
 		.pull = on_pull,
 		.done = on_done };
-	struct client *client = deciding(context, message, message->socket.id);
+	struct client *client = find(context, message->socket.id);
 	struct use *use = &client->use;
 	struct http_request request = { .method = buf_text(&use->method),
 		.url = buf_text(&use->url),
@@ -372,15 +377,15 @@ client_on_socket(void *context, const struct imsg *message)
 	client->transfer = http_start(
 	    client->broker->http, &request, message->fd, &handlers, client);
 	explicit_bzero(use->headers.ptr, use->headers.len);
-	client->state = CLIENT_FORWARDING;
+	client->phase = CLIENT_FORWARDING;
 	if (use->expects_continue)
 		buf_add_text(&client->output, "HTTP/1.1 100 Continue\r\n\r\n");
-	rewatch(client);
+	update_events(client);
 }
 
 void
 client_on_refusal(void *context, const struct imsg *message)
 {
-	refuse(deciding(context, message, message->refusal.id), 403,
-	    message->refusal.reason);
+	refuse(
+	    find(context, message->refusal.id), 403, message->refusal.reason);
 }

@@ -10,6 +10,19 @@
 #define CLIENTS_MAX 256
 #define CLIENTS_ACTIVE_MAX 32 /* being decided or forwarded; the rest wait */
 
+/*
+ * A client goes through these in order.  A bad request, a refusal or a failure
+ * takes it straight to CLIENT_CLOSING.
+ */
+enum client_phase {
+	CLIENT_NONE,       /* the message names no client that exists */
+	CLIENT_HEAD,       /* its request line and headers are being read */
+	CLIENT_QUEUED,     /* it waits until fewer clients are active */
+	CLIENT_DECIDING,   /* agentd-policy has been asked */
+	CLIENT_FORWARDING, /* the request goes upstream and the reply back */
+	CLIENT_CLOSING     /* only its output is left to write */
+};
+
 struct broker {
 	struct hub hub;
 	struct http *http;
@@ -20,6 +33,8 @@ struct broker {
 	uint64_t last_id;
 };
 
+/* The phase of the client that a message names. */
+unsigned client_phase(void *broker, const struct imsg *);
 /* The handlers of broker_client, socket and refusal. */
 imsg_handler client_on_new, client_on_socket, client_on_refusal;
 

@@ -106,9 +106,10 @@ ends_line(char byte, struct str form)
 }
 
 /*
- * How much of the text's end could begin a copy of the form, judged without
- * comparing them: the client sees what is held back, and could guess by it.
- * Whole lines go at once, so that events stream.
+ * How many bytes at the end of the text to hold back, since they could begin a
+ * copy of the form.  They are not compared with it: the client sees what is
+ * held back, and could guess the secret byte by byte.  A complete line is never
+ * held, so that streamed events are not delayed.
  */
 static size_t
 held_back(struct str text, struct str form)

@@ -12,8 +12,8 @@
 
 static const struct handler handlers[MSG_COUNT] = {
 	[MSG_broker_client] = { client_on_new, ANY_PHASE, MANY },
-	[MSG_socket] = { client_on_socket, ANY_PHASE, MANY },
-	[MSG_refusal] = { client_on_refusal, ANY_PHASE, MANY },
+	[MSG_socket] = { client_on_socket, IN(CLIENT_DECIDING), MANY },
+	[MSG_refusal] = { client_on_refusal, IN(CLIENT_DECIDING), MANY },
 };
 
 static void
@@ -75,6 +75,7 @@ main(void)
 	struct conf conf;
 
 	child_init(&broker.hub, &setup, &conf, PROC_BROKER, handlers, &broker);
+	broker.hub.phase = client_phase;
 	TAILQ_INIT(&broker.clients);
 	broker.vault.token = str_from(setup.token);
 	take_secrets(&broker, &conf);

@@ -233,9 +233,9 @@ use_free(struct use *use)
 }
 
 /*
- * A redirect is the client's to follow.  One that stays beneath the
- * credential's URL is led back here, as a new use; any other goes its way with
- * no secret.
+ * The broker follows no redirect.  One that stays beneath the credential's URL
+ * is rewritten to point at the broker, where it is decided as a new use.  Any
+ * other is passed on, and the client follows it without the secret.
  */
 static void
 add_location(struct buf *out, const struct use *use, struct str location)

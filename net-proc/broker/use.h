@@ -29,8 +29,7 @@ unsigned use_parse(
     struct use *, const struct vault *, struct str head, struct buf *why);
 void use_free(struct use *);
 
-/* Append a header of the upstream's reply as the client may see it, if at all.
- */
+/* Append a header of the upstream's reply, scrubbed, unless it is dropped. */
 void use_reply_header(
     struct buf *, const struct use *, struct str name, struct str value);
 

@@ -143,7 +143,7 @@ list_containers(const struct reaper *reaper, const char *key, const char *value,
 	return listed;
 }
 
-/* A reused process id only puts the removal off. */
+/* Its owner has gone.  A reused process id only delays the removal. */
 static bool
 is_stale(struct str name)
 {
@@ -181,10 +181,9 @@ sweep(const struct reaper *reaper)
 	buf_free(&listing);
 }
 
-/* A client may exit while its engine is still at work, so ask until it is done.
- */
+/* A client may exit before its engine has finished, so ask the engine. */
 static void
-see_container_gone(const struct reaper *reaper)
+await_removal(const struct reaper *reaper)
 {
 	uint64_t deadline = io_now_ms() + PATIENCE_MS;
 	struct buf names = { 0 };
@@ -210,8 +209,8 @@ see_container_gone(const struct reaper *reaper)
 /*
  * The runner exits when its stream closes, and the client then removes the
  * container.  A client that is killed while it starts leaves processes behind,
- * or a daemon that makes the container later, so a slow one is helped along
- * rather than killed.
+ * or a daemon that makes the container later, so for a slow one the container
+ * is removed, and the client is killed only at the deadline.
  */
 static int
 reap_container(const struct reaper *reaper)
@@ -227,12 +226,14 @@ reap_container(const struct reaper *reaper)
 	while (!await(client.fd, -1, GRACE_MS) && io_now_ms() < deadline)
 		remove_container(reaper, reaper->container);
 	status = finish(client, 0);
-	see_container_gone(reaper);
+	await_removal(reaper);
 	return status;
 }
 
-/* With no container, the client is a query, or bubblewrap, whose sandbox dies
- * with it. */
+/*
+ * With no container, the client is either a query or bubblewrap, whose sandbox
+ * dies with it.
+ */
 static int
 reap_client(const struct reaper *reaper)
 {
@@ -242,7 +243,7 @@ reap_client(const struct reaper *reaper)
 }
 
 /*
- * What the client leaves falls to this process.  Bubblewrap's PID 1 ends only
+ * This process adopts the client's orphans.  Bubblewrap's PID 1 ends only
  * once everything inside has.  Podman's conmon ends soon, but the pause process
  * that it shares between all of the user's containers never does.
  */
