@@ -1,6 +1,6 @@
 """Choosing an engine, failing to start one, and leaving nothing behind."""
+import itertools
 import os
-import random
 import signal
 import socket
 import time
@@ -152,10 +152,12 @@ def test_secrets_the_engine_gets_few_variables_and_none_in_argv(ws):
 class Session:
     """A session that runs two long commands, one of them detached."""
 
+    numbers = itertools.count()
+
     def __init__(self, ws, engine):
         self.ws, self.engine = ws, engines.settings(engine)
         self.tool = []
-        self.sleeper = f"sleep 1000.{random.getrandbits(40)}"
+        self.sleeper = f"sleep 1000.{os.getpid():07}{next(self.numbers):04}"
         ws.write("long.sh", f"setsid {self.sleeper} &\ntouch started\n{self.sleeper}\n")
         (ws.project / "started").unlink(missing_ok=True)
         ws.model.steps[:] = [call("run_bash", command="sh long.sh"), stall()]
@@ -193,18 +195,33 @@ class Session:
 needs_root = pytest.mark.skipif(os.getuid() != 0, reason="only root can find the runner")
 
 
-def test_no_orphans_after_sigkill_at_any_stage(ws, engine):
-    began = time.monotonic()
-    session = Session(ws, engine).running()
+@pytest.mark.parametrize("stage", ["before the client", "client started", "runner started",
+                                   "command started"])
+def test_no_orphans_after_sigkill_at_any_stage(ws, engine, stage):
+    """A wrapper of the engine's client holds the start at the stage, so no time is guessed."""
+    program, reached = engines.settings(engine).program, ws.root / "reached"
+    hold = {
+        # The runner's input ends only when agentd does.
+        "before the client": f': >{reached}; cat >/dev/null; exec {program} "$@"',
+        "client started": f'exec 3<&0; {program} "$@" <&3 & : >{reached}; wait $!',
+        "runner started": f'{program} "$@" | {{ [ "$(head -c1 | wc -c)" = 0 ] || '
+                          f"{{ : >{reached}; cat; }}; }} >/dev/null",
+        "command started": f'exec {program} "$@"',
+    }[stage]
+    session = Session(ws, engine).running()  # it imports the image, if need be
+    if stage != "command started":
+        session.process.terminate()
+        session.assert_goes()
+        stand_in(ws, program, f"""PATH={engines.PATH}
+            case " $* " in *" run "* | *" --unshare-all "*) {hold};; *) exec {program} "$@";; esac
+            """)
+        session = Session(ws, engine)
+        wait_until(reached.exists, stage)
+        session.tool = [ws.children(session.process)["agentd-tool"]]
+        assert not (ws.project / "started").exists()
+    assert session.remains()
     session.process.kill()
     session.assert_goes()
-    took = min(time.monotonic() - began, ws.log("sandbox")[0]["start_ms"] / 1000)
-    for stage in range(int(os.environ.get("AGENTD_KILL_ROUNDS", 3))):
-        session = Session(ws, engine)
-        session.tool = [wait_until(lambda: ws.children(session.process).get("agentd-tool"))]
-        time.sleep(took * (stage % 3 + random.random()) / 5)
-        session.process.kill()
-        session.assert_goes()
 
 
 @needs_root
