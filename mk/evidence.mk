@@ -3,7 +3,7 @@ SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-fram
 
 test-sanitize:
 	AGENTD_SANITIZED=1 $(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g' \
-		INSTRUMENT='$(SANITIZE)' test
+		INSTRUMENT='$(SANITIZE)' DYNAMIC_RUNNER=1 test
 
 # A confined process cannot write a profile as it exits, so the counters are
 # mapped from their file at the start (%c).  Any user's process must reach it.

@@ -1,6 +1,4 @@
 /* Build a seccomp allowlist from named groups, and report what it stops. */
-#include <sys/mman.h>
-
 #include <signal.h>
 #include <string.h>
 
@@ -9,34 +7,6 @@
 #include "sandbox/groups.h"
 
 #define RULES_MAX 128
-
-#if defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#define SANITIZED
-#endif
-#endif
-#if defined(SANITIZED) || defined(__SANITIZE_ADDRESS__)
-/* Only in a build with AddressSanitizer: what its runtime calls. */
-#define BUILD_GROUPS "sanitizer"
-static const struct syscall_rule group_sanitizer[] = {
-	ALLOW_IF(madvise, 2, MADV_NOHUGEPAGE),
-	ALLOW(sched_getaffinity),
-	ALLOW(sched_yield),
-	ALLOW(sigaltstack),
-	END,
-};
-
-const char *__asan_default_options(void);
-
-/* LeakSanitizer needs ptrace. */
-const char *
-__asan_default_options(void)
-{
-	return "detect_leaks=0:symbolize=0";
-}
-#else
-#define BUILD_GROUPS ""
-#endif
 
 static const struct {
 	const char *name;
@@ -55,9 +25,6 @@ static const struct {
 	{ "curl", group_curl },
 	{ "files", group_files },
 	{ "dial", group_dial },
-#if defined(SANITIZED) || defined(__SANITIZE_ADDRESS__)
-	{ "sanitizer", group_sanitizer },
-#endif
 };
 
 /* The rules of one process's groups. */
@@ -80,6 +47,13 @@ select_rule(struct selection *chosen, const struct syscall_rule *rule)
 }
 
 static void
+select_rules(struct selection *chosen, const struct syscall_rule *group)
+{
+	for (; group->kind != RULE_END; group++)
+		select_rule(chosen, group);
+}
+
+static void
 select_groups(struct selection *chosen, const char *names)
 {
 	struct str rest = str_from(names), name;
@@ -92,9 +66,7 @@ select_groups(struct selection *chosen, const char *names)
 		if (i == NITEMS(groups))
 			fatal(
 			    "cannot confine to group \"%.*s\"", STR_ARG(name));
-		for (const struct syscall_rule *rule = groups[i].rules;
-		     rule->kind != RULE_END; rule++)
-			select_rule(chosen, rule);
+		select_rules(chosen, groups[i].rules);
 	}
 }
 
@@ -147,7 +119,7 @@ filter_load(const char *names)
 		fatal(
 		    "cannot make a seccomp filter; agentd needs a kernel with CONFIG_SECCOMP_FILTER");
 	select_groups(&chosen, names);
-	select_groups(&chosen, BUILD_GROUPS);
+	select_rules(&chosen, group_sanitizer);
 	for (size_t i = 0; i < chosen.count; i++)
 		if (chosen.rules[i]->number >= 0)
 			rule_add(filter, chosen.rules[i]);

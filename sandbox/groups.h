@@ -64,5 +64,7 @@ extern const struct syscall_rule group_append[];
 extern const struct syscall_rule group_curl[];
 extern const struct syscall_rule group_files[];
 extern const struct syscall_rule group_dial[];
+/* Every process gets this one.  It is empty in an ordinary build. */
+extern const struct syscall_rule group_sanitizer[];
 
 #endif

@@ -229,6 +229,7 @@ def test_contained_root_cannot_change_the_device_files(ws):
 
 
 @pytest.mark.parametrize("engine", CONTAINERS)
+@engines.needs_static_runner
 def test_named_image_without_bash(ws, engine):
     ws.configure(f"image {engines.busybox_image(engine)}")
     ws.write(".env", "original")

@@ -18,6 +18,8 @@ import subprocess
 import tarfile
 import tempfile
 
+import pytest
+
 PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 CI_SOCKET = "/run/agentd-engines/docker.sock"
 BUSYBOX = "localhost/agentd-test-busybox:1"
@@ -33,6 +35,11 @@ ENGINES = {
     "podman-rootless": ("podman", None),
     "podman-runsc": ("podman", "runsc"),
 }
+
+
+# "make test-sanitize" links the runner dynamically.
+needs_static_runner = pytest.mark.skipif(
+    "AGENTD_SANITIZED" in os.environ, reason="the sanitized runner needs the host's libraries")
 
 
 class Unusable(Exception):
