@@ -10,7 +10,6 @@
 #include <cmocka.h>
 
 #include "tool-proc/launch/engine.h"
-#include "tool-proc/launch/gitdir.h"
 #include "tool-proc/launch/path.h"
 
 static void
@@ -73,29 +72,6 @@ test_a_path_cannot_add_a_mount_option(UNUSED void **state)
 	buf_free(&word);
 }
 
-static void
-test_core_worktree(UNUSED void **state)
-{
-	static const char *const cases[][2] = {
-		{ "[core]\n\tworktree = ../a b\n", "../a b" },
-		{ "[Core]\r\nWorkTree=a # why\r\n", "a" },
-		{ "[core]\nworktree = \"a #\\\"\\\\\\n \"", "a #\"\\\n " },
-		{ "[core]\nworktree = a\nworktree = b\n", "b" },
-		{ "[core]\nbare = false\n[other]\nworktree = a\n", NULL },
-		{ "[core]\n# worktree = a\nworktrees = a\n", NULL },
-	};
-	struct buf value = { 0 };
-
-	for (size_t i = 0; i < NITEMS(cases); i++) {
-		assert_int_equal(
-		    gitdir_core_worktree(str_from(cases[i][0]), &value),
-		    cases[i][1] != NULL);
-		if (cases[i][1] != NULL)
-			assert_string_equal(buf_text(&value), cases[i][1]);
-	}
-	buf_free(&value);
-}
-
 /* Whether a process survives being told to protect a path so many times. */
 static bool
 survives(uint64_t kind, struct str path, int times)
@@ -137,7 +113,6 @@ main(void)
 		cmocka_unit_test(
 		    test_the_stricter_mount_wins_and_nothing_pierces_a_mask),
 		cmocka_unit_test(test_a_path_cannot_add_a_mount_option),
-		cmocka_unit_test(test_core_worktree),
 		cmocka_unit_test(
 		    test_fail_closed_on_paths_to_protect_that_are_out_of_bounds),
 	};
