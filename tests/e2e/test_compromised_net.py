@@ -4,11 +4,24 @@ The stand-ins are those of test_compromised.py.  Everything runs in a network na
 """
 import pytest
 
-from harness import wait_until
+from harness import call, stall, wait_until
 from harness.net import PUBLIC, page
 from harness.net import net_fixture  # noqa: F401
-from test_compromised import COMMON, MEMORY_MAX_KIB, TOUCH, attacked, ending, nothing_was_gained
+from test_compromised import (BESIDE, COMMON, MEMORY_MAX_KIB, TOUCH, ending, nothing_was_gained,
+                              replace)
 from test_net_broker import SECRET, configure_api
+
+
+def attacked(ws, proc, attack):
+    """The attack starts after a command, since policy hears of no credential before one."""
+    replace(ws, f"agentd-{proc}", BESIDE, attack)
+    ws.script(call("run_bash", command="true"), stall())
+    with open(ws.root / "stderr", "w") as stderr:
+        process = ws.popen("-m", "contained", "-p", "go", stderr=stderr)
+    wait_until(lambda: len(ws.model.bodies) == 2 or process.poll() is not None)
+    assert process.poll() is None, (ws.root / "stderr").read_text()
+    (ws.root / "trigger").touch()
+    return process
 
 
 def with_socket(peer, name, values=""):
@@ -29,8 +42,8 @@ BROKER = {
     "grant a connection": "to('dial').send('grant', holder=8, host='other.test', port=443)",
     "dial the model": "to('dial').send('dial_model')",
     "use an unknown credential": "to('policy').send('use', name='other', method='GET', path='/')",
-    "climb out of a permitted path":
-        "to('policy').send('use', name='api', method='GET', path='/open/../closed')",
+    "put a line break in a path":
+        "to('policy').send('use', name='api', method='GET', path='/open/x\\nforged')",
     "report a connection": "to('policy').send('grant_done', holder=8, id=1)",
     "add a fingerprint later": "to('policy').send('fingerprint', length=20)",
 }
