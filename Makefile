@@ -16,7 +16,7 @@ HARDENING = -fPIE -fstack-protector-strong -fstack-clash-protection \
 	-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 $(ARCH_CFLAGS)
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	-DVERSION='"$(VERSION)"' -I. $(DEP_CFLAGS)
-# INSTRUMENT is for sanitizers and coverage, which the static runner cannot take.
+# INSTRUMENT is for sanitizers and coverage, which a static runner cannot take.
 COMPILE = $(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(WARNINGS) $(HARDENING) \
 	-ffunction-sections -fdata-sections $(CFLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) $(DEP_LDFLAGS) \
@@ -61,7 +61,8 @@ RUNNER = $(call objects,tool-proc/runner)
 PROGRAMS += $(if $(wildcard tool-proc/runner/main.c),$(LIBEXEC)/agentd-runner)
 MODULES += $(filter-out %/main.o,$(RUNNER))
 RUNNER_LIBS = -lpcre2-8 -lseccomp -lsodium -pthread
-# It is static so that it runs in any image.  The sanitizers cannot be.
+# It is static so that it runs in any image.  DYNAMIC_RUNNER is for the
+# sanitizers, and for systems without static libraries.
 ifeq ($(DYNAMIC_RUNNER),)
 $(LIBEXEC)/agentd-runner: $(call static,$(RUNNER)) $(BUILD)/common-static.a
 	@mkdir -p $(@D)

@@ -15,6 +15,7 @@ test-unit: $(UNIT_TESTS)
 
 # Other makefiles add the programs that end-to-end tests need as prerequisites.
 test-e2e: all
-	AGENTD_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -n $(JOBS) tests/e2e $(TESTFLAGS)
+	AGENTD_BUILD=$(abspath $(BUILD)) AGENTD_DYNAMIC_RUNNER=$(DYNAMIC_RUNNER) \
+		$(PYTHON) -m pytest -n $(JOBS) tests/e2e $(TESTFLAGS)
 
 .PHONY: test test-unit test-e2e

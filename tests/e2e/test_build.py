@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from harness import say
+from harness.engines import STATIC_RUNNER
 from harness.workspace import BUILD, SOURCE
 
 EVERYWHERE = {"c", "event_core", "seccomp", "cap-ng", "sodium"}
@@ -28,6 +29,8 @@ def output(*command, **options):
 def test_each_program_is_hardened_and_links_only_what_it_needs(name):
     path = BUILD / ("libexec/agentd" if "-" in name else "bin") / name
     elf = output("readelf", "-Whlds", path, env={**os.environ, "LC_ALL": "C"})
+    if name == "agentd-runner" and not STATIC_RUNNER:
+        pytest.skip("the runner was linked dynamically")
     assert re.search(r"Type: +DYN", elf) and re.search(r"FLAGS_1.*NOW.*PIE", elf)
     assert "GNU_RELRO" in elf and re.search(r"GNU_STACK.* RW ", elf)
     assert "__stack_chk_fail" in elf and "__vsnprintf_chk" in elf

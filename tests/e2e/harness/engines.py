@@ -37,9 +37,10 @@ ENGINES = {
 }
 
 
-# "make test-sanitize" links the runner dynamically.
+# make sets this for test-sanitize, and after "./configure --dynamic-runner".
+STATIC_RUNNER = not os.environ.get("AGENTD_DYNAMIC_RUNNER")
 needs_static_runner = pytest.mark.skipif(
-    "AGENTD_SANITIZED" in os.environ, reason="the sanitized runner needs the host's libraries")
+    not STATIC_RUNNER, reason="a dynamically linked runner needs the host's libraries")
 
 
 class Unusable(Exception):
