@@ -9,6 +9,13 @@
 #include "tool-proc/relay/relay.h"
 #include "tool-proc/relay/streams.h"
 
+enum phase {
+	PHASE_PREPARING, /* policy is saying what the sandbox must protect */
+	PHASE_IDLE,      /* the sandbox is up, and no run is in flight */
+	PHASE_READING,   /* runs of the class read are; more may join them */
+	PHASE_RUNNING    /* one run of another class is */
+};
+
 struct tool {
 	struct hub hub;
 	struct setup setup;
@@ -21,77 +28,78 @@ struct tool {
 	bool ready;
 };
 
-static struct tool *
-when_ready(void *context, const struct imsg *message)
+static unsigned
+phase_of(void *context, UNUSED const struct imsg *message)
 {
-	struct tool *tool = context;
+	const struct tool *tool = context;
+	const struct tool_spec *running = relay_running(&tool->relay);
 
 	if (!tool->ready)
-		channel_violation(message, "the sandbox has not started");
-	return tool;
+		return PHASE_PREPARING;
+	if (running == NULL)
+		return PHASE_IDLE;
+	return running->class == CLASS_READ ? PHASE_READING : PHASE_RUNNING;
 }
 
 static void
 on_limit(void *context, const struct imsg *message)
 {
-	struct tool *tool = context;
-
-	if (tool->ready)
-		channel_violation(message, "the sandbox has already started");
-	child_limit(&tool->conf, message);
+	child_limit(&((struct tool *)context)->conf, message);
 }
 
 static void
 on_protect(void *context, const struct imsg *message)
 {
-	struct tool *tool = context;
-
-	if (tool->ready)
-		channel_violation(message, "the sandbox has already started");
-	layout_protect(&tool->layout, message);
+	layout_protect(&((struct tool *)context)->layout, message);
 }
 
 static void
 on_run(void *context, const struct imsg *message)
 {
-	struct tool *tool = when_ready(context, message);
+	struct tool *tool = context;
+	const struct tool_spec *spec = tools_row(message->run.tool);
 
-	if (tool->relay.running)
+	if (spec == NULL)
+		channel_violation(message, "no such tool");
+	if (spec->class != CLASS_READ && relay_running(&tool->relay) != NULL)
 		channel_violation(message, "another call is running");
-	if (!notes_run(&tool->notes, message, tool->relay.lingering))
-		relay_run(&tool->relay, message);
+	if (spec->executor == EXECUTOR_NOTES)
+		notes_run(&tool->notes, spec, message, tool->relay.lingering);
+	else if (spec->executor == EXECUTOR_FILES ||
+	    spec->executor == EXECUTOR_SHELL)
+		relay_run(&tool->relay, spec, message);
+	else
+		channel_violation(message, "not a tool of the sandbox");
 }
 
 static void
-on_cancel(void *context, UNUSED const struct imsg *message)
+on_cancel(void *context, const struct imsg *message)
 {
-	struct tool *tool = context;
-
-	relay_cancel(&tool->relay);
+	relay_cancel(&((struct tool *)context)->relay, message->cancel.id);
 }
 
 static void
 on_result(void *context, const struct imsg *message)
 {
-	relay_result(&when_ready(context, message)->relay, message);
+	relay_result(&((struct tool *)context)->relay, message);
 }
 
 static void
 on_tail(void *context, const struct imsg *message)
 {
-	relay_tail(&when_ready(context, message)->relay, message);
+	relay_tail(&((struct tool *)context)->relay, message);
 }
 
 static void
-on_plan_get(void *context, const struct imsg *message)
+on_plan_get(void *context, UNUSED const struct imsg *message)
 {
-	notes_send_plan(&when_ready(context, message)->notes);
+	notes_send_plan(&((struct tool *)context)->notes);
 }
 
 static void
 on_stream(void *context, const struct imsg *message)
 {
-	streams_message(when_ready(context, message)->streams, message);
+	streams_message(((struct tool *)context)->streams, message);
 }
 
 static void
@@ -111,16 +119,23 @@ on_closed(void *context, enum proc_id peer)
 		relay_lost(&tool->relay);
 }
 
+/* clang-format off */
 static const struct handler handlers[MSG_COUNT] = {
-	[MSG_limit] = { on_limit, ANY_PHASE, MANY },
-	[MSG_protect] = { on_protect, ANY_PHASE, MANY },
-	[MSG_run] = { on_run, ANY_PHASE, MANY },
+	[MSG_limit] = { on_limit, IN(PHASE_PREPARING), MANY },
+	[MSG_protect] = { on_protect, IN(PHASE_PREPARING), MANY },
+	[MSG_run] = { on_run, IN(PHASE_IDLE) | IN(PHASE_READING), MANY },
 	[MSG_cancel] = { on_cancel, ANY_PHASE, MANY },
-	[MSG_run_result] = { on_result, ANY_PHASE, MANY },
-	[MSG_show_tail] = { on_tail, ANY_PHASE, MANY },
-	[MSG_plan_get] = { on_plan_get, ANY_PHASE, MANY },
-	STREAMS_HANDLERS(on_stream),
+	[MSG_run_result] = { on_result, IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
+	[MSG_show_tail] = { on_tail, IN(PHASE_RUNNING), MANY },
+	[MSG_plan_get] = { on_plan_get, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
+	[MSG_socket] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
+	[MSG_refusal] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
+	[MSG_stream_open] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
+	[MSG_stream_data] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
+	[MSG_stream_credit] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
+	[MSG_stream_close] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
 };
+/* clang-format on */
 
 static void
 announce(struct tool *tool)
@@ -128,8 +143,10 @@ announce(struct tool *tool)
 	struct str engine = str_from(tool->started.engine);
 
 	start_report(&tool->started, &tool->layout);
-	if (tool->setup.flags & FLAG_RESUME)
+	if (tool->setup.flags & FLAG_RESUME) {
 		child_records(&tool->hub, on_record);
+		notes_send_todo(&tool->notes);
+	}
 	tool->ready = true;
 	SEND(&tool->hub, PROC_AGENTD, sandbox_ready, .engine = engine);
 	SEND(&tool->hub, PROC_POLICY, sandbox_ready, .engine = engine);
@@ -147,10 +164,11 @@ main(void)
 	    &tool.hub, &tool.setup, &tool.conf, PROC_TOOL, handlers, &tool);
 	if (sodium_init() == -1)
 		fatal("cannot initialise libsodium");
+	tool.hub.phase = phase_of;
 	tool.hub.closed = on_closed;
 	tool.notes.hub = &tool.hub;
 	layout_init(&tool.layout, &tool.hub, &tool.conf, &tool.setup);
-	/* If policy is gone, the front end is about to end the session. */
+	/* If policy is gone, the supervisor is about to end the session. */
 	if (!channel_await(&tool.hub, PROC_POLICY, MSG_protect_end, &end))
 		return hub_loop(&tool.hub);
 	layout_finish(&tool.layout);

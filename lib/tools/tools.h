@@ -26,6 +26,7 @@ enum tool_id {
 	TOOL_COUNT
 };
 
+#define TOOLS_MAX 32 /* rows of the table: a set of tools is an unsigned */
 #define TOOL_BIT(id) (1U << (id))
 #define TOOLS_ALL tools_usual()
 
@@ -52,8 +53,8 @@ enum tool_id {
 enum tool_type {
 	TOOL_TYPE_BOOL,
 	TOOL_TYPE_POSITION, /* an integer; 0 means the start */
-	TOOL_TYPE_AMOUNT,   /* an integer; one above max is lowered to it */
-	TOOL_TYPE_SECONDS,  /* likewise; max follows "limit tool-time" */
+	TOOL_TYPE_AMOUNT,   /* an integer; 0, if below min, means the default */
+	TOOL_TYPE_SECONDS,  /* likewise; lowered to tools_seconds_max() */
 	TOOL_TYPE_BYTES,    /* any string */
 	TOOL_TYPE_TEXT,     /* a string without NUL */
 	TOOL_TYPE_ID,       /* likewise; an integer means its digits */
@@ -136,7 +137,7 @@ struct tool_spec {
 
 /* The descriptors for one session, with its limits in their schemas. */
 struct toolset {
-	struct tool_spec tools[TOOL_COUNT];
+	struct tool_spec tools[TOOLS_MAX];
 	size_t count;
 	unsigned offered; /* TOOL_BIT() of each that the model may call */
 };

@@ -131,7 +131,8 @@ normalise_integer(const struct tool_argument *argument, struct field *field)
 			field->integer = argument->min;
 		return true;
 	}
-	if (field->integer > argument->max)
+	if (argument->type == TOOL_TYPE_SECONDS &&
+	    field->integer > argument->max)
 		field->integer = argument->max;
 	return field->integer != 0 || argument->min == 0;
 }

@@ -49,7 +49,7 @@ const struct tool_spec tools_table[] = {
 	    .question = "Search {} for names that match this?" },
 
 	{ "grep", CLASS_READ, "pattern",
-	    "Search inside files. Gives path:line:text for each matching line. Skips what git ignores.", {
+	    "Search inside files. Gives path:line: text for each matching line. Skips what git ignores.", {
 		NEED("pattern", TEXT, 1, TOOL_PATTERN_MAX, "Perl-style regular expression; escape a literal ( or ["),
 		MAY("path", PATH, 0, TOOL_PATH_MAX, "File or folder; default the project"),
 		MAY("include", GLOB, 0, TOOL_PATTERN_MAX, "Only files that match this glob, like *.c"),
@@ -150,6 +150,8 @@ const struct tool_spec tools_table[] = {
 	    .targets = patch_targets, .suits = suits_openai },
 };
 /* clang-format on */
+
+_Static_assert(NITEMS(tools_table) <= TOOLS_MAX, "too many tools");
 
 const char *const tools_statuses[] = { "pending", "in_progress", "done",
 	"cancelled", "failed", NULL };

@@ -25,3 +25,15 @@ def test_notes_come_back_on_resume_and_only_then(ws):
     pad, todo = ws.task(*read, flags=["-r", "last"])[-2:]
     assert (pad, todo.strip()) == ("new é", "[in_progress] a: second (retries: 1)")
     assert all("is empty" in text for text in ws.task(*read))
+
+
+def test_several_items_take_one_call_and_each_stands_alone(ws):
+    added, updated, listed = ws.task(
+        call("todo_append", items=[{"id": 1, "content": "look"}, {"id": "1", "content": "twin"},
+                                   {"id": "2", "content": "mend", "status": "in_progress"}]),
+        call("todo_update", items=[{"id": "1", "status": "done"}, {"id": "2", "content": "fix"}]),
+        call("todo_list", include_completed=True))
+    assert [line.split()[0] for line in added.splitlines()] == ["Added", "There", "Added"]
+    assert updated.strip() == '"1" is done.\n"2" is in_progress.'
+    assert listed.strip() == "[done] 1: look\n[in_progress] 2: fix"
+    assert [record["id"] for record in ws.log("todo")] == ["1", "2", "1", "2"]

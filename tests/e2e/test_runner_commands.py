@@ -142,6 +142,25 @@ def test_background_jobs(runner):
     assert runner.call("run_bash", command="agentd-job stop 0").exit_status == 2
 
 
+def test_a_background_command_that_ends_at_once_gives_its_output(runner):
+    result = runner.call("run_bash", command="echo port in use; exit 3", background=True)
+    assert result.text == "port in use\n[job 1 has ended with exit status 3]\n"
+    assert (result.summary, result.exit_status) == (b"exit 3", 3)
+
+
+def test_waiting_for_a_job(runner):
+    runner.sh("echo begun; until [ -e go ]; do sleep .05; done; echo ended; exit 5",
+              background=True)
+    early = runner.call("run_bash", command="agentd-job wait 1 0")
+    assert early.exit_status == 124 and "[job 1  running" in early.text
+    runner.cancel_after("waiting", "echo waiting; agentd-job wait 1")
+    late = runner.call("run_bash", command="(sleep .3; touch go) & agentd-job wait 1")
+    assert late.exit_status == 5 and late.text.startswith("begun\nended\n[job 1  exit 5")
+    runner.sh("until [ -e more ]; do sleep .05; done", background=True)
+    assert "job 2  exit 0" in runner.sh("(sleep .3; touch more) & agentd-job wait")
+    assert runner.call("run_bash", command="agentd-job wait 1 soon").exit_status == 2
+
+
 def test_background_jobs_are_limited(runner):
     for _ in range(16):
         runner.sh("sleep 601", background=True)

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import call, engines
-from harness.runner import CANCELLED, starter
+from harness.runner import CANCELLED, FAILED, starter
 
 
 @pytest.fixture
@@ -43,14 +43,14 @@ def test_read_of_each_kind_of_file(ws, runner, content, expected):
     assert runner.call("read_file", path="f").text == expected
 
 
-def test_a_cut_read_names_the_offset_of_the_rest(ws, runner):
-    ws.write("a", ("x" * 99 + "\n") * 2000)
-    result = runner.call("read_file", path="a", limit=2000)
-    last, offset = re.search(r"(\d+)\tx+\n\[.* cut here; .* offset=(\d+)\]", result.text).groups()
-    assert int(offset) == int(last) + 1 and result.text.endswith("\n2000\t" + "x" * 99 + "\n")
-    whole = "".join(f"{n}\t{'x' * 99}\n" for n in range(1, 2001)).encode()
-    assert result.full_size == len(whole)
-    assert result.full_hash.decode() == hashlib.sha256(whole).hexdigest()
+@pytest.mark.parametrize("line", [b"x" * 99, b"\xff" * 99, "\u202e".encode() * 33, b"\1" * 9000])
+def test_a_long_read_gives_whole_lines_and_where_to_go_on(ws, line):
+    ws.write("a", (line + b"\n") * 2000)
+    [text] = ws.task(call("read_file", path="a", offset=3, limit=2000))
+    *lines, remark = text.splitlines()
+    assert [row.partition("\t")[0] for row in lines] == [str(3 + n) for n in range(len(lines))]
+    assert len({row.partition("\t")[2] for row in lines}) == 1 and len(text) > 16_000
+    assert remark.endswith(f"continue with offset={3 + len(lines)}]")
 
 
 def test_huge_lines_files_and_fifos_neither_hang_nor_bloat(ws, runner):
@@ -74,11 +74,13 @@ def test_huge_lines_files_and_fifos_neither_hang_nor_bloat(ws, runner):
 def test_contained_file_tools_follow_no_link(ws, runner, tool, arguments):
     ws.write("real/f", "kept")
     runner.sh("echo kept >/tmp/f; ln -s /tmp out; ln -s real/f near; ln -s /tmp/new dangling")
-    for path, words in [("out/f", "out: a symbolic link to /tmp;"), ("near", "link to real/f;"),
-                        ("dangling", "link to /tmp/new;"), ("../tmp/f", "within the project"),
-                        ("/tmp/f", "within the project"), ("real/f\0x", "within the project")]:
-        assert words in runner.error(tool, path=path, **arguments)
-    assert runner.sh("ls /tmp; cat /tmp/f real/f") == "f\nkept\nkept\n"
+    runner.sh("mkdir sub; ln -s ../real sub/up; ln -s /project/real /tmp/back")
+    for path, link in [("out/f", "/tmp/f"), ("near", "real/f"), ("dangling", "/tmp/new"),
+                       ("sub/up/f", "sub/../real/f"), ("/tmp/back/f", "/project/real/f"),
+                       ("../tmp/f", ""), ("/tmp/../tmp/back/f", ""), ("real/f\0x", "")]:
+        result = runner.call(tool, path=path, **arguments)
+        assert (result.outcome, result.link.decode()) == (FAILED, link), result.text
+    assert runner.sh("ls /tmp; cat /tmp/f real/f") == "back\nf\nkept\nkept\n"
     assert runner.ok("grep", pattern="kept") == "real/f:1: kept\n"
 
 
@@ -157,8 +159,10 @@ def test_grep_has_one_order_and_true_line_numbers(ws, runner):
         blank = 300_000 if name.endswith("f77") else 3
         ws.write(name, "\n" * blank + "hit " + "x" * 60)
         whole += f"{name}:{blank + 1}: hit {'x' * 60}\n"
-    result = runner.call("grep", pattern="hit")
-    assert result.full_hash.decode() == hashlib.sha256(whole.encode()).hexdigest()
+    result = runner.call("grep", pattern="hit", limit=1000)
+    *lines, remark = result.text.splitlines(keepends=True)
+    assert whole.startswith("".join(lines)) and "d0/f77:300001: " in result.text
+    assert remark.startswith(f"[the first {len(lines)} of 600 matches in 600 files;")
     ws.write("many", "hit\n" * 1_000_000)
     assert "stopped early" in runner.ok("grep", pattern="hit")
 
@@ -195,6 +199,6 @@ def test_every_tool_works_on_each_engine(ws, engine):
         call("run_bash", command="kill -9 1; pgrep -a sleep; agentd-job stop 1"))
     assert [result.strip() for result in results[2:5]] == [
         "1\tone\n2\tthree", "src/a.c:2: three", "src/a.c"]
-    assert "symbolic link to /etc" in results[5]
+    assert "/etc/passwd" in results[5] and "root:" not in results[5]
     assert re.findall(r"(?m)^\d+ sleep (\d+)", results[8]) == ["701"]
     assert "job 1  stopped" in results[8]

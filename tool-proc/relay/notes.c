@@ -1,16 +1,22 @@
 /* The tools that need no sandbox: the to-do list and the scratchpad. */
-#include "tool-proc/relay/notes.h"
+#include <string.h>
+
 #include "lib/base/fields.h"
-#include "lib/tools/tools.h"
+#include "tool-proc/relay/notes.h"
 
 #define LIST_MAX (TOOL_RESULT_MAX - KIB)
 #define PLAN_MAX (512 * KIB)
+#define BRIEF_MAX (8 * KIB)
 
-typedef bool notes_tool(
-    struct notes *, struct str arguments, struct buf *answer);
+struct notes_call {
+	struct notes *notes;
+	const struct tool_spec *tool;
+	struct str arguments;
+	struct buf answer;
+};
 
-void
-notes_show(const struct notes *notes)
+static void
+show_todo(const struct notes *notes)
 {
 	struct buf list = { 0 }, item = { 0 };
 
@@ -24,36 +30,62 @@ notes_show(const struct notes *notes)
 	buf_free(&list);
 }
 
-static bool
-changed(struct notes *notes, const struct todo_item *item)
+void
+notes_send_todo(const struct notes *notes)
 {
-	struct buf fields = { 0 };
+	struct buf text = { 0 };
 
-	if (item == NULL)
-		return false;
-	todo_encode(item, &fields);
-	child_log(notes->hub, "todo", &fields);
-	notes_show(notes);
-	return true;
+	todo_brief(&notes->todo, BRIEF_MAX, &text);
+	SEND(notes->hub, PROC_POLICY, todo_text, .text = buf_str(&text));
+	buf_free(&text);
+}
+
+/* Each item stands or fails alone, and gets a line of the answer. */
+static bool
+change_items(struct notes_call *call, todo_change *change)
+{
+	struct buf items = { 0 }, record = { 0 };
+	size_t changed = 0, count = 0;
+	const struct todo_item *item;
+	struct field field;
+
+	tools_items(&items, call->tool, call->arguments);
+	for (struct str rest = buf_str(&items); fields_next(&rest, &field);) {
+		if (count++ > 0)
+			buf_add_byte(&call->answer, '\n');
+		item = change(&call->notes->todo, field.bytes, &call->answer);
+		if (item == NULL)
+			continue;
+		todo_encode(item, &record);
+		child_log(call->notes->hub, "todo", &record);
+		changed++;
+	}
+	buf_free(&items);
+	if (changed > 0) {
+		show_todo(call->notes);
+		notes_send_todo(call->notes);
+	}
+	return changed == count;
 }
 
 static bool
-append(struct notes *notes, struct str arguments, struct buf *answer)
+append(struct notes_call *call)
 {
-	return changed(notes, todo_append(&notes->todo, arguments, answer));
+	return change_items(call, todo_append);
 }
 
 static bool
-update(struct notes *notes, struct str arguments, struct buf *answer)
+update(struct notes_call *call)
 {
-	return changed(notes, todo_update(&notes->todo, arguments, answer));
+	return change_items(call, todo_update);
 }
 
 static bool
-list(struct notes *notes, struct str arguments, struct buf *answer)
+list(struct notes_call *call)
 {
-	todo_print(&notes->todo, fields_bool(arguments, "include_completed"),
-	    LIST_MAX, answer);
+	todo_print(&call->notes->todo,
+	    fields_bool(call->arguments, "include_completed"), LIST_MAX,
+	    &call->answer);
 	return true;
 }
 
@@ -66,52 +98,59 @@ print_scratchpad(const struct notes *notes, struct buf *out)
 }
 
 static bool
-read_pad(struct notes *notes, UNUSED struct str arguments, struct buf *answer)
+read_pad(struct notes_call *call)
 {
-	print_scratchpad(notes, answer);
+	print_scratchpad(call->notes, &call->answer);
 	return true;
 }
 
 static bool
-write_pad(struct notes *notes, struct str arguments, struct buf *answer)
+write_pad(struct notes_call *call)
 {
-	struct str content = fields_string(arguments, "content");
+	struct str content = fields_string(call->arguments, "content");
 	struct buf fields = { 0 };
 
 	fields_add_string(&fields, "content", content);
-	child_log(notes->hub, "scratchpad", &fields);
-	buf_set(&notes->scratchpad, content);
-	buf_printf(answer, "The scratchpad now holds %zu bytes.", content.len);
+	child_log(call->notes->hub, "scratchpad", &fields);
+	buf_set(&call->notes->scratchpad, content);
+	buf_printf(
+	    &call->answer, "The scratchpad now holds %zu bytes.", content.len);
 	return true;
 }
 
-static notes_tool *const tools[TOOL_COUNT] = {
-	[TOOL_TODO_APPEND] = append,
-	[TOOL_TODO_UPDATE] = update,
-	[TOOL_TODO_LIST] = list,
-	[TOOL_READ_SCRATCHPAD] = read_pad,
-	[TOOL_WRITE_SCRATCHPAD] = write_pad,
+static const struct {
+	const char *name;
+	bool (*run)(struct notes_call *);
+} executors[] = {
+	{ "todo_append", append },
+	{ "todo_update", update },
+	{ "todo_list", list },
+	{ "read_scratchpad", read_pad },
+	{ "write_scratchpad", write_pad },
 };
 
-bool
-notes_run(struct notes *notes, const struct imsg *message, bool lingering)
+void
+notes_run(struct notes *notes, const struct tool_spec *tool,
+    const struct imsg *message, bool lingering)
 {
-	uint64_t tool = message->run.tool;
-	struct buf answer = { 0 };
-	bool succeeded;
+	struct notes_call call = { .notes = notes, .tool = tool };
+	struct buf arguments = { 0 };
+	bool succeeded = false;
 
-	if (tool >= TOOL_COUNT || tools[tool] == NULL)
-		return false;
 	/* The bounds on what is kept here are the schema's. */
-	if (!tools_validate(tool, message->run.arguments, &answer))
-		channel_violation(message, buf_text(&answer));
+	if (!tools_check(
+		tool, message->run.arguments, &arguments, &call.answer))
+		channel_violation(message, buf_text(&call.answer));
+	call.arguments = buf_str(&arguments);
 	SEND(notes->hub, PROC_AGENTD, show_after, .clock = message->run.clock);
-	succeeded = tools[tool](notes, message->run.arguments, &answer);
+	for (size_t i = 0; i < NITEMS(executors); i++)
+		if (strcmp(executors[i].name, tool->name) == 0)
+			succeeded = executors[i].run(&call);
 	SEND(notes->hub, PROC_POLICY, run_result, .id = message->run.id,
 	    .outcome = succeeded ? OUTCOME_DONE : OUTCOME_FAILED,
-	    .content = buf_str(&answer), .lingering = lingering);
-	buf_free(&answer);
-	return true;
+	    .content = buf_str(&call.answer), .lingering = lingering);
+	buf_free(&call.answer);
+	buf_free(&arguments);
 }
 
 void

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "lib/base/io.h"
-#include "lib/tools/tools.h"
 #include "tool-proc/relay/relay.h"
 
 #define CANCEL_SECONDS 5
@@ -13,6 +12,8 @@
 #define TAIL_INTERVAL_MS 50
 #define COMPLAINTS_MAX (8 * KIB)
 #define HASH_DIGITS 64
+#define SUMMARY_MAX 64
+#define LINK_MAX (2 * TOOL_PATH_MAX) /* a path, and a link's target */
 
 /* Show the engine's and the runner's standard error, up to a bound. */
 static bool
@@ -86,29 +87,57 @@ void
 relay_init(struct relay *relay, struct hub *hub, const struct started *started)
 {
 	*relay = (struct relay){ .hub = hub, .started = started };
-	relay->cancel_timer = evtimer_new(hub->base, on_cancel_ignored, relay);
+	for (size_t i = 0; i < NITEMS(relay->runs); i++) {
+		relay->runs[i].cancel_timer =
+		    evtimer_new(hub->base, on_cancel_ignored, relay);
+		if (relay->runs[i].cancel_timer == NULL)
+			fatal("out of memory");
+	}
 	relay->stall_timer = evtimer_new(hub->base, on_stall, relay);
 	relay->complaints = event_new(hub->base, started->launch.errors,
 	    EV_READ | EV_PERSIST, on_complaint, relay);
 	/* A pipe's writing end reports an error once its reader is gone. */
 	relay->reaper_gone = event_new(hub->base, started->launch.lifeline,
 	    EV_READ, on_reaper_gone, relay);
-	if (relay->cancel_timer == NULL || relay->stall_timer == NULL ||
-	    relay->complaints == NULL || relay->reaper_gone == NULL ||
+	if (relay->stall_timer == NULL || relay->complaints == NULL ||
+	    relay->reaper_gone == NULL ||
 	    event_add(relay->complaints, NULL) == -1 ||
 	    event_add(relay->reaper_gone, NULL) == -1)
 		fatal("cannot watch the sandbox");
 }
 
-void
-relay_run(struct relay *relay, const struct imsg *message)
+const struct tool_spec *
+relay_running(const struct relay *relay)
 {
-	if (tools_row(message->run.tool) == NULL ||
-	    (tools_row(message->run.tool)->executor != EXECUTOR_FILES &&
-		tools_row(message->run.tool)->executor != EXECUTOR_SHELL))
-		channel_violation(message, "not a tool of the sandbox");
-	relay->running = true;
-	relay->id = message->run.id;
+	for (size_t i = 0; i < NITEMS(relay->runs); i++)
+		if (relay->runs[i].tool != NULL)
+			return relay->runs[i].tool;
+	return NULL;
+}
+
+static struct relay_run *
+find_run(struct relay *relay, uint64_t id)
+{
+	for (size_t i = 0; i < NITEMS(relay->runs); i++)
+		if (relay->runs[i].tool != NULL && relay->runs[i].id == id)
+			return &relay->runs[i];
+	return NULL;
+}
+
+void
+relay_run(struct relay *relay, const struct tool_spec *tool,
+    const struct imsg *message)
+{
+	struct relay_run *run = relay->runs;
+
+	if (find_run(relay, message->run.id) != NULL)
+		channel_violation(message, "its id is in use");
+	while (run->tool != NULL)
+		if (++run == relay->runs + NITEMS(relay->runs))
+			channel_violation(
+			    message, "too many calls are running");
+	run->tool = tool;
+	run->id = message->run.id;
 	channel_send(relay->hub, PROC_RUNNER, message);
 	if (channel_queued(relay->hub, PROC_RUNNER) > CHANNEL_HIGH_WATER)
 		evtimer_add(relay->stall_timer,
@@ -116,14 +145,19 @@ relay_run(struct relay *relay, const struct imsg *message)
 }
 
 void
-relay_cancel(struct relay *relay)
+relay_cancel(struct relay *relay, uint64_t id)
 {
 	const struct timeval patience = { .tv_sec = CANCEL_SECONDS };
 
-	if (!relay->running || evtimer_pending(relay->cancel_timer, NULL))
-		return;
-	SEND(relay->hub, PROC_RUNNER, cancel, 0);
-	evtimer_add(relay->cancel_timer, &patience);
+	for (size_t i = 0; i < NITEMS(relay->runs); i++) {
+		struct relay_run *run = &relay->runs[i];
+
+		if (run->tool == NULL || (id != 0 && id != run->id) ||
+		    evtimer_pending(run->cancel_timer, NULL))
+			continue;
+		SEND(relay->hub, PROC_RUNNER, cancel, .id = run->id);
+		evtimer_add(run->cancel_timer, &patience);
+	}
 }
 
 static bool
@@ -137,16 +171,20 @@ void
 relay_result(struct relay *relay, const struct imsg *message)
 {
 	struct str hash = message->run_result.full_hash;
+	struct relay_run *run = find_run(relay, message->run_result.id);
 
-	if (!relay->running || message->run_result.id != relay->id)
+	if (run == NULL)
 		channel_violation(message, "no such call is running");
 	if (message->run_result.outcome > OUTCOME_LIMIT ||
 	    message->run_result.content.len > TOOL_RESULT_MAX ||
+	    message->run_result.summary.len > SUMMARY_MAX ||
+	    message->run_result.link.len > LINK_MAX ||
+	    message->run_result.target >= TOOL_TARGETS_MAX ||
 	    (hash.len > 0 && !is_hash(hash)))
 		channel_violation(message, "a field is out of bounds");
-	relay->running = false;
+	run->tool = NULL;
 	relay->lingering = message->run_result.lingering != 0;
-	evtimer_del(relay->cancel_timer);
+	evtimer_del(run->cancel_timer);
 	evtimer_del(relay->stall_timer);
 	channel_send(relay->hub, PROC_POLICY, message);
 }
@@ -156,8 +194,6 @@ relay_tail(struct relay *relay, const struct imsg *message)
 {
 	uint64_t now = io_now_ms();
 
-	if (!relay->running)
-		channel_violation(message, "no call is running");
 	if (now - relay->tail_ms < TAIL_INTERVAL_MS ||
 	    channel_queued(relay->hub, PROC_AGENTD) > 0)
 		return;

@@ -24,15 +24,8 @@ struct streams *streams_new(
 void streams_setup(
     const struct streams *, struct buf *proxy, struct buf *environment);
 
+/* A socket or a refusal, or one of the runner's messages about a stream. */
 void streams_message(struct streams *, const struct imsg *);
-/* The entries of a table of handlers that must lead to streams_message(). */
-#define STREAMS_HANDLERS(handler)                           \
-	[MSG_socket] = { handler, ANY_PHASE, MANY },        \
-	[MSG_refusal] = { handler, ANY_PHASE, MANY },       \
-	[MSG_stream_open] = { handler, ANY_PHASE, MANY },   \
-	[MSG_stream_data] = { handler, ANY_PHASE, MANY },   \
-	[MSG_stream_credit] = { handler, ANY_PHASE, MANY }, \
-	[MSG_stream_close] = { handler, ANY_PHASE, MANY }
 
 /* The session is ending: close and log every stream that is still open. */
 void streams_free(struct streams *);

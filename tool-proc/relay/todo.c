@@ -121,30 +121,58 @@ todo_update(struct todo *todo, struct str arguments, struct buf *answer)
 }
 
 static void
+print_item(const struct todo_item *item, size_t width, struct buf *out)
+{
+	struct str content = utf8_head(buf_str(&item->content), width);
+
+	buf_printf(out, "[%s] %s: %.*s%s", tools_statuses[item->status],
+	    buf_text(&item->id), STR_ARG(content),
+	    content.len < item->content.len ? "..." : "");
+	if (item->retries > 0)
+		buf_printf(out, " (retries: %u)", item->retries);
+	buf_add_byte(out, '\n');
+}
+
+static void
 print_items(
     const struct todo *todo, bool with_finished, size_t width, struct buf *out)
 {
 	size_t hidden = 0;
 
 	for (size_t i = 0; i < todo->count; i++) {
-		const struct todo_item *item = &todo->items[i];
-		struct str content = utf8_head(buf_str(&item->content), width);
-
-		if (!with_finished && is_finished(item)) {
+		if (with_finished || !is_finished(&todo->items[i]))
+			print_item(&todo->items[i], width, out);
+		else
 			hidden++;
-			continue;
-		}
-		buf_printf(out, "[%s] %s: %.*s%s", tools_statuses[item->status],
-		    buf_text(&item->id), STR_ARG(content),
-		    content.len < item->content.len ? "..." : "");
-		if (item->retries > 0)
-			buf_printf(out, " (retries: %u)", item->retries);
-		buf_add_byte(out, '\n');
 	}
 	if (hidden > 0)
 		buf_printf(out,
 		    "%zu done or cancelled; include_completed shows them.\n",
 		    hidden);
+}
+
+void
+todo_brief(const struct todo *todo, size_t max, struct buf *out)
+{
+	size_t end = out->len + max, before;
+
+	for (int finished = 0; finished <= 1; finished++) {
+		for (size_t i = 0; i < todo->count; i++) {
+			const struct todo_item *item = &todo->items[i];
+
+			if (is_finished(item) != finished)
+				continue;
+			before = out->len;
+			buf_printf(out, "%s [%s] %s\n", buf_text(&item->id),
+			    tools_statuses[item->status],
+			    buf_text(&item->content));
+			if (out->len > end) {
+				buf_truncate(out, before);
+				buf_add_text(out, "(todo_list has the rest)\n");
+				return;
+			}
+		}
+	}
 }
 
 /* If the whole is too long, every item is still there, but shortened. */

@@ -29,16 +29,18 @@ struct todo {
 };
 
 /*
- * The tools, given valid arguments.  Each appends its answer for the model, and
+ * Given one valid item of a call, each appends its answer for the model, and
  * returns the item that it changed, or NULL if it failed.
  */
-const struct todo_item *todo_append(
+typedef const struct todo_item *todo_change(
     struct todo *, struct str arguments, struct buf *answer);
-const struct todo_item *todo_update(
-    struct todo *, struct str arguments, struct buf *answer);
+todo_change todo_append, todo_update;
+
 /* Append the list as text, in about max bytes at most. */
 void todo_print(
     const struct todo *, bool with_finished, size_t max, struct buf *);
+/* Append as many items as fit in about max bytes, the open ones first. */
+void todo_brief(const struct todo *, size_t max, struct buf *);
 
 /* An item as a list of fields, for the log and the screen; and back. */
 void todo_encode(const struct todo_item *, struct buf *fields);

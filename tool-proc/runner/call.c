@@ -1,92 +1,157 @@
-/* Giving a call to its tool, and sending back the result. */
+/* Giving each call to its tool, and sending back the result. */
+#include <string.h>
+
 #include "lib/base/fields.h"
-#include "lib/tools/tools.h"
 #include "tool-proc/runner/runner.h"
 
-static const struct {
+static bool
+always(UNUSED const struct request *request)
+{
+	return true;
+}
+
+static const struct file_executor {
+	const char *name;
 	file_tool *run;
-	bool slow; /* it needs a process of its own, to be cancelled by */
-} file_tools[TOOL_COUNT] = {
-	[TOOL_READ_FILE] = { files_read, false },
-	[TOOL_WRITE_FILE] = { files_write, false },
-	[TOOL_EDIT_FILE] = { files_edit, false },
-	[TOOL_APPLY_PATCH] = { files_edit, false },
-	[TOOL_GLOB_FILES] = { files_glob, true },
-	[TOOL_GREP] = { files_grep, true },
+	/* If it says so, the call gets a process of its own, which cancel
+	 * kills. */
+	bool (*is_slow)(const struct request *);
+} file_executors[] = {
+	{ "read_file", files_read, files_read_is_slow },
+	{ "glob_files", files_glob, always },
+	{ "grep", files_grep, always },
+	{ "write_file", files_write, NULL },
+	{ "edit_file", files_edit, NULL },
+	{ "apply_patch", files_edit, NULL },
 };
 
-void
+static void
 call_answer(void *context, struct reply *reply)
 {
-	struct runner *runner = context;
+	struct call *call = context;
 
-	loop_send(runner->loop,
-	    IMSG(run_result, .id = runner->call_id, .outcome = reply->outcome,
+	loop_send(call->runner->loop,
+	    IMSG(run_result, .id = call->id, .outcome = reply->outcome,
 		.exit_status = (uint64_t)reply->exit_status,
 		.content = buf_str(&reply->content),
 		.summary = str_from(reply->summary), .target = reply->target,
 		.link = buf_str(&reply->link),
-		.lingering = runner->jobs.lingering,
+		.lingering = call->runner->jobs.lingering,
 		.full_size = reply->full_size,
 		.full_hash = str_from(reply->full_hash)));
 	reply_free(reply);
-	runner->busy = false;
+	call->tool = NULL;
+}
+
+static const struct file_executor *
+find_executor(const struct tool_spec *tool)
+{
+	for (size_t i = 0; i < NITEMS(file_executors); i++)
+		if (strcmp(file_executors[i].name, tool->name) == 0)
+			return &file_executors[i];
+	fatal("%s does not run in the sandbox", tool->name);
 }
 
 static void
-call_file_tool(struct runner *runner, const struct imsg *message)
+call_file_tool(struct call *call, const struct imsg *message)
 {
-	uint64_t tool = message->run.tool;
+	const struct file_executor *executor = find_executor(call->tool);
 	struct request request = {
-		.project = runner->project,
-		.tool = tool,
-		.targets = message->run.targets,
+		.project = call->runner->project,
+		.project_path = buf_str(&call->runner->project_path),
+		.tool = message->run.tool,
 		.path = fields_string(message->run.arguments, "path"),
 		.arguments = message->run.arguments,
 		.read_filter = message->run.read_filter,
 		.expect = message->run.expect,
+		.targets = message->run.targets,
 	};
 	struct reply reply = { 0 };
 
 	if (str_is(request.path, "."))
 		request.path = STR("");
-	if (file_tools[tool].slow ||
-	    (tool == TOOL_READ_FILE && files_read_is_slow(&request))) {
-		worker_start(&runner->worker, file_tools[tool].run, &request);
-		return;
+	if (executor->is_slow == NULL || !executor->is_slow(&request)) {
+		executor->run(&reply, &request);
+		call_answer(call, &reply);
+	} else if (jobs_fail_if_crowded(&call->runner->jobs, &reply)) {
+		call_answer(call, &reply);
+	} else {
+		worker_start(&call->worker, executor->run, &request);
 	}
-	file_tools[tool].run(&reply, &request);
-	call_answer(runner, &reply);
 }
 
-void
-call_start(struct runner *runner, const struct imsg *message)
+static void
+call_command(struct call *call, struct str arguments)
 {
-	struct str arguments = message->run.arguments;
-	uint64_t tool = message->run.tool;
+	struct jobs *jobs = &call->runner->jobs;
 	struct reply reply = { 0 };
 
-	if (runner->busy)
-		fatal("a call came before the last one was answered");
-	runner->busy = true;
-	runner->call_id = message->run.id;
-	if (tool >= TOOL_COUNT ||
-	    (tool != TOOL_RUN_BASH && file_tools[tool].run == NULL))
-		fatal(
-		    "a call came for a tool that does not run in the sandbox");
-	if ((tool == TOOL_RUN_BASH || file_tools[tool].slow) &&
-	    jobs_relieve(&runner->jobs, &reply))
-		call_answer(runner, &reply);
-	else if (tool == TOOL_RUN_BASH)
-		jobs_start(&runner->jobs, fields_string(arguments, "command"),
-		    fields_bool(arguments, "background"));
+	if (jobs_fail_if_crowded(jobs, &reply))
+		call_answer(call, &reply);
 	else
-		call_file_tool(runner, message);
+		jobs_start(jobs, fields_string(arguments, call->tool->subject),
+		    fields_bool(arguments, "background"));
 }
 
 void
-call_cancel(struct runner *runner)
+calls_init(struct runner *runner)
 {
-	jobs_cancel(&runner->jobs);
-	worker_cancel(&runner->worker);
+	for (size_t i = 0; i < NITEMS(runner->calls); i++) {
+		struct call *call = &runner->calls[i];
+
+		call->runner = runner;
+		call->worker = (struct worker){ .loop = runner->loop,
+			.answer = call_answer,
+			.context = call };
+	}
+	runner->jobs = (struct jobs){ .loop = runner->loop,
+		.answer = call_answer,
+		.context = &runner->calls[0] };
+	jobs_init(&runner->jobs);
+}
+
+const struct tool_spec *
+calls_running(const struct runner *runner)
+{
+	for (size_t i = 0; i < NITEMS(runner->calls); i++)
+		if (runner->calls[i].tool != NULL)
+			return runner->calls[i].tool;
+	return NULL;
+}
+
+void
+calls_start(struct runner *runner, const struct imsg *message)
+{
+	const struct tool_spec *tool = tools_row(message->run.tool);
+	struct call *call = runner->calls;
+
+	if (tool == NULL)
+		fatal("agentd-tool sent run: no such tool");
+	if (tool->class != CLASS_READ && calls_running(runner) != NULL)
+		fatal("agentd-tool sent run: another call is running");
+	while (call->tool != NULL)
+		if (++call == runner->calls + NITEMS(runner->calls))
+			fatal(
+			    "agentd-tool sent run: too many calls are running");
+	call->tool = tool;
+	call->id = message->run.id;
+	if (tool->executor == EXECUTOR_SHELL)
+		call_command(call, message->run.arguments);
+	else
+		call_file_tool(call, message);
+}
+
+void
+calls_cancel(struct runner *runner, uint64_t id)
+{
+	for (size_t i = 0; i < NITEMS(runner->calls); i++) {
+		struct call *call = &runner->calls[i];
+
+		if (call->tool == NULL || (id != 0 && id != call->id))
+			continue;
+		if (call->tool->executor == EXECUTOR_SHELL)
+			jobs_cancel(&runner->jobs);
+		else
+			worker_cancel(&call->worker);
+	}
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "lib/text/escape.h"
 #include "lib/text/excerpt.h"
 #include "lib/text/utf8.h"
 #include "lib/tools/edit.h"
@@ -81,14 +82,6 @@ capture_tail(const struct capture *capture)
 				 str_slice(tail, end + 1, tail.len);
 }
 
-size_t
-capture_head_lines(const struct capture *capture)
-{
-	if (capture->size <= CAPTURE_MAX)
-		return 0;
-	return edit_count_lines(capture_head(capture));
-}
-
 struct str
 capture_last_line(const struct capture *capture)
 {
@@ -131,6 +124,19 @@ capture_reply(
 	sodium_bin2hex(
 	    reply->full_hash, sizeof(reply->full_hash), hash, sizeof(hash));
 	reply->full_size = capture->size;
+}
+
+bool
+reply_fits(size_t *room, struct str text)
+{
+	struct buf escaped = { 0 };
+	bool fits;
+
+	escape_reveal(&escaped, text);
+	if ((fits = escaped.len <= *room))
+		*room -= escaped.len;
+	buf_free(&escaped);
+	return fits;
 }
 
 void

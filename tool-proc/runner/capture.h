@@ -16,8 +16,8 @@ struct capture {
 	uint64_t size;          /* of all that was added */
 	uint64_t dropped_lines; /* LFs that are no longer in kept */
 	bool unhashed;          /* set it if no reply will need the hash */
-	crypto_hash_sha256_state
-	    hash; /* in use once size is past CAPTURE_MAX */
+	/* In use once size is past CAPTURE_MAX. */
+	crypto_hash_sha256_state hash;
 };
 
 /* The answer to a call.  A zeroed one is an empty success. */
@@ -39,12 +39,16 @@ typedef void reply_handler(void *context, struct reply *);
 
 void capture_add(struct capture *, struct str);
 void capture_free(struct capture *);
-/* How many whole lines come before the cut; 0 if nothing is cut. */
-size_t capture_head_lines(const struct capture *);
 /* The last line that is not blank, as a terminal would leave it. */
 struct str capture_last_line(const struct capture *);
 /* Append the output to a reply.  advice says how to get what is cut. */
 void capture_reply(const struct capture *, struct reply *, const char *advice);
+
+/*
+ * Take text's size, as it will be once policy has escaped it, out of *room.
+ * False, with *room unchanged, if it does not fit.
+ */
+bool reply_fits(size_t *room, struct str text);
 
 /* Leaves it an empty success. */
 void reply_free(struct reply *);

@@ -7,7 +7,8 @@
 #define FILES_BOM "\xef\xbb\xbf"
 
 struct request {
-	int project;   /* its descriptor, fixed at start */
+	int project; /* its descriptor, fixed at start */
+	struct str project_path;
 	uint64_t tool; /* its row in the tool table */
 	/* The argument: relative to the project, or absolute outside it. */
 	struct str path; /* empty for the project itself */

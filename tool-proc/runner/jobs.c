@@ -19,7 +19,8 @@
 #define READ_SIZE (64 * KIB)
 #define TAIL_PERIOD_MS 100
 #define TAIL_MAX 400
-#define EARLY_OUTPUT_MS 100 /* how long a background call waits */
+/* A background call waits this long, in case its command ends at once. */
+#define EARLY_OUTPUT_MS 500
 #define COMMAND_KEPT 200
 #define DRAINED_MAX 64
 
@@ -44,7 +45,7 @@ job_free(struct task *job)
 }
 
 static bool
-job_is_heard(const struct task *job)
+job_keeps_output(const struct task *job)
 {
 	return job->number != 0 || job == job->jobs->awaited;
 }
@@ -55,7 +56,7 @@ job_read(struct task *job)
 	char bytes[READ_SIZE];
 	ssize_t n = read(job->output.fd, bytes, sizeof(bytes));
 
-	if (n > 0 && job_is_heard(job))
+	if (n > 0 && job_keeps_output(job))
 		capture_add(&job->capture, (struct str){ bytes, (size_t)n });
 	if (n == 0 || (n == -1 && errno != EAGAIN))
 		job_close(job);
@@ -85,7 +86,7 @@ job_ready(void *context, short revents UNUSED)
 	job_read(job);
 	if (job == jobs->awaited && jobs->timer.deadline == 0)
 		jobs->timer.deadline = io_now_ms() + TAIL_PERIOD_MS;
-	if (job->output.fd == -1 && !job_is_heard(job))
+	if (job->output.fd == -1 && !job_keeps_output(job))
 		job_free(job);
 }
 
@@ -94,7 +95,7 @@ jobs_output(const struct task *job, struct reply *reply)
 {
 	capture_reply(&job->capture, reply,
 	    "to see all, run it with its output sent to a file under /tmp, "
-	    "then search that with run_bash");
+	    "then read or search that");
 }
 
 /* Answer the call that is waiting. */
@@ -115,8 +116,8 @@ jobs_answer(struct jobs *jobs, enum outcome outcome)
 		reply_remark(&reply,
 		    "running as job %" PRIu64
 		    "; in run_bash: agentd-job output %" PRIu64
-		    ", agentd-job stop %" PRIu64 ", agentd-job list",
-		    job->number, job->number, job->number);
+		    ", agentd-job wait %" PRIu64 ", agentd-job stop %" PRIu64,
+		    job->number, job->number, job->number, job->number);
 	else if (job->number != 0)
 		reply_remark(&reply,
 		    "job %" PRIu64 " has ended with exit status %d",
@@ -128,6 +129,8 @@ jobs_answer(struct jobs *jobs, enum outcome outcome)
 		    job->status);
 	else
 		reply_remark(&reply, "exit status %d", job->status);
+	if (outcome == OUTCOME_DONE && job->number != 0 && job->shell == 0)
+		reply_summarise(&reply, "exit %d", job->status);
 	jobs->lingering = !family_is_empty();
 	jobs->awaited = NULL;
 	jobs->timer.deadline = 0;
@@ -211,7 +214,7 @@ jobs_enforce(struct jobs *jobs, enum quota_state state, pid_t culprit)
 		if (job_owns(job, culprit))
 			owner = job;
 	}
-	if (job_is_heard(owner)) {
+	if (job_keeps_output(owner)) {
 		job_drain(owner);
 		capture_add(&owner->capture,
 		    state == QUOTA_MEMORY ?
@@ -225,7 +228,7 @@ jobs_enforce(struct jobs *jobs, enum quota_state state, pid_t culprit)
 }
 
 static void
-jobs_patrol(void *context, short revents UNUSED)
+jobs_check_quota(void *context, short revents UNUSED)
 {
 	struct jobs *jobs = context;
 	pid_t culprit;
@@ -237,11 +240,11 @@ jobs_patrol(void *context, short revents UNUSED)
 		jobs_enforce(jobs, state, culprit);
 		pause /= 5; /* there may be more to kill */
 	}
-	jobs->patrol.deadline = io_now_ms() + pause;
+	jobs->quota_timer.deadline = io_now_ms() + pause;
 }
 
 bool
-jobs_relieve(struct jobs *jobs, struct reply *reply)
+jobs_fail_if_crowded(struct jobs *jobs, struct reply *reply)
 {
 	pid_t culprit;
 
@@ -260,7 +263,7 @@ void
 jobs_idle(struct jobs *jobs)
 {
 	jobs->lingering = false;
-	jobs->patrol.deadline = 0;
+	jobs->quota_timer.deadline = 0;
 }
 
 void
@@ -275,6 +278,8 @@ jobs_reaped(struct jobs *jobs, pid_t pid, int wait_status)
 		job->status = WIFEXITED(wait_status) ?
 		    WEXITSTATUS(wait_status) :
 		    128 + WTERMSIG(wait_status);
+		if (job->number != 0)
+			job_drain(job);
 		if (job == jobs->awaited)
 			jobs_answer(jobs, OUTCOME_DONE);
 		return;
@@ -360,9 +365,9 @@ jobs_start(struct jobs *jobs, struct str command, bool background)
 		jobs->awaited->number = ++jobs->last_number;
 		jobs->timer.deadline = io_now_ms() + EARLY_OUTPUT_MS;
 	}
-	if (jobs->patrol.deadline == 0 &&
+	if (jobs->quota_timer.deadline == 0 &&
 	    quota_is_watched(&jobs->spawner.quota))
-		jobs->patrol.deadline = io_now_ms() + QUOTA_PERIOD_MS;
+		jobs->quota_timer.deadline = io_now_ms() + QUOTA_PERIOD_MS;
 }
 
 void
@@ -371,8 +376,9 @@ jobs_init(struct jobs *jobs)
 	TAILQ_INIT(&jobs->all);
 	jobs->timer =
 	    (struct watch){ .fd = -1, .ready = jobs_tick, .context = jobs };
-	jobs->patrol =
-	    (struct watch){ .fd = -1, .ready = jobs_patrol, .context = jobs };
+	jobs->quota_timer = (struct watch){
+		.fd = -1, .ready = jobs_check_quota, .context = jobs
+	};
 	loop_watch(jobs->loop, &jobs->timer);
-	loop_watch(jobs->loop, &jobs->patrol);
+	loop_watch(jobs->loop, &jobs->quota_timer);
 }

@@ -9,17 +9,17 @@
 #include "tool-proc/runner/spawn.h"
 
 #define JOBS_RUNNING_MAX 16 /* in the background */
-#define JOBS_KEPT_MAX                                           \
-	32 /* past this, the oldest that has ended is forgotten \
-	    */
+/* Past this many background jobs, the oldest that has ended is forgotten. */
+#define JOBS_KEPT_MAX 32
 
+/* A command: its shell, all that the shell starts, and their output. */
 struct task {
 	TAILQ_ENTRY(task) entry;
 	struct jobs *jobs;
 	uint64_t number; /* 0 in the foreground */
 	char *command;   /* its start, for the list */
-	uint64_t mark;
-	pid_t shell; /* 0 once it has ended */
+	uint64_t mark;   /* what its processes inherit; see family.h */
+	pid_t shell;     /* 0 once it has ended */
 	int status;
 	bool stopped;
 	struct watch output; /* fd is -1 after end of file */
@@ -32,14 +32,13 @@ struct jobs {
 	reply_handler *answer;
 	void *context;
 	struct spawner spawner;
-	/* Oldest first.  A foreground one stays while its children hold the
-	 * pipe. */
+	/* Oldest first.  A foreground one stays while its pipe is open. */
 	TAILQ_HEAD(, task) all;
 	struct task *awaited; /* the one that the call is waiting for */
 	uint64_t last_number;
-	bool lingering;      /* a process of some command may be alive */
-	struct watch timer;  /* awaited's next show_tail, or its early answer */
-	struct watch patrol; /* the next quota_check() */
+	bool lingering;     /* a process of some command may be alive */
+	struct watch timer; /* awaited's next show_tail, or its early answer */
+	struct watch quota_timer; /* the next quota_check() */
 };
 
 void jobs_init(struct jobs *);
@@ -48,9 +47,9 @@ void jobs_cancel(struct jobs *); /* does nothing if no call is waiting */
 void jobs_reaped(struct jobs *, pid_t, int wait_status);
 /*
  * If what earlier commands left running leaves no room for a new process, not
- * even agentd-job, kill the worst of it and fail the reply.
+ * even agentd-job, kill the command with the most processes and fail the reply.
  */
-bool jobs_relieve(struct jobs *, struct reply *);
+bool jobs_fail_if_crowded(struct jobs *, struct reply *);
 /* No process is left in the sandbox. */
 void jobs_idle(struct jobs *);
 

@@ -15,8 +15,7 @@ struct loop {
 	struct buf received, queued;
 	void (*handle)(void *context, const struct imsg *);
 	void *context;
-	/* The two run in parallel.  An unwatched slot is NULL until the next
-	 * poll. */
+	/* Parallel arrays.  A removed watch is NULL until the next poll. */
 	struct watch **watches;
 	struct pollfd *polled;
 	size_t count, room;

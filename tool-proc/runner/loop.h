@@ -19,8 +19,7 @@ struct loop;
 struct watch {
 	int fd;
 	short events;      /* POLLIN, POLLOUT, both or 0 */
-	bool feeds_stream; /* POLLIN is held back while the stream is congested
-	                    */
+	bool feeds_stream; /* not read while the stream is congested */
 	uint64_t deadline; /* by io_now_ms(), or 0; cleared when it comes */
 	/* revents is 0 at the deadline.  It may unwatch and free any watch. */
 	void (*ready)(void *context, short revents);

@@ -13,10 +13,18 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "imsg/channel.h"
 #include "sandbox/command.h"
 #include "tool-proc/runner/jobctl.h"
 #include "tool-proc/runner/proxy.h"
 #include "tool-proc/runner/runner.h"
+
+enum phase {
+	PHASE_STARTING, /* not yet confined: only runner_setup may come */
+	PHASE_IDLE,    /* no call is under way, though background jobs may be */
+	PHASE_READING, /* calls of the class read are; more may join them */
+	PHASE_RUNNING  /* a command is; a write never outlasts its handler */
+};
 
 static void
 runner_reap(void *context, short revents UNUSED)
@@ -32,7 +40,8 @@ runner_reap(void *context, short revents UNUSED)
 		if (WIFSTOPPED(status))
 			continue;
 		jobs_reaped(&runner->jobs, pid, status);
-		worker_reaped(&runner->worker, pid);
+		for (size_t i = 0; i < NITEMS(runner->calls); i++)
+			worker_reaped(&runner->calls[i].worker, pid);
 	}
 	if (pid == -1 && errno == ECHILD)
 		jobs_idle(&runner->jobs);
@@ -82,8 +91,9 @@ runner_environment(struct runner *runner, const struct imsg *setup)
 }
 
 static void
-runner_setup(struct runner *runner, const struct imsg *setup)
+on_setup(void *context, const struct imsg *setup)
 {
+	struct runner *runner = context;
 	struct spawner *spawner = &runner->jobs.spawner;
 	const char *project = setup->runner_setup.project.ptr;
 
@@ -96,6 +106,7 @@ runner_setup(struct runner *runner, const struct imsg *setup)
 	runner->project = open(project, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (runner->project == -1 || fchdir(runner->project) == -1)
 		fatal("cannot enter %s in the sandbox: %m", project);
+	buf_add_text(&runner->project_path, project);
 	runner_environment(runner, setup);
 	loop_send(runner->loop,
 	    IMSG(runner_hello, .version = RUNNER_VERSION, .uid = getuid(),
@@ -106,21 +117,61 @@ runner_setup(struct runner *runner, const struct imsg *setup)
 }
 
 static void
-runner_handle(void *context, const struct imsg *message)
+on_run(void *runner, const struct imsg *message)
+{
+	calls_start(runner, message);
+}
+
+static void
+on_cancel(void *runner, const struct imsg *message)
+{
+	calls_cancel(runner, message->cancel.id);
+}
+
+static void
+on_stream(void *context, const struct imsg *message)
 {
 	struct runner *runner = context;
-	bool is_set_up = runner->project != -1;
 
-	if (!is_set_up && message->type == MSG_runner_setup)
-		runner_setup(runner, message);
-	else if (is_set_up && message->type == MSG_run)
-		call_start(runner, message);
-	else if (message->type == MSG_cancel)
-		call_cancel(runner);
-	else if (runner->proxy == NULL ||
-	    !proxy_message(runner->proxy, message))
-		fatal("%s from agentd-tool is out of order",
+	if (runner->proxy == NULL || !proxy_message(runner->proxy, message))
+		fatal("agentd-tool sent %s: no stream expects it",
 		    imsg_name(message->type));
+}
+
+/* clang-format off */
+static const struct handler handlers[MSG_COUNT] = {
+	[MSG_runner_setup] = { on_setup, IN(PHASE_STARTING), ONCE },
+	[MSG_run] = { on_run, IN(PHASE_IDLE) | IN(PHASE_READING), MANY },
+	[MSG_cancel] = { on_cancel, ANY_PHASE, MANY },
+	[MSG_stream_ready] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
+	[MSG_stream_data] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
+	[MSG_stream_credit] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
+	[MSG_stream_close] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
+};
+/* clang-format on */
+
+static enum phase
+runner_phase(const struct runner *runner)
+{
+	const struct tool_spec *running = calls_running(runner);
+
+	if (runner->project == -1)
+		return PHASE_STARTING;
+	if (running == NULL)
+		return PHASE_IDLE;
+	return running->class == CLASS_READ ? PHASE_READING : PHASE_RUNNING;
+}
+
+/* The one message that may come ONCE ends its own phase, so none is counted. */
+static void
+runner_handle(void *runner, const struct imsg *message)
+{
+	const struct handler *row = &handlers[message->type];
+
+	if ((row->phases & IN(runner_phase(runner))) == 0)
+		fatal("agentd-tool sent %s: out of order",
+		    imsg_name(message->type));
+	row->run(runner, message);
 }
 
 int
@@ -130,19 +181,12 @@ main(int argc, char **argv)
 
 	if (strcmp(program_invocation_short_name, "agentd-job") == 0)
 		return jobctl_main(argc, argv);
-	/* It kills by what it sees in /proc, which must be the sandbox alone.
-	 */
+	/* It kills processes that it finds in /proc: never the host's. */
 	if (getpid() != 1)
 		fatal("runs only as PID 1 of agentd's sandbox");
 	closefrom(STDERR_FILENO + 1);
 	runner.loop = loop_open(runner_handle, &runner);
-	runner.jobs = (struct jobs){
-		.loop = runner.loop, .answer = call_answer, .context = &runner
-	};
-	runner.worker = (struct worker){
-		.loop = runner.loop, .answer = call_answer, .context = &runner
-	};
-	jobs_init(&runner.jobs);
+	calls_init(&runner);
 	runner_watch_children(&runner);
 	loop_run(runner.loop);
 }

@@ -22,8 +22,7 @@ struct matcher {
 	pcre2_code *pattern;
 	pcre2_code *finders[NEEDLES_MAX];
 	size_t count;
-	/* The finders know nothing of Unicode or CRLF: other lines are all
-	 * tried. */
+	/* The finders see only ASCII and LF: try every line that has more. */
 	bool plain_only;
 };
 

@@ -12,8 +12,7 @@ struct proxy;
  */
 struct proxy *proxy_start(
     struct loop *, struct str config, struct buf *environment);
-/* Handle a stream_ message.  False if it is another, or out of order.
- */
+/* Handle a stream_ message.  False if no stream expects it. */
 bool proxy_message(struct proxy *, const struct imsg *);
 
 #endif

@@ -1,6 +1,5 @@
 /* read_file: numbered lines, in bounded memory and time. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -24,7 +23,8 @@ struct reader {
 	uint64_t length;     /* of that line so far */
 	struct buf line;     /* its start, if it is wanted */
 	bool saw_crlf;
-	struct capture capture;
+	struct buf *out;
+	size_t room; /* left in the result */
 };
 
 static bool
@@ -33,29 +33,47 @@ reader_wants(const struct reader *reader)
 	return reader->number >= reader->first && reader->number < reader->end;
 }
 
+/* Append the line with its number, or at most its first max bytes. */
 static void
-reader_show(struct reader *reader, bool ended)
+reader_add_line(struct reader *reader, size_t max, bool ended)
 {
-	struct str line = excerpt_head(buf_str(&reader->line), SHOWN_LINE_MAX);
-	char text[64], *digit = text + sizeof(text);
+	struct str line = excerpt_head(buf_str(&reader->line), max);
+	char text[32], *digit = text + sizeof(text);
+	bool cut = line.len < reader->length;
 
 	*--digit = '\t';
 	for (uint64_t n = reader->number; n > 0; n /= 10)
 		*--digit = (char)('0' + n % 10);
-	capture_add(&reader->capture,
-	    (struct str){ digit, (size_t)(text + sizeof(text) - digit) });
-	if (line.len < reader->length) {
-		capture_add(&reader->capture, line);
-		snprintf(text, sizeof(text),
-		    " [%" PRIu64 " more bytes in this line]",
-		    reader->length - line.len);
-		line = str_from(text);
-	} else if (ended && str_ends(line, "\r")) {
+	buf_add(reader->out, digit, (size_t)(text + sizeof(text) - digit));
+	if (!cut && ended && str_ends(line, "\r")) {
 		reader->saw_crlf = true;
 		line.len--;
 	}
-	capture_add(&reader->capture, line);
-	capture_add(&reader->capture, STR("\n"));
+	buf_add_str(reader->out, line);
+	if (cut)
+		buf_printf(reader->out,
+		    " [%" PRIu64 " more bytes in this line]",
+		    reader->length - line.len);
+	buf_add_byte(reader->out, '\n');
+}
+
+/* The first line that does not fit is where the next call should start. */
+static void
+reader_show(struct reader *reader, bool ended)
+{
+	size_t start = reader->out->len;
+
+	reader_add_line(reader, SHOWN_LINE_MAX, ended);
+	if (reply_fits(&reader->room,
+		str_slice(buf_str(reader->out), start, reader->out->len)))
+		return;
+	buf_truncate(reader->out, start);
+	reader->end = reader->number;
+	/* Every call shows a line.  Half fits even if each byte is escaped. */
+	if (reader->number == reader->first) {
+		reader_add_line(reader, SHOWN_LINE_MAX / 2, ended);
+		reader->end++;
+	}
 }
 
 static void
@@ -87,7 +105,7 @@ reader_feed(struct reader *reader, struct str bytes)
 	}
 }
 
-/* Judge the file by its first bytes, and step over a byte order mark. */
+/* Refuse a binary or UTF-16 file, and step over a byte order mark. */
 static bool
 reader_begin(
     struct str *bytes, struct str path, off_t size, struct reply *reply)
@@ -123,8 +141,11 @@ reader_scan(struct reader *reader, int fd, struct str path, off_t size,
 		reader_feed(reader, bytes);
 		scanned += (size_t)n;
 	}
-	if (n == -1)
+	if (n == -1) {
+		reply_free(reply);
 		beneath_explain(reply, path);
+		return false;
+	}
 	if (reader->length > 0)
 		reader_end_line(reader, false);
 	return n == 0;
@@ -134,11 +155,8 @@ static void
 reader_reply(const struct reader *reader, bool whole, struct reply *reply)
 {
 	uint64_t lines = reader->number - 1;
-	char advice[64];
+	uint64_t shown = edit_count_lines(buf_str(reader->out));
 
-	snprintf(advice, sizeof(advice), "read them with offset=%" PRIu64,
-	    reader->first + capture_head_lines(&reader->capture));
-	capture_reply(&reader->capture, reply, advice);
 	if (!whole && reader->number < reader->end)
 		reply_remark(reply,
 		    "only the first %zu MiB are read; use run_bash for the rest",
@@ -160,12 +178,17 @@ reader_reply(const struct reader *reader, bool whole, struct reply *reply)
 		    reader->first, lines);
 	if (reader->saw_crlf)
 		reply_remark(reply, "lines end in CRLF, which edit_file keeps");
+	if (reply->outcome == OUTCOME_DONE)
+		reply_summarise(
+		    reply, "%" PRIu64 " line%s", shown, shown == 1 ? "" : "s");
 }
 
 void
 files_read(struct reply *reply, const struct request *request)
 {
-	struct reader reader = { .number = 1 };
+	struct reader reader = {
+		.number = 1, .out = &reply->content, .room = CAPTURE_MAX
+	};
 	struct stat status;
 	bool whole;
 	int fd;
@@ -183,7 +206,6 @@ files_read(struct reply *reply, const struct request *request)
 		reader_reply(&reader, whole, reply);
 	close(fd);
 	buf_free(&reader.line);
-	capture_free(&reader.capture);
 }
 
 /* Only a hint, so it does not matter that this lookup may follow a link. */

@@ -1,25 +1,37 @@
-/* The runner's state, and the one call that it is working on. */
+/* The runner's state, and the calls that it is working on. */
 #ifndef TOOL_RUNNER_RUNNER_H
 #define TOOL_RUNNER_RUNNER_H
 
+#include "lib/tools/tools.h"
 #include "tool-proc/runner/jobs.h"
 #include "tool-proc/runner/worker.h"
+
+/* A run that has not been answered yet. */
+struct call {
+	struct runner *runner;
+	const struct tool_spec *tool; /* NULL if the slot is free */
+	uint64_t id;
+	struct worker worker;
+};
 
 struct runner {
 	struct loop *loop;
 	const char *program; /* argv[0] */
 	int project;         /* -1 until set-up */
+	struct buf project_path;
 	struct proxy *proxy;
 	struct watch children;
 	struct jobs jobs;
-	struct worker worker;
-	bool busy;
-	uint64_t call_id;
+	/* Only reads run together, so a command is always the first. */
+	struct call calls[CALLS_AHEAD_MAX];
 };
 
-void call_start(struct runner *, const struct imsg *run);
-void call_cancel(struct runner *);
-/* Send the result, and free it.  context is the runner. */
-void call_answer(void *context, struct reply *);
+/* Tie the calls and the jobs to the loop. */
+void calls_init(struct runner *);
+/* The tool of one of the calls under way, or NULL if there is none. */
+const struct tool_spec *calls_running(const struct runner *);
+void calls_start(struct runner *, const struct imsg *run);
+/* The call with this id, if it is under way; or with 0, all. */
+void calls_cancel(struct runner *, uint64_t id);
 
 #endif

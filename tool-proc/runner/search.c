@@ -6,18 +6,21 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "lib/base/fields.h"
 #include "lib/path/pathfilter.h"
 #include "lib/text/wild.h"
+#include "lib/tools/tools.h"
 #include "tool-proc/runner/files.h"
 #include "tool-proc/runner/grep.h"
 #include "tool-proc/runner/walk.h"
 
 #define NO_MATCHES "No matches."
 #define THREADS_MAX 8
-#define AHEAD_MAX 1024   /* batches begun but not yet in the result */
-#define SLOW_FILES_MAX 8 /* the search stops after this many */
+#define AHEAD_MAX 1024            /* batches begun but not yet in the result */
+#define BYTES_AHEAD_MAX (4 * MIB) /* of entries in those batches */
+#define SLOW_FILES_MAX 8          /* the search stops after this many */
 
 enum skip {
 	SKIP_IGNORED,
@@ -44,7 +47,7 @@ static const struct {
 struct findings {
 	bool ready;
 	bool named; /* some file's name was wanted */
-	struct buf lines;
+	struct grep_found found;
 	size_t skipped[SKIP_COUNT];
 };
 
@@ -53,6 +56,9 @@ struct search {
 	struct pathfilter *filter;
 	struct wild *names;      /* or NULL for all */
 	struct matcher *matcher; /* NULL for glob_files */
+	struct grep_options options;
+	struct str project; /* its absolute path */
+	bool outside;       /* the walk's paths start from "/" */
 	size_t base;
 
 	pthread_mutex_t lock; /* for all that follows */
@@ -61,7 +67,9 @@ struct search {
 	struct findings ahead[AHEAD_MAX];
 	size_t begun, ended; /* batches */
 	size_t bytes_ahead;
-	struct capture capture;
+	struct capture capture; /* the entries that are shown */
+	size_t room;            /* left for more of them */
+	size_t shown, count, files;
 	size_t skipped[SKIP_COUNT];
 	bool named;
 	bool stopped;
@@ -76,11 +84,31 @@ search_wants(const struct search *search, struct str path)
 	    (search->base > 0 && wild_test(search->names, path));
 }
 
+/*
+ * The path as a result shows it: relative in the project, even if the walk came
+ * into it from a folder above, and otherwise absolute.
+ */
+static struct str
+search_shown_path(const struct search *search, struct str slashed)
+{
+	size_t length = search->project.len;
+
+	if (!search->outside)
+		return str_slice(slashed, 1, slashed.len);
+	if (slashed.len > length && slashed.ptr[length] == '/' &&
+	    str_equal(str_slice(slashed, 0, length), search->project))
+		return str_slice(slashed, length + 1, slashed.len);
+	return slashed;
+}
+
+/* slashed is the file's path in the walk, after a slash. */
 static void
 search_file(const struct search *search, struct grep *grep,
     const struct walk_folder *folder, const struct walk_entry *entry,
-    struct str path, struct findings *findings)
+    struct str slashed, struct findings *findings)
 {
+	struct str path = str_slice(slashed, 1, slashed.len);
+	struct str shown = search_shown_path(search, slashed);
 	enum grep_result result;
 
 	if (!search_wants(search, path))
@@ -88,15 +116,15 @@ search_file(const struct search *search, struct grep *grep,
 	findings->named = true;
 	if (ignore_entry(folder->ignore, path, false)) {
 		findings->skipped[SKIP_IGNORED]++;
-	} else if (pathfilter_decide(search->filter, path, false) !=
-	    VERDICT_PERMIT) {
+	} else if (pathfilter_decide(search->filter,
+		       str_slice(shown, str_starts(shown, "/"), shown.len),
+		       false) != VERDICT_PERMIT) {
 		findings->skipped[SKIP_BY_RULE]++;
 	} else if (search->matcher == NULL) {
-		buf_add_str(&findings->lines, path);
-		buf_add_byte(&findings->lines, '\n');
+		grep_add_name(&findings->found, shown);
 	} else if (entry->type == DT_REG) {
 		result = grep_file(
-		    grep, folder->fd, entry->name, path, &findings->lines);
+		    grep, folder->fd, entry->name, shown, &findings->found);
 		findings->skipped[SKIP_BINARY] += result == GREP_BINARY;
 		findings->skipped[SKIP_UNREADABLE] += result == GREP_UNREADABLE;
 		findings->skipped[SKIP_TOO_SLOW] += result == GREP_TOO_SLOW;
@@ -110,14 +138,43 @@ search_batch(const struct search *search, struct grep *grep,
 	const struct walk_folder *folder = batch->folder;
 	struct buf path = { 0 };
 
+	buf_add_byte(&path, '/');
 	buf_add_str(&path, buf_str(&folder->path));
 	for (size_t i = batch->first; i < batch->end; i++) {
-		buf_truncate(&path, folder->path.len);
+		buf_truncate(&path, 1 + folder->path.len);
 		buf_add_text(&path, folder->entries[i].name);
 		search_file(search, grep, folder, &folder->entries[i],
 		    buf_str(&path), findings);
 	}
 	buf_free(&path);
+}
+
+/* Locked: show whole entries, up to the limit or the first that has no room. */
+static void
+search_add(struct search *search, const struct findings *findings)
+{
+	struct str entries = buf_str(&findings->found.entries), entry;
+	bool showing = search->shown == search->count;
+
+	entries = str_slice(entries, 1, entries.len);
+	while (showing && search->shown < search->options.limit &&
+	    str_split(&entries, '\0', &entry)) {
+		if (search->shown == 0 && str_starts(entry, GREP_SEPARATOR))
+			entry =
+			    str_slice(entry, strlen(GREP_SEPARATOR), entry.len);
+		showing = reply_fits(&search->room, entry);
+		if (showing || search->shown == 0) {
+			capture_add(&search->capture, entry);
+			search->shown++;
+		}
+		if (!showing)
+			search->room = 0;
+	}
+	search->count += findings->found.count;
+	search->files += findings->found.files;
+	search->named |= findings->named;
+	for (size_t i = 0; i < SKIP_COUNT; i++)
+		search->skipped[i] += findings->skipped[i];
 }
 
 /* Locked: move into the result each batch whose turn has come. */
@@ -127,16 +184,12 @@ search_collect(struct search *search)
 	struct findings *next;
 
 	while ((next = &search->ahead[search->ended % AHEAD_MAX])->ready) {
-		if (!search->stopped) {
-			capture_add(&search->capture, buf_str(&next->lines));
-			search->named |= next->named;
-			for (size_t i = 0; i < SKIP_COUNT; i++)
-				search->skipped[i] += next->skipped[i];
-		}
-		search->stopped = search->capture.size > GREP_OUTPUT_MAX ||
+		if (!search->stopped)
+			search_add(search, next);
+		search->stopped = search->count > GREP_COUNT_MAX ||
 		    search->skipped[SKIP_TOO_SLOW] >= SLOW_FILES_MAX;
-		search->bytes_ahead -= next->lines.len;
-		buf_free(&next->lines);
+		search->bytes_ahead -= next->found.entries.len;
+		buf_free(&next->found.entries);
 		next->ready = false;
 		search->ended++;
 		pthread_cond_broadcast(&search->progress);
@@ -148,7 +201,7 @@ static bool
 search_take(struct search *search, struct walk_batch *batch, size_t *number)
 {
 	while (search->begun - search->ended == AHEAD_MAX ||
-	    search->bytes_ahead > GREP_OUTPUT_MAX)
+	    search->bytes_ahead > BYTES_AHEAD_MAX)
 		pthread_cond_wait(&search->progress, &search->lock);
 	if (search->stopped || !walk_next(&search->walk, batch))
 		return false;
@@ -160,7 +213,7 @@ static void *
 search_thread(void *context)
 {
 	struct search *search = context;
-	struct grep grep = { 0 };
+	struct grep grep = { .options = search->options };
 	struct walk_batch batch;
 	size_t number;
 
@@ -175,7 +228,7 @@ search_thread(void *context)
 		walk_release(batch.folder);
 		pthread_mutex_lock(&search->lock);
 		search->ahead[number % AHEAD_MAX] = findings;
-		search->bytes_ahead += findings.lines.len;
+		search->bytes_ahead += findings.found.entries.len;
 		search_collect(search);
 	}
 	pthread_mutex_unlock(&search->lock);
@@ -206,14 +259,38 @@ search_run(struct search *search)
 }
 
 static void
+search_summarise(const struct search *search, struct reply *reply)
+{
+	const char *least = search->stopped ? "at least " : "";
+	const char *files = search->files == 1 ? "file" : "files";
+
+	if (search->count == 0)
+		reply_summarise(reply, "no match");
+	else if (search->matcher == NULL || search->options.files_only)
+		reply_summarise(reply, "%s%zu %s", least, search->files, files);
+	else
+		reply_summarise(reply, "%s%zu %s in %zu %s", least,
+		    search->count, search->count == 1 ? "match" : "matches",
+		    search->files, files);
+}
+
+static void
 search_reply(struct search *search, struct reply *reply)
 {
-	bool found = search->capture.size > 0;
+	bool found = search->count > 0;
 
-	capture_reply(&search->capture, reply,
-	    "narrow the pattern or the path to see them");
+	capture_reply(&search->capture, reply, "ask for less context");
+	search_summarise(search, reply);
 	if (!found)
 		buf_add_text(&reply->content, NO_MATCHES);
+	if (search->shown < search->count)
+		reply_remark(reply,
+		    "the first %zu of %s; narrow the pattern or the path%s",
+		    search->shown, reply->summary,
+		    search->shown == search->options.limit &&
+			    search->shown < TOOL_MATCHES_MAX ?
+			", or raise limit" :
+			"");
 	if (search->matcher != NULL && search->names != NULL && !search->named)
 		reply_remark(reply,
 		    "no file's name matches \"include\", which is one glob, like *.{c,h}");
@@ -233,13 +310,17 @@ search_reply(struct search *search, struct reply *reply)
 }
 
 static void
-search_project(struct reply *reply, const struct request *request,
-    struct str names, struct matcher *matcher)
+search_files(struct reply *reply, const struct request *request,
+    struct str names, struct matcher *matcher, struct grep_options options)
 {
 	struct search *search = xcalloc(1, sizeof(*search));
 	const char *error;
 
 	search->matcher = matcher;
+	search->options = options;
+	search->project = request->project_path;
+	search->outside = str_starts(request->path, "/");
+	search->room = CAPTURE_MAX;
 	if ((search->filter = pathfilter_load(request->read_filter)) == NULL) {
 		reply_fail(reply, "the read rules did not come with the call");
 	} else if (names.len > 0 &&
@@ -261,8 +342,9 @@ search_project(struct reply *reply, const struct request *request,
 void
 files_glob(struct reply *reply, const struct request *request)
 {
-	search_project(
-	    reply, request, fields_string(request->arguments, "pattern"), NULL);
+	search_files(reply, request,
+	    fields_string(request->arguments, "pattern"), NULL,
+	    (struct grep_options){ .limit = SIZE_MAX });
 }
 
 /* Habits from other tools that find nothing here. */
@@ -279,15 +361,27 @@ grep_advise(struct reply *reply, struct str pattern)
 void
 files_grep(struct reply *reply, const struct request *request)
 {
-	struct str pattern = fields_string(request->arguments, "pattern");
-	struct matcher *matcher = matcher_compile(pattern, &reply->content);
+	struct str arguments = request->arguments;
+	struct grep_options options = {
+		.context = (size_t)fields_integer(arguments, "context", 0),
+		.limit = (size_t)fields_integer(
+		    arguments, "limit", TOOL_MATCHES_DEFAULT),
+		.files_only = fields_bool(arguments, "files_only"),
+	};
+	struct buf pattern = { 0 };
+	struct matcher *matcher;
 
+	if (fields_bool(arguments, "ignore_case"))
+		buf_add_text(&pattern, "(?i)");
+	buf_add_str(&pattern, fields_string(arguments, "pattern"));
+	matcher = matcher_compile(buf_str(&pattern), &reply->content);
 	if (matcher == NULL)
 		reply->outcome = OUTCOME_FAILED;
 	else
-		search_project(reply, request,
-		    fields_string(request->arguments, "include"), matcher);
+		search_files(reply, request,
+		    fields_string(arguments, "include"), matcher, options);
 	if (str_starts(buf_str(&reply->content), NO_MATCHES))
-		grep_advise(reply, pattern);
+		grep_advise(reply, buf_str(&pattern));
 	matcher_free(matcher);
+	buf_free(&pattern);
 }

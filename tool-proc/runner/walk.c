@@ -1,4 +1,4 @@
-/* Going through the project's files in a fixed order. */
+/* Going through a folder's files in a fixed order. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -61,7 +61,7 @@ folder_read_ignore_file(struct walk_folder *folder, const char *name)
 		    buf_str(&text));
 		ignore_release(outer);
 	}
-	buf_free(&unused.content);
+	reply_free(&unused);
 	buf_free(&text);
 }
 
@@ -200,9 +200,9 @@ walk_next(struct walk *walk, struct walk_batch *batch)
 	return false;
 }
 
-/* The folder that holds path, under the ignore files from the project down. */
+/* The folder that holds path, under the ignore files from the top down. */
 static struct walk_folder *
-walk_parent(int project, struct str path, struct reply *reply)
+walk_parent(int top, struct str path, struct reply *reply)
 {
 	struct walk_folder *folder = NULL, *outer;
 	int fd;
@@ -213,7 +213,7 @@ walk_parent(int project, struct str path, struct reply *reply)
 		outer = folder;
 		folder = NULL;
 		fd = beneath_open(
-		    project, str_slice(path, 0, end), FOLDER_FLAGS, reply);
+		    top, str_slice(path, 0, end), O_PATH | O_DIRECTORY, reply);
 		if (fd != -1)
 			folder = folder_new(fd, str_slice(path, 0, end),
 			    outer != NULL ? outer->ignore : NULL);
@@ -230,7 +230,7 @@ walk_parent(int project, struct str path, struct reply *reply)
 bool
 walk_open(struct walk *walk, int project, struct str path, struct reply *reply)
 {
-	int fd = beneath_open(project, path, O_RDONLY, reply);
+	int fd = beneath_open(project, path, O_RDONLY, reply), root;
 	struct walk_folder *parent, *start;
 	struct stat status;
 	char *name;
@@ -238,7 +238,14 @@ walk_open(struct walk *walk, int project, struct str path, struct reply *reply)
 	*walk = (struct walk){ 0 };
 	if (fd == -1)
 		return false;
-	parent = walk_parent(project, path, reply);
+	if (!str_starts(path, "/")) {
+		parent = walk_parent(project, path, reply);
+	} else {
+		path = str_slice(path, 1, path.len);
+		root = open("/", O_PATH | O_CLOEXEC);
+		parent = walk_parent(root, path, reply);
+		close(root);
+	}
 	if (fstat(fd, &status) == -1)
 		beneath_explain(reply, path);
 	if (reply->outcome == OUTCOME_DONE && S_ISDIR(status.st_mode)) {

@@ -1,5 +1,5 @@
 /*
- * Going through the project's files, for grep and glob_files: in each folder
+ * Going through a folder's files, for grep and glob_files: in each folder
  * its files by name, then its folders by name.  No link is followed, and .git
  * and what git ignores are left out.
  */
@@ -22,15 +22,15 @@ struct walk_entry {
 struct walk_folder {
 	atomic_size_t holds;
 	int fd;
-	struct buf
-	    path; /* from the project, with a slash at its end; or empty */
+	/* From the project or from "/", with a slash at its end; or empty. */
+	struct buf path;
 	struct ignore *ignore;
 	struct buf names;
 	struct walk_entry *entries; /* files first */
 	size_t count, files;
 };
 
-/* Some files of one folder, not yet judged by folder->ignore. */
+/* Some files of one folder, not yet filtered by folder->ignore. */
 struct walk_batch {
 	struct walk_folder *folder;
 	size_t first, end;
@@ -42,8 +42,7 @@ struct walk {
 		size_t next;
 	} stack[WALK_DEPTH_MAX];
 	size_t depth;
-	size_t
-	    base; /* how much of every path is the folder that it starts from */
+	size_t base; /* the length of the starting folder's path */
 	size_t ignored, unreadable; /* folders passed over */
 };
 

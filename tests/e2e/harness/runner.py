@@ -10,7 +10,9 @@ from . import wire
 from .wire import counted
 from .workspace import BUILD
 
-TOOLS = ["read_file", "glob_files", "grep", "write_file", "edit_file", "run_bash"]
+TOOLS = ["read_file", "glob_files", "grep", "write_file", "edit_file", "run_bash", "webfetch",
+         "todo_append", "todo_update", "todo_list", "read_scratchpad", "write_scratchpad",
+         "ask_question", "apply_patch"]
 DONE, FAILED, CANCELLED = range(3)
 PATIENCE = 60
 NOBODY = 65534
@@ -23,13 +25,17 @@ def fields(arguments):
         if isinstance(value, int):
             kind = b"\1" if isinstance(value, bool) else b"\2"
             out += kind + counted(name) + struct.pack("<q", value)
+        elif isinstance(value, list):
+            out += b"\5" + counted(name) + counted(b"".join(fields({"": item}) for item in value))
+        elif isinstance(value, dict):
+            out += b"\6" + counted(name) + counted(fields(value))
         else:
             out += b"\4" + counted(name) + counted(value)
     return out
 
 
 class Runner:
-    def __init__(self, project, mounts=(), memory=0, processes=0, user=None):
+    def __init__(self, project, mounts=(), memory=0, processes=0, user=None, set_up=True):
         self.project = Path(project)
         self.tails = []
         self.calls = 0
@@ -46,6 +52,10 @@ class Runner:
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, pass_fds=[program],
             user=user, group=user, cwd="/")
         os.close(program)
+        if set_up:
+            self.set_up(memory, processes)
+
+    def set_up(self, memory=0, processes=0):
         self.send("runner_setup", version=1, memory=memory, processes=processes,
                   project="/project", environment="PATH=/usr/bin\0HOME=/tmp\0")
         self.hello = self.receive()
@@ -74,10 +84,11 @@ class Runner:
         self.send("run", id=self.calls, tool=TOOLS.index(tool), arguments=fields(arguments),
                   read_filter=permit_all, expect=expect)
 
-    def result(self):
+    def result(self, id=None):
+        """The next result, which must be that of the latest call unless another is named."""
         while (message := self.receive()).type == "show_tail":
             self.tails.append(message.line)
-        assert (message.type, message.id) == ("run_result", self.calls)
+        assert (message.type, message.id) == ("run_result", id or self.calls)
         assert len(message.content) <= 31 * 1024
         message.text = message.content.decode(errors="replace")
         return message
