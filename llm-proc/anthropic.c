@@ -15,17 +15,18 @@ enum block_kind {
 	BLOCK_CALL
 };
 
+/* Only the old version takes temperature and top_p. */
 static void
-anthropic_headers(struct buf *out, const struct wire *wire, struct str key)
+anthropic_headers(struct buf *out, const struct wire *wire)
 {
 	const char *version = wire->conf->api_version;
 
 	if (version == NULL)
-		version = wire->quirks & QUIRK_OLD_VERSION ? VERSION_OLD :
-							     VERSION_CURRENT;
+		version = (wire->quirks & QUIRK_OLD_VERSION) ||
+			wire_has_sampling(wire) ?
+		    VERSION_OLD :
+		    VERSION_CURRENT;
 	buf_printf(out, "anthropic-version: %s\n", version);
-	if (key.len > 0)
-		buf_printf(out, "x-api-key: %.*s\n", STR_ARG(key));
 }
 
 static void
@@ -36,11 +37,18 @@ ask_for_caching(struct wire *wire)
 }
 
 static void
+add_tool(struct wire *wire, const struct tool_spec *tool)
+{
+	wire_tool(wire, "{", tool, "input_schema");
+	wire_text(wire, "}");
+}
+
+static void
 anthropic_open(struct wire *wire)
 {
 	wire_string(wire, "{\"model\":", str_from(wire->conf->model));
-	wire_tools(wire, "{", "input_schema", "}");
-	/* A mark of its own keeps this much cached across a compaction. */
+	wire_tools(wire, add_tool);
+	/* This cache mark keeps the tools and prompt across a compaction. */
 	wire_string(
 	    wire, ",\"system\":[{\"type\":\"text\",\"text\":", wire->system);
 	ask_for_caching(wire);
@@ -70,10 +78,11 @@ anthropic_add_user(struct wire *wire, struct str content)
 
 static void
 anthropic_add_result(
-    struct wire *wire, struct str id, bool is_error, struct str content)
+    struct wire *wire, struct str call, bool is_error, struct str content)
 {
 	open_user_block(wire);
-	wire_id(wire, "{\"type\":\"tool_result\",\"tool_use_id\":", id);
+	wire_id(wire, "{\"type\":\"tool_result\",\"tool_use_id\":",
+	    fields_string(call, "id"));
 	wire_string(wire, ",\"content\":", content);
 	wire_text(wire, is_error ? ",\"is_error\":true}]}" : "}]}");
 }
@@ -111,51 +120,69 @@ anthropic_add_reply(struct wire *wire, struct str record, struct str native)
 	wire_text(wire, "]}");
 }
 
+/*
+ * Newer models put what they say between calls into thinking blocks, which come
+ * empty unless a summary is asked for.
+ */
+static void
+ask_for_thinking(struct wire *wire)
+{
+	const char *effort = wire->conf->effort;
+	bool summarized = !(wire->quirks & QUIRK_NO_SUMMARY);
+
+	if (str_is(str_from(effort), "none")) {
+		wire_text(wire, ",\"thinking\":{\"type\":\"disabled\"}");
+		return;
+	}
+	/* Thinking rules out a temperature, so the user's own setting wins. */
+	if (effort == NULL && (!summarized || wire_has_sampling(wire)))
+		return;
+	wire_text(wire, ",\"thinking\":{\"type\":\"adaptive\"");
+	wire_text(wire, summarized ? ",\"display\":\"summarized\"}" : "}");
+	if (effort != NULL) {
+		wire_string(
+		    wire, ",\"output_config\":{\"effort\":", str_from(effort));
+		wire_text(wire, "}");
+	}
+}
+
 static void
 anthropic_close(struct wire *wire, uint64_t max_output)
 {
-	const char *effort = wire->conf->effort;
-
 	buf_printf(&wire->body, "],\"stream\":true,\"max_tokens\":%" PRIu64,
 	    max_output > 0 ? max_output : MAX_OUTPUT_DEFAULT);
 	ask_for_caching(wire);
-	if (str_is(str_from(effort), "none")) {
-		wire_text(wire, ",\"thinking\":{\"type\":\"disabled\"}");
-	} else if (effort != NULL) {
-		wire_string(wire,
-		    ",\"thinking\":{\"type\":\"adaptive\"},\"output_config\":{\"effort\":",
-		    str_from(effort));
-		wire_text(wire, "}");
-	}
+	ask_for_thinking(wire);
+	wire_sampling(wire);
 	wire_text(wire, "}");
 }
 
 /* Counts are cumulative, and a later event may leave some out. */
 static void
-read_usage(struct reply *reply, json_object *counts)
+read_usage(struct usage *usage, json_object *counts)
 {
-	struct usage *usage = &reply->usage;
-	uint64_t fresh = usage->input - usage->cached - reply->cache_written;
+	uint64_t fresh = usage->input - usage->cached - usage->cache_written;
 	const struct {
 		const char *name;
 		uint64_t *count;
 	} table[] = {
 		{ "input_tokens", &fresh },
 		{ "cache_read_input_tokens", &usage->cached },
-		{ "cache_creation_input_tokens", &reply->cache_written },
+		{ "cache_creation_input_tokens", &usage->cache_written },
 		{ "output_tokens", &usage->output },
 	};
 
 	for (size_t i = 0; i < NITEMS(table); i++)
 		if (value_count(counts, table[i].name) > 0)
 			*table[i].count = value_count(counts, table[i].name);
-	usage->input = fresh + usage->cached + reply->cache_written;
+	usage->input = fresh + usage->cached + usage->cache_written;
+	provider_read_cost(usage, counts);
 }
 
 static void
 on_message_start(struct reply *reply, json_object *event)
 {
-	read_usage(reply, value_at(event, "message.usage"));
+	read_usage(&reply->usage, value_at(event, "message.usage"));
 }
 
 /* A block's start and its deltas name their fragments alike. */
@@ -194,6 +221,7 @@ on_block_start(struct reply *reply, json_object *event)
 		part->kind = BLOCK_TEXT;
 	} else if (str_is(type, "thinking")) {
 		part->kind = BLOCK_THINKING;
+		reply_break_reasoning(reply);
 	} else if (str_is(type, "tool_use") &&
 	    (call = reply_add_call(reply, -1)) != NULL) {
 		part->kind = BLOCK_CALL;
@@ -225,21 +253,8 @@ on_block_delta(struct reply *reply, json_object *event)
 static void
 on_message_delta(struct reply *reply, json_object *event)
 {
-	struct str reason = value_string(event, "delta.stop_reason");
-
-	read_usage(reply, value_at(event, "usage"));
-	if (str_is(reason, "max_tokens") ||
-	    str_is(reason, "model_context_window_exceeded"))
-		reply->stop = STOP_LENGTH;
-	else if (str_is(reason, "refusal"))
-		reply->stop = STOP_FILTERED;
-	else if (str_is(reason, "pause_turn"))
-		reply->stop = STOP_PAUSED;
-	else if (str_is(reason, "schema_enforcement_failed"))
-		failure_set(&reply->failure, FAILURE_TRANSIENT,
-		    "the model could not keep to a tool's schema");
-	else if (reason.len > 0)
-		reply->stop = STOP_END;
+	read_usage(&reply->usage, value_at(event, "usage"));
+	provider_read_stop(reply, value_string(event, "delta.stop_reason"));
 }
 
 static void
@@ -293,8 +308,7 @@ anthropic_seal(struct reply *reply)
 		const struct reply_part *part = &reply->parts[i];
 		json_object *block;
 
-		/* The API may send a blank text block, yet refuses to take one.
-		 */
+		/* The API sends blank text blocks, but refuses to take them. */
 		if (part->kind == BLOCK_TEXT &&
 		    str_trim(buf_str(&part->text)).len == 0)
 			continue;
@@ -311,6 +325,8 @@ anthropic_seal(struct reply *reply)
 const struct provider provider_anthropic = {
 	.path = "/messages",
 	.signs_prefix = true,
+	.quirks = QUIRK_NO_CACHE_CONTROL | QUIRK_OLD_VERSION | QUIRK_NO_SUMMARY,
+	.key_header = "x-api-key",
 	.headers = anthropic_headers,
 	.open = anthropic_open,
 	.add_user = anthropic_add_user,

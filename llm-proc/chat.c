@@ -18,11 +18,18 @@ static const struct detail_type {
 };
 
 static void
+add_tool(struct wire *wire, const struct tool_spec *tool)
+{
+	wire_tool(
+	    wire, "{\"type\":\"function\",\"function\":{", tool, "parameters");
+	wire_text(wire, "}}");
+}
+
+static void
 chat_open(struct wire *wire)
 {
 	wire_string(wire, "{\"model\":", str_from(wire->conf->model));
-	wire_tools(
-	    wire, "{\"type\":\"function\",\"function\":{", "parameters", "}}");
+	wire_tools(wire, add_tool);
 	wire_string(wire,
 	    ",\"messages\":[{\"role\":\"system\",\"content\":", wire->system);
 	wire_text(wire, "}");
@@ -63,6 +70,21 @@ add_call(struct wire *wire, struct str call, bool is_first)
 	wire_text(wire, "}");
 }
 
+/* Mistral takes thinking back as it gave it: as a part of the content. */
+static void
+add_content_parts(struct wire *wire, struct str reasoning, struct str text)
+{
+	wire_string(wire,
+	    "[{\"type\":\"thinking\",\"thinking\":[{\"type\":\"text\",\"text\":",
+	    reasoning);
+	wire_text(wire, "}]}");
+	if (text.len > 0) {
+		wire_string(wire, ",{\"type\":\"text\",\"text\":", text);
+		wire_text(wire, "}");
+	}
+	wire_text(wire, "]");
+}
+
 static void
 chat_add_reply(struct wire *wire, struct str record, struct str native)
 {
@@ -72,8 +94,11 @@ chat_add_reply(struct wire *wire, struct str record, struct str native)
 	struct str reasoning = fields_string(record, "reasoning");
 	struct field call;
 
-	wire_string(wire,
-	    ",{\"role\":\"assistant\",\"content\":", wire_reply_text(record));
+	wire_text(wire, ",{\"role\":\"assistant\",\"content\":");
+	if (str_is(echo, "thinking"))
+		add_content_parts(wire, reasoning, wire_reply_text(record));
+	else
+		wire_string(wire, "", wire_reply_text(record));
 	if (str_is(echo, "reasoning_content"))
 		wire_string(wire, ",\"reasoning_content\":", reasoning);
 	else if (wire->quirks & QUIRK_REASONING_ALWAYS)
@@ -93,10 +118,11 @@ chat_add_reply(struct wire *wire, struct str record, struct str native)
 }
 
 static void
-chat_add_result(
-    struct wire *wire, struct str id, bool is_error UNUSED, struct str content)
+chat_add_result(struct wire *wire, struct str call, bool is_error UNUSED,
+    struct str content)
 {
-	wire_id(wire, ",{\"role\":\"tool\",\"tool_call_id\":", id);
+	wire_id(wire,
+	    ",{\"role\":\"tool\",\"tool_call_id\":", fields_string(call, "id"));
 	wire_string(wire, ",\"content\":", content);
 	wire_text(wire, "}");
 }
@@ -116,6 +142,7 @@ chat_close(struct wire *wire, uint64_t max_output)
 	if (wire->conf->effort != NULL)
 		wire_string(wire,
 		    ",\"reasoning_effort\":", str_from(wire->conf->effort));
+	wire_sampling(wire);
 	if (max_output > 0)
 		buf_printf(&wire->body, ",\"%s\":%" PRIu64,
 		    wire->quirks & QUIRK_MAX_COMPLETION_TOKENS ?
@@ -136,6 +163,8 @@ read_content(struct reply *reply, json_object *content)
 		reply_append(reply, &reply->text, value_string(part, "text"));
 		reply_append(
 		    reply, &reply->reasoning, value_string(part, "thinking"));
+		if (value_length(part, "thinking") > 0)
+			reply->echo = "thinking";
 		for (size_t j = 0; j < value_length(part, "thinking"); j++)
 			reply_append(reply, &reply->reasoning,
 			    value_string(
@@ -258,33 +287,47 @@ read_call(struct reply *reply, json_object *fragment)
 	}
 }
 
+static uint64_t
+either_count(json_object *counts, const char *path, const char *other_path)
+{
+	uint64_t count = value_count(counts, path);
+
+	return count > 0 ? count : value_count(counts, other_path);
+}
+
 static void
 read_usage(struct usage *usage, json_object *counts)
 {
-	if (value_count(counts, "prompt_tokens") == 0 &&
-	    value_count(counts, "completion_tokens") == 0)
+	uint64_t total = value_count(counts, "total_tokens");
+
+	provider_read_cost(usage, counts);
+	if (either_count(counts, "prompt_tokens", "completion_tokens") == 0)
 		return;
 	usage->input = value_count(counts, "prompt_tokens");
 	usage->output = value_count(counts, "completion_tokens");
-	usage->cached =
-	    value_count(counts, "prompt_tokens_details.cached_tokens");
-	if (usage->cached == 0)
-		usage->cached = value_count(counts, "prompt_cache_hit_tokens");
+	/* Gemini and xAI count thinking in the total only. */
+	if (usage->input > 0 && total > usage->input + usage->output)
+		usage->output = total - usage->input;
+	usage->cached = either_count(counts,
+	    "prompt_tokens_details.cached_tokens", "prompt_cache_hit_tokens");
+	usage->cache_written =
+	    either_count(counts, "prompt_tokens_details.cache_write_tokens",
+		"cache_creation_input_tokens");
 }
 
 static void
 read_finish(struct reply *reply, json_object *choice)
 {
 	struct str reason = value_string(choice, "finish_reason");
+	struct str native = value_string(choice, "native_finish_reason");
 
-	if (str_is(reason, "error") || value_at(choice, "error") != NULL)
+	/* OpenRouter puts one of its few reasons in place of Gemini's. */
+	if (str_starts(native, "MALFORMED_"))
+		provider_read_stop(reply, native);
+	else if (str_is(reason, "error") || value_at(choice, "error") != NULL)
 		failure_from_event(&reply->failure, choice);
-	else if (str_is(reason, "length") || str_is(reason, "model_length"))
-		reply->stop = STOP_LENGTH;
-	else if (str_is(reason, "content_filter"))
-		reply->stop = STOP_FILTERED;
-	else if (reason.len > 0 && reply->stop == STOP_NONE)
-		reply->stop = STOP_END;
+	else
+		provider_read_stop(reply, reason);
 }
 
 static void
@@ -327,7 +370,11 @@ chat_seal(struct reply *reply)
 
 const struct provider provider_chat = {
 	.path = "/chat/completions",
-	.headers = provider_bearer,
+	.quirks = QUIRK_NO_CACHE_KEY | QUIRK_NO_STREAM_OPTIONS |
+	    QUIRK_MAX_COMPLETION_TOKENS | QUIRK_REASONING_ALWAYS |
+	    QUIRK_SIGN_CALLS | QUIRK_ALTERNATE | QUIRK_SHORT_IDS |
+	    QUIRK_NO_CACHE_CONTROL,
+	.key_header = "Authorization",
 	.open = chat_open,
 	.add_user = chat_add_user,
 	.add_reply = chat_add_reply,

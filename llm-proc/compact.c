@@ -16,7 +16,7 @@ compact_begin(struct conversation *conv, const char *reason)
 		(weight < room ? weight : room) / KEEP_SHARE))
 		return false;
 	conv->turn.compacting = reason;
-	conv->turn.retries = 0;
+	conv->turn.retries = (struct retries){ 0 };
 	return true;
 }
 
@@ -57,5 +57,5 @@ compact_finish(struct conversation *conv, struct str summary)
 
 	conv->turn.compacting = NULL;
 	conv->turn.compacted = true;
-	conv->turn.retries = 0;
+	conv->turn.retries = (struct retries){ 0 };
 }

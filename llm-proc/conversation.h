@@ -5,13 +5,15 @@
 #include "imsg/child.h"
 #include "llm-proc/estimate.h"
 #include "llm-proc/exchange.h"
+#include "llm-proc/probe.h"
 #include "llm-proc/replay.h"
 #include "llm-proc/summary.h"
 
 #define OVERFLOWS_MAX 3 /* in a row; each is answered by compacting */
 
 /*
- * A prompt takes a conversation from IDLE to ASKING.  Once policy grants the
+ * A prompt takes a conversation from IDLE to ASKING, by way of PROBING if a
+ * local server has yet to be asked about its model.  Once policy grants the
  * request it is REQUESTING.  A reply with calls leads to CALLING, and a failure
  * that is worth a retry to WAITING; both lead back to ASKING.  An answer, a
  * final failure, a refusal or a cancel ends the turn, and it is IDLE again.
@@ -20,10 +22,18 @@ enum phase {
 	PHASE_KEYING,     /* the process waits for the API key */
 	PHASE_STARTING,   /* and then for the instructions */
 	PHASE_IDLE,       /* between turns */
+	PHASE_PROBING,    /* a local server, for its context size */
 	PHASE_ASKING,     /* policy, whether a request may be made */
 	PHASE_REQUESTING, /* the server is replying */
 	PHASE_WAITING,    /* for the time to retry */
 	PHASE_CALLING     /* policy has calls to answer */
+};
+
+/* Of one request. */
+struct retries {
+	unsigned count;
+	unsigned of_kind[FAILURE_COUNT];
+	int64_t waited_ms;
 };
 
 /* Zeroed by each prompt, and but for its kind by each usable reply. */
@@ -31,7 +41,9 @@ struct turn {
 	enum turn_kind kind;
 	bool cancelled;
 	unsigned nudges;
-	unsigned retries;
+	unsigned pauses;
+	bool wrote_call; /* as text, and was nudged for it */
+	struct retries retries;
 	unsigned overflows;
 	bool compacted;
 	/* While a summary is being sought: the reason, and what it replaces. */
@@ -55,6 +67,7 @@ struct conversation {
 	bool warned_of_cut;
 
 	bool settings_changed;  /* since request_configure() */
+	bool has_replied;       /* likewise */
 	unsigned proven_quirks; /* with which a request last succeeded */
 	struct wire wire;
 	struct wire summary_wire;
@@ -64,6 +77,7 @@ struct conversation {
 	struct hub *hub;
 	const struct conf *conf;
 	struct exchange *exchange;
+	struct probe *probe;
 	struct replay *replay; /* NULL unless the replies come from a log */
 };
 
@@ -93,6 +107,7 @@ void request_discard(struct conversation *);
 enum recovery {
 	RECOVER_NOW, /* with a changed request, or by compacting */
 	RECOVER_LATER,
+	RECOVER_OWN_SUMMARY, /* finish compacting without the model */
 	RECOVER_NOT
 };
 enum recovery recover(struct conversation *, int64_t *delay_ms);

@@ -1,8 +1,6 @@
 /* Carry one request over HTTP, within limits on silence, time and size. */
 #include <errno.h>
 #include <inttypes.h>
-#include <string.h>
-#include <unistd.h>
 
 #include <event2/event.h>
 
@@ -10,6 +8,7 @@
 #include "lib/base/secret.h"
 #include "lib/text/utf8.h"
 #include "llm-proc/exchange.h"
+#include "llm-proc/textcall.h"
 
 #define SHOW_MAX (32 * KIB)
 /* After the last event, the wait for the end that keeps a connection usable. */
@@ -25,9 +24,9 @@ show(struct exchange *exchange, const struct buf *all, size_t *shown,
 
 	/* Hold back what the next chunk may turn into the key. */
 	if (!is_whole)
-		fresh.len -= secret_overhang(fresh, exchange->key);
+		fresh.len -= secret_overhang(fresh, exchange->endpoint->key);
 	*shown += fresh.len;
-	secret_scrub(&clean, fresh, exchange->key);
+	secret_scrub(&clean, fresh, exchange->endpoint->key);
 	for (rest = buf_str(&clean); rest.len > 0;) {
 		struct str piece = utf8_head(rest, SHOW_MAX);
 
@@ -45,7 +44,9 @@ show_news(struct exchange *exchange, bool is_whole)
 	struct reply *reply = &exchange->reply;
 
 	show(exchange, &reply->reasoning, &exchange->shown_reasoning, is_whole);
-	show(exchange, &reply->text, &exchange->shown_text, is_whole);
+	/* Text that may turn out to be calls waits for the end. */
+	if (is_whole || !textcall_may_begin(buf_str(&reply->text)))
+		show(exchange, &reply->text, &exchange->shown_text, is_whole);
 	if (channel_queued(exchange->hub, PROC_AGENTD) > CHANNEL_HIGH_WATER)
 		channel_flush(exchange->hub, PROC_AGENTD);
 }
@@ -53,7 +54,7 @@ show_news(struct exchange *exchange, bool is_whole)
 static uint64_t
 silence_seconds(const struct exchange *exchange)
 {
-	uint64_t limit = conf_limit(exchange->conf, LIMIT_MODEL_TIME);
+	uint64_t limit = conf_limit(exchange->endpoint->conf, LIMIT_MODEL_TIME);
 
 	return limit > SILENCE_SECONDS_MAX ? SILENCE_SECONDS_MAX : limit;
 }
@@ -71,10 +72,7 @@ set_timer(struct exchange *exchange, uint64_t ms)
 static void
 hang_up(struct exchange *exchange)
 {
-	if (exchange->transfer != NULL)
-		http_cancel(exchange->transfer);
-	exchange->transfer = NULL;
-	exchange->is_dialing = false;
+	endpoint_cancel(exchange->endpoint);
 	evtimer_del(exchange->timer);
 }
 
@@ -84,9 +82,12 @@ finish(struct exchange *exchange)
 	struct reply *reply = &exchange->reply;
 
 	hang_up(exchange);
+	if (reply_is_whole(reply) &&
+	    (reply->stop == STOP_NONE || reply->stop == STOP_END))
+		textcall_convert(reply);
 	show_news(exchange, reply_is_whole(reply));
-	provider_finish(
-	    exchange->provider, reply, exchange->max_output, exchange->key);
+	provider_finish(exchange->provider, reply, exchange->max_output,
+	    exchange->endpoint->key);
 	if (exchange->retry_after_ms > 0)
 		reply->failure.delay_ms = exchange->retry_after_ms;
 	exchange->done(exchange->context);
@@ -107,10 +108,21 @@ on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *argument)
 static void
 on_need_socket(void *argument)
 {
-	struct exchange *exchange = argument;
+	endpoint_dial(((struct exchange *)argument)->endpoint);
+}
 
-	exchange->is_dialing = true;
-	SEND(exchange->hub, PROC_DIAL, dial_model, .id = ++exchange->dial_id);
+/* A server that has never answered is more likely absent than busy. */
+static void
+on_unreachable(void *argument, const struct imsg *message)
+{
+	struct exchange *exchange = argument;
+	bool is_there = exchange->has_connected ||
+	    message->dial_failed.error_number == ECONNRESET;
+
+	failure_set(&exchange->reply.failure,
+	    is_there ? FAILURE_TRANSIENT : FAILURE_NO_SERVER, "%.*s",
+	    STR_ARG(message->dial_failed.error));
+	finish(exchange);
 }
 
 static void
@@ -188,7 +200,7 @@ on_data(void *argument, struct str bytes)
 	if (!reply->ended &&
 	    (io_now_ms() - exchange->started_ms) / 1000 >=
 		seconds * EXCHANGE_TIME_FACTOR)
-		failure_set(&reply->failure, FAILURE_SILENCE,
+		failure_set(&reply->failure, FAILURE_TOO_SLOW,
 		    "the model's reply was not over after %" PRIu64 " s",
 		    seconds * EXCHANGE_TIME_FACTOR);
 	set_timer(exchange, reply->ended ? LINGER_MS : seconds * 1000);
@@ -221,8 +233,7 @@ fail_in_transport(struct exchange *exchange, const struct http_result *result)
 	    table[result->failure].what, result->error);
 }
 
-/* Status 200 and no event: an error in the wrong place, or some other server.
- */
+/* Status 200 and no event: the body is an error, or not from a model server. */
 static void
 fail_without_events(struct exchange *exchange)
 {
@@ -245,11 +256,12 @@ on_done(void *argument, const struct http_result *result)
 	struct exchange *exchange = argument;
 	struct str body = buf_str(&exchange->body);
 
-	exchange->transfer = NULL;
+	endpoint_done(exchange->endpoint);
 	exchange->has_connected |= exchange->status != 0;
 	if (exchange->status != 0 && exchange->status != 200) {
 		if (result->failure != HTTP_OK)
-			body.len -= secret_overhang(body, exchange->key);
+			body.len -=
+			    secret_overhang(body, exchange->endpoint->key);
 		failure_from_body(
 		    &exchange->reply.failure, exchange->status, body);
 	} else if (result->failure == HTTP_OK) {
@@ -263,23 +275,13 @@ on_done(void *argument, const struct http_result *result)
 }
 
 void
-exchange_init(
-    struct exchange *exchange, struct hub *hub, const struct conf *conf)
+exchange_init(struct exchange *exchange, struct endpoint *endpoint)
 {
-	*exchange = (struct exchange){ .hub = hub,
-		.conf = conf,
-		.http = http_new(hub->base),
-		.timer = evtimer_new(hub->base, on_timer, exchange) };
+	*exchange = (struct exchange){ .endpoint = endpoint,
+		.hub = endpoint->hub,
+		.timer = evtimer_new(endpoint->hub->base, on_timer, exchange) };
 	if (exchange->timer == NULL)
 		fatal("out of memory");
-	if (strncasecmp(conf->url, "https:", STR("https:").len) == 0)
-		http_trust(exchange->http, conf->ca_file);
-}
-
-bool
-exchange_sends_key(const struct exchange *exchange)
-{
-	return exchange->key.len > 0 && conf_may_send_key(exchange->conf);
 }
 
 void
@@ -313,22 +315,20 @@ exchange_start(struct exchange *exchange, const struct wire *wire,
 	exchange->context = context;
 	exchange->provider = wire->provider;
 	exchange->max_output = max_output;
-	buf_printf(&url, "%s%s", exchange->conf->url, wire->provider->path);
-	buf_add_text(&headers,
-	    "Content-Type: application/json\n"
-	    "Accept: text/event-stream\n"
-	    "User-Agent: agentd/" VERSION "\n");
-	wire->provider->headers(&headers, wire,
-	    exchange_sends_key(exchange) ? exchange->key : STR(""));
-	exchange->transfer = http_start(exchange->http,
-	    &(struct http_request){ .method = "POST",
-		.url = url.ptr,
+	buf_printf(
+	    &url, "%s%s", exchange->endpoint->conf->url, wire->provider->path);
+	buf_add_text(&headers, "Accept: text/event-stream\n");
+	if (wire->provider->headers != NULL)
+		wire->provider->headers(&headers, wire);
+	endpoint_start(exchange->endpoint,
+	    &(struct endpoint_request){ .url = url.ptr,
 		.headers = buf_str(&headers),
+		.key_header = wire->provider->key_header,
 		.body = buf_str(&wire->body),
-		.reuse = true },
-	    -1, &handlers, exchange);
+		.handlers = &handlers,
+		.unreachable = on_unreachable,
+		.context = exchange });
 	set_timer(exchange, silence_seconds(exchange) * 1000);
-	explicit_bzero(headers.ptr, headers.len);
 	buf_free(&headers);
 	buf_free(&url);
 }
@@ -338,7 +338,7 @@ exchange_play(struct exchange *exchange, struct str record)
 {
 	reply_from_record(&exchange->reply, record);
 	show_news(exchange, true);
-	reply_settle(&exchange->reply, exchange->key);
+	reply_settle(&exchange->reply, exchange->endpoint->key);
 }
 
 void
@@ -350,41 +350,5 @@ exchange_cancel(struct exchange *exchange)
 	buf_truncate(&reply->text, exchange->shown_text);
 	buf_truncate(&reply->reasoning, exchange->shown_reasoning);
 	reply->stop = STOP_CANCELLED;
-	reply_settle(reply, exchange->key);
-}
-
-/* An answer may be for a request that has since been given up. */
-static bool
-is_awaited(struct exchange *exchange, const struct imsg *message, uint64_t id)
-{
-	if (id == 0 || id > exchange->dial_id)
-		channel_violation(message, "nothing was dialed");
-	if (!exchange->is_dialing || id != exchange->dial_id)
-		return false;
-	exchange->is_dialing = false;
-	return true;
-}
-
-void
-exchange_socket(struct exchange *exchange, const struct imsg *message)
-{
-	if (is_awaited(exchange, message, message->socket.id))
-		http_give_socket(exchange->transfer, message->fd);
-	else
-		close(message->fd);
-}
-
-void
-exchange_dial_failed(struct exchange *exchange, const struct imsg *message)
-{
-	uint64_t error = message->dial_failed.error_number;
-
-	if (!is_awaited(exchange, message, message->dial_failed.id))
-		return;
-	/* A server that has never answered is more likely absent than busy. */
-	failure_set(&exchange->reply.failure,
-	    exchange->has_connected || error == ECONNRESET ? FAILURE_TRANSIENT :
-							     FAILURE_NO_SERVER,
-	    "%.*s", STR_ARG(message->dial_failed.error));
-	finish(exchange);
+	reply_settle(reply, exchange->endpoint->key);
 }

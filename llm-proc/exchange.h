@@ -2,8 +2,7 @@
 #ifndef LLM_EXCHANGE_H
 #define LLM_EXCHANGE_H
 
-#include "imsg/channel.h"
-#include "lib/net/http.h"
+#include "llm-proc/endpoint.h"
 #include "llm-proc/provider.h"
 #include "llm-proc/sse.h"
 
@@ -13,19 +12,14 @@
 
 struct exchange {
 	struct hub *hub;
-	const struct conf *conf;
-	struct http *http;
-	struct str key; /* empty if there is none */
+	struct endpoint *endpoint;
 	void (*done)(void *context);
 	void *context;
 
 	struct event *timer;
-	uint64_t dial_id;
-	bool is_dialing;
 	bool has_connected; /* at any time in the session */
 
 	/* The request under way, or the last. */
-	struct http_transfer *transfer;
 	const struct provider *provider;
 	uint64_t max_output;
 	uint64_t started_ms;
@@ -42,9 +36,7 @@ struct exchange {
 	size_t shown_reasoning;
 };
 
-/* Before confinement. */
-void exchange_init(struct exchange *, struct hub *, const struct conf *);
-bool exchange_sends_key(const struct exchange *);
+void exchange_init(struct exchange *, struct endpoint *);
 
 /* Forget the last reply. */
 void exchange_reset(struct exchange *);
@@ -55,9 +47,5 @@ void exchange_start(struct exchange *, const struct wire *, uint64_t max_output,
 void exchange_play(struct exchange *, struct str record);
 /* Without calling done: leave the text shown so far as a cancelled reply. */
 void exchange_cancel(struct exchange *);
-
-/* The dialer's answers. */
-void exchange_socket(struct exchange *, const struct imsg *);
-void exchange_dial_failed(struct exchange *, const struct imsg *);
 
 #endif

@@ -1,4 +1,5 @@
 /* Sort the many forms of a server's complaint into the few that we act on. */
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,9 +11,11 @@
 
 #define DELAY_SECONDS_MAX 1e7
 
-/* Where servers put their message, best first. */
+/* Where servers put their message and their code, best first. */
 static const char *const message_paths[] = { "error.message",
-	"response.error.message", "error", "message", "detail" };
+	"response.error.message", "error", "message", "detail", NULL };
+static const char *const code_paths[] = { "error.code", "response.error.code",
+	"code", "error.type", NULL };
 
 /* The first that appears in an error decides its kind. */
 static const struct sign {
@@ -20,19 +23,47 @@ static const struct sign {
 	const char *also; /* or NULL */
 	enum failure_kind kind;
 } signs[] = {
+	/* These may quote the model's output, which can hold any other sign. */
+	{ "tool_use_failed", NULL, FAILURE_BAD_CALL },
+	{ "output_parse_failed", NULL, FAILURE_BAD_CALL },
+	{ "parsing tool call", NULL, FAILURE_BAD_CALL },
+	{ "parse tool call", NULL, FAILURE_BAD_CALL },
+	{ "policy_violation", NULL, FAILURE_POLICY },
+	{ "bio_policy", NULL, FAILURE_POLICY },
+	{ "cyber_policy", NULL, FAILURE_POLICY },
+	{ "content management policy", NULL, FAILURE_POLICY },
+	{ "usage policy", "flagged", FAILURE_POLICY },
+	{ "moderation", "flagged", FAILURE_POLICY },
 	{ "insufficient_quota", NULL, FAILURE_QUOTA },
 	{ "_spend_limit_reached", NULL, FAILURE_QUOTA },
+	{ "usage_limit_reached", NULL, FAILURE_QUOTA },
 	{ "credit balance", NULL, FAILURE_QUOTA },
-	{ "rate_limit", NULL, FAILURE_TRANSIENT },
-	{ "context_length_exceeded", NULL, FAILURE_OVERFLOW },
+	{ "credit_balance", NULL, FAILURE_QUOTA },
+	{ "rate_limit", NULL, FAILURE_BUSY },
+	{ "rate limit", NULL, FAILURE_BUSY },
+	{ "throttl", NULL, FAILURE_BUSY },
+	{ "overloaded", NULL, FAILURE_BUSY },
+	{ "slow_down", NULL, FAILURE_BUSY },
+	{ "resource_exhausted", NULL, FAILURE_BUSY },
+	{ "context_length", "exceed", FAILURE_OVERFLOW },
+	{ "context length", NULL, FAILURE_OVERFLOW },
+	{ "context window", NULL, FAILURE_OVERFLOW },
+	{ "context size", NULL, FAILURE_OVERFLOW },
+	{ "context limit", NULL, FAILURE_OVERFLOW },
+	{ "prompt length", NULL, FAILURE_OVERFLOW },
+	{ "input length", NULL, FAILURE_OVERFLOW },
+	{ "model length", NULL, FAILURE_OVERFLOW },
+	{ "max_model_len", NULL, FAILURE_OVERFLOW },
 	{ "prompt is too long", NULL, FAILURE_OVERFLOW },
-	{ "maximum context length", NULL, FAILURE_OVERFLOW },
-	{ "exceeds the available context size", NULL, FAILURE_OVERFLOW },
-	{ "context size has been exceeded", NULL, FAILURE_OVERFLOW },
-	{ "exceeds the context window", NULL, FAILURE_OVERFLOW },
-	{ "exceed context limit", NULL, FAILURE_OVERFLOW },
-	{ "greater than the context length", NULL, FAILURE_OVERFLOW },
-	{ "input token count", NULL, FAILURE_OVERFLOW },
+	{ "prompt too long", NULL, FAILURE_OVERFLOW },
+	{ "input is too long", NULL, FAILURE_OVERFLOW },
+	{ "too long", "tokens", FAILURE_OVERFLOW },
+	{ "too many tokens", NULL, FAILURE_OVERFLOW },
+	{ "token count", "exceed", FAILURE_OVERFLOW },
+	{ "token limit", "exceed", FAILURE_OVERFLOW },
+	{ "input tokens", "exceed", FAILURE_OVERFLOW },
+	{ "prompt exceeds", NULL, FAILURE_OVERFLOW },
+	{ "reduce the length", NULL, FAILURE_OVERFLOW },
 	{ "request_too_large", NULL, FAILURE_OVERFLOW },
 	{ "authentication_error", NULL, FAILURE_KEY },
 	{ "invalid_api_key", NULL, FAILURE_KEY },
@@ -73,7 +104,16 @@ static const struct remedy {
 	{ "tool call id", "length of 9", QUIRK_SHORT_IDS },
 	{ "cache_control", NULL, QUIRK_NO_CACHE_CONTROL },
 	{ "anthropic-version", NULL, QUIRK_OLD_VERSION },
-	{ "reasoning.summary", NULL, QUIRK_NO_SUMMARY },
+	{ "reasoning", "summar", QUIRK_NO_SUMMARY },
+	{ "reasoning", "support", QUIRK_NO_SUMMARY },
+	{ "thinking", "support", QUIRK_NO_SUMMARY },
+	{ "thinking", "adaptive", QUIRK_NO_SUMMARY },
+	{ "thinking", "display", QUIRK_NO_SUMMARY },
+	{ "thinking", "not permitted", QUIRK_NO_SUMMARY },
+	{ "custom", "tool", QUIRK_NO_CUSTOM_TOOLS },
+	{ "tool", "must be 'function'", QUIRK_NO_CUSTOM_TOOLS },
+	{ "temperature", NULL, QUIRK_NO_SAMPLING },
+	{ "top_p", NULL, QUIRK_NO_SAMPLING },
 	{ "encrypted content is not supported", NULL, QUIRK_NO_INCLUDE },
 	{ "invalid_encrypted_content", NULL, QUIRK_FORGET_REASONING },
 	{ "signature", "thinking", QUIRK_FORGET_REASONING },
@@ -100,11 +140,17 @@ kind_of(int status, const char *text)
 {
 	enum failure_kind kind = kind_of_words(text, FAILURE_NONE);
 
+	if (kind == FAILURE_POLICY || kind == FAILURE_BAD_CALL)
+		return kind;
 	if (kind == FAILURE_QUOTA || status == 402)
 		return FAILURE_QUOTA;
 	if (status == 413 || (kind == FAILURE_OVERFLOW && status != 429))
 		return FAILURE_OVERFLOW;
-	if (status == 408 || status == 409 || status == 429 || status >= 500)
+	if (status == 429 || status == 529 ||
+	    (status >= 502 && status <= 504) ||
+	    (kind == FAILURE_BUSY && status >= 500))
+		return FAILURE_BUSY;
+	if (status == 408 || status == 409 || status >= 500)
 		return FAILURE_TRANSIENT;
 	if (status == 401 || status == 403)
 		return kind == FAILURE_MODEL ? kind : FAILURE_KEY;
@@ -112,7 +158,7 @@ kind_of(int status, const char *text)
 		return kind;
 	if (status == 404 || status == 405 || (status >= 300 && status < 400))
 		return FAILURE_URL;
-	/* Within a stream, what we cannot place is the server's own trouble. */
+	/* An unknown error within a stream is taken to be a passing one. */
 	return status == 0 && kind == FAILURE_NONE ? FAILURE_TRANSIENT :
 						     FAILURE_OTHER;
 }
@@ -121,14 +167,15 @@ static void
 classify(struct failure *failure, int status, struct str detail)
 {
 	char *text = str_dup(str_slice(detail, 0, FAILURE_DETAIL_MAX));
-
-	failure->kind = kind_of(status, text);
+	enum failure_kind kind = failure->kind = kind_of(status, text);
 	/* With no status, "transient" is only a guess. */
-	if ((failure->kind != FAILURE_TRANSIENT || status == 0) &&
-	    failure->kind != FAILURE_OVERFLOW)
-		for (size_t i = 0; i < NITEMS(remedies); i++)
-			if (mentions(text, remedies[i].words, remedies[i].also))
-				failure->remedies |= remedies[i].quirk;
+	bool is_explained = kind == FAILURE_TRANSIENT ? status != 0 :
+							kind == FAILURE_BUSY ||
+		kind == FAILURE_OVERFLOW || kind == FAILURE_BAD_CALL;
+
+	for (size_t i = 0; i < NITEMS(remedies) && !is_explained; i++)
+		if (mentions(text, remedies[i].words, remedies[i].also))
+			failure->remedies |= remedies[i].quirk;
 	free(text);
 }
 
@@ -142,23 +189,103 @@ milliseconds(double seconds)
 	return seconds < 0.001 ? 1 : (int64_t)(seconds * 1000 + 0.5);
 }
 
-static void
-read_details(struct failure *failure, json_object *error, struct str whole)
+/* A duration such as "20.4s", "1m26s", "250ms" or "3 seconds", in seconds. */
+static double
+read_duration(const char *text)
 {
-	struct str message = { 0 };
+	double seconds = 0;
+	char *end;
 
-	for (size_t i = 0; i < NITEMS(message_paths) && message.len == 0; i++)
-		message = value_string(error, message_paths[i]);
-	buf_set(&failure->quote, message.len > 0 ? message : whole);
+	while (isdigit((unsigned char)*text)) {
+		double number = strtod(text, &end);
+
+		text = end + strspn(end, " ");
+		if (strncmp(text, "ms", 2) == 0 || strncmp(text, "mil", 3) == 0)
+			seconds += number / 1000;
+		else if (*text == 's' || *text == 'm' || *text == 'h')
+			seconds += number *
+			    (*text == 's'        ? 1 :
+				    *text == 'm' ? 60 :
+						   3600);
+		else
+			break;
+		while (isalpha((unsigned char)*text) || *text == ' ')
+			text++;
+	}
+	return seconds;
+}
+
+/* Gemini has a field for the wait.  Others put it in their message. */
+static int64_t
+read_delay(json_object *error, const char *message)
+{
+	static const char *const leads[] = { "try again in ",
+		"try again after ", "retry in ", "retry after " };
+	const char *at;
 
 	for (size_t i = 0; i < value_length(error, "error.details"); i++) {
 		struct str delay = value_string(
 		    value_item(error, "error.details", i), "retryDelay");
 
 		if (delay.len > 0)
-			failure->delay_ms =
-			    milliseconds(strtod(delay.ptr, NULL));
+			return milliseconds(read_duration(delay.ptr));
 	}
+	for (size_t i = 0; i < NITEMS(leads); i++)
+		if ((at = strcasestr(message, leads[i])) != NULL)
+			return milliseconds(
+			    read_duration(at + strlen(leads[i])));
+	return 0;
+}
+
+/* Gemini sends a list of errors. */
+static json_object *
+first_error(json_object *value)
+{
+	return value_length(value, "") > 0 ? value_item(value, "", 0) : value;
+}
+
+static struct str
+first_string(json_object *value, const char *const *paths)
+{
+	while (*paths != NULL && value_string(value, *paths).len == 0)
+		paths++;
+	return *paths != NULL ? value_string(value, *paths) : STR("");
+}
+
+/* OpenRouter passes on the upstream's own error, as text or as an object. */
+static void
+add_upstream(struct buf *quote, json_object *raw)
+{
+	struct str text = value_string(raw, ""), message;
+	json_object *parsed = value_parse(text);
+
+	message = first_string(
+	    first_error(parsed != NULL ? parsed : raw), message_paths);
+	if (message.len > 0 || text.len > 0) {
+		buf_add_text(quote, ": ");
+		buf_add_str(quote, message.len > 0 ? message : text);
+	}
+	json_object_put(parsed);
+}
+
+/* After classify(). */
+static void
+read_details(struct failure *failure, json_object *error, struct str whole)
+{
+	struct str message = first_string(error, message_paths);
+	struct str code = first_string(error, code_paths);
+
+	if (str_ends(code, "_policy") || str_is(code, "content_filter"))
+		failure->kind = FAILURE_POLICY;
+	if (failure->kind == FAILURE_POLICY) {
+		buf_set(&failure->what,
+		    STR("the provider stopped the request under its usage policy"));
+		if (code.len > 0 && message.len > 0)
+			buf_printf(&failure->quote, "%.*s: ", STR_ARG(code));
+	}
+	buf_add_str(&failure->quote, message.len > 0 ? message : whole);
+	add_upstream(&failure->quote, value_at(error, "error.metadata.raw"));
+	failure->delay_ms = read_delay(error, buf_text(&failure->quote));
 }
 
 void
@@ -186,10 +313,8 @@ failure_from_body(struct failure *failure, int status, struct str body)
 	value = value_parse(body);
 	failure->status = status;
 	buf_printf(&failure->what, "the model server answered %d", status);
-	read_details(failure,
-	    value_length(value, "") > 0 ? value_item(value, "", 0) : value,
-	    is_page ? STR("") : body);
 	classify(failure, status, is_page ? STR("") : body);
+	read_details(failure, first_error(value), is_page ? STR("") : body);
 	json_object_put(value);
 }
 
@@ -210,10 +335,23 @@ failure_from_event(struct failure *failure, json_object *event)
 	if (inner != NULL)
 		value_print(&detail, inner);
 	buf_add_text(&failure->what, "the model server reported an error");
-	read_details(failure, event, buf_str(&detail));
 	classify(failure, code >= 400 && code < 600 ? (int)code : 0,
 	    buf_str(&detail));
+	read_details(failure, event, buf_str(&detail));
 	buf_free(&detail);
+}
+
+void
+failure_from_stop(struct failure *failure, struct str reason)
+{
+	bool is_call = strcasestr(reason.ptr, "_call") != NULL ||
+	    str_is(reason, "schema_enforcement_failed");
+
+	if (failure->kind != FAILURE_NONE)
+		return;
+	failure_set(failure, is_call ? FAILURE_BAD_CALL : FAILURE_UNFINISHED,
+	    "the model's reply ended early");
+	buf_set(&failure->quote, reason);
 }
 
 int64_t
@@ -260,6 +398,10 @@ advise_on_key(struct buf *out, const struct conf *conf, bool sent_key)
 	if (!conf_may_send_key(conf))
 		buf_add_text(out,
 		    "; a key is never sent over plain HTTP, so use an https url");
+	else if (conf->key_command[0] != NULL)
+		buf_printf(out,
+		    "; check the key that \"key command %s\" prints",
+		    conf->key_command[0]);
 	else if (conf->key_file != NULL)
 		buf_printf(out, "; check the key in %s", conf->key_file);
 	else if (conf->key_env != NULL && sent_key)
@@ -274,8 +416,15 @@ void
 failure_advise(struct buf *out, const struct failure *failure,
     const struct conf *conf, bool sent_key)
 {
-	static const char *const advice[FAILURE_OTHER + 1] = {
+	static const char *const advice[FAILURE_COUNT] = {
 		[FAILURE_TRANSIENT] = "try again later",
+		[FAILURE_BUSY] = "try again later",
+		[FAILURE_UNFINISHED] =
+		    "ask again, or try another model with --model",
+		[FAILURE_BAD_CALL] =
+		    "ask again, or try another model with --model",
+		[FAILURE_POLICY] =
+		    "it is not tried again; review what the model did before you go on",
 		[FAILURE_OVERFLOW] =
 		    "give the server a larger context, lower \"limit context\" to match it, or send less",
 		[FAILURE_QUOTA] =
@@ -289,13 +438,17 @@ failure_advise(struct buf *out, const struct failure *failure,
 		[FAILURE_CERTIFICATE] =
 		    "check the host in \"url\", or name the server's authority with \"ca-file\"",
 		[FAILURE_TLS] = "check that the server at \"url\" speaks HTTPS",
+		[FAILURE_TOO_SLOW] =
+		    "check the server, or raise \"limit model-time\"",
 		[FAILURE_SILENCE] =
 		    "check the server, or raise \"limit model-time\"",
 	};
+	bool is_ollama =
+	    conf->provider == PROVIDER_OLLAMA || !conf_is_set(conf, CONF_URL);
 
 	if (failure->kind == FAILURE_KEY)
 		advise_on_key(out, conf, sent_key);
-	else if (failure->kind == FAILURE_MODEL && !conf_is_set(conf, CONF_URL))
+	else if (failure->kind == FAILURE_MODEL && is_ollama)
 		buf_printf(out,
 		    "; fetch it with \"ollama pull %s\", or name one from \"ollama list\" with --model",
 		    conf->model);
@@ -307,8 +460,7 @@ failure_advise(struct buf *out, const struct failure *failure,
 		buf_printf(out,
 		    "; check \"url %s\", which usually ends in /v1, and \"api %s\"",
 		    conf->url, conf_choice_name(CONF_API, conf->api));
-	else if (failure->kind == FAILURE_NO_SERVER &&
-	    !conf_is_set(conf, CONF_URL))
+	else if (failure->kind == FAILURE_NO_SERVER && is_ollama)
 		buf_add_text(out,
 		    "; start Ollama with \"ollama serve\", or name another server with --url and --model (examples: man agentd)");
 	else if (failure->kind == FAILURE_NO_SERVER)

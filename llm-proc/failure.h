@@ -13,7 +13,12 @@
 enum failure_kind {
 	FAILURE_NONE,
 	FAILURE_TRANSIENT, /* worth another try */
-	FAILURE_OVERFLOW,  /* the prompt is too long for the model */
+	FAILURE_BUSY, /* a rate limit or an overload, which waiting will end */
+	FAILURE_UNFINISHED, /* the reply ended for a reason that we do not know
+	                     */
+	FAILURE_BAD_CALL,   /* the server could not read the model's call */
+	FAILURE_POLICY,     /* the provider's usage policy; never tried again */
+	FAILURE_OVERFLOW,   /* the prompt is too long for the model */
 	FAILURE_KEY,
 	FAILURE_QUOTA,
 	FAILURE_MODEL,
@@ -26,7 +31,9 @@ enum failure_kind {
 	FAILURE_CERTIFICATE,
 	FAILURE_TLS,
 	FAILURE_SILENCE,
-	FAILURE_OTHER
+	FAILURE_TOO_SLOW,
+	FAILURE_OTHER,
+	FAILURE_COUNT
 };
 
 /* Ways in which a server wants its requests to differ. */
@@ -43,7 +50,9 @@ enum quirk {
 	QUIRK_OLD_VERSION = 1 << 9,
 	QUIRK_NO_SUMMARY = 1 << 10, /* of reasoning */
 	QUIRK_NO_INCLUDE = 1 << 11,
-	QUIRK_FORGET_REASONING = 1 << 12 /* once: what was kept is refused */
+	QUIRK_NO_CUSTOM_TOOLS = 1 << 12,
+	QUIRK_NO_SAMPLING = 1 << 13,     /* temperature and top_p */
+	QUIRK_FORGET_REASONING = 1 << 14 /* once: what was kept is refused */
 };
 
 struct failure {
@@ -60,6 +69,8 @@ void failure_set(struct failure *, enum failure_kind, const char *, ...)
     PRINTF(3, 4);
 void failure_from_body(struct failure *, int status, struct str body);
 void failure_from_event(struct failure *, json_object *event);
+/* From a finish reason that is none of the ordinary ones. */
+void failure_from_stop(struct failure *, struct str reason);
 
 /* Retry-After, in seconds or as a date, as milliseconds; 0 if unusable. */
 int64_t failure_retry_after(struct str value, time_t now);

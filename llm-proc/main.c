@@ -14,8 +14,11 @@ struct llm {
 	struct setup setup;
 	struct conf conf;
 	struct toolset toolset;
+	struct host_facts facts;
 	struct buf system;
+	struct endpoint endpoint;
 	struct exchange exchange;
+	struct probe probe;
 	struct replay replay;
 	struct conversation conversation;
 };
@@ -26,10 +29,10 @@ on_secret(void *argument, const struct imsg *message)
 	struct llm *llm = argument;
 	struct fingerprint print;
 
-	llm->exchange.key = secret_read(message->fd, "the API key");
-	if (llm->exchange.key.len < SECRET_REDACT_MIN)
+	llm->endpoint.key = secret_read(message->fd, "the API key");
+	if (llm->endpoint.key.len < SECRET_REDACT_MIN)
 		return;
-	print = secret_fingerprint(llm->exchange.key, llm->setup.hash_key);
+	print = secret_fingerprint(llm->endpoint.key, llm->setup.hash_key);
 	SEND(&llm->hub, PROC_POLICY, fingerprint, .length = print.length,
 	    .rolling = print.rolling, .hash = print.hash);
 }
@@ -43,7 +46,7 @@ receive_key(struct llm *llm)
 		exit(STATUS_OK);
 	llm->conversation.phase = PHASE_STARTING;
 	SEND(&llm->hub, PROC_POLICY, fingerprints_end, 0);
-	if (llm->exchange.key.len > 0 && !exchange_sends_key(&llm->exchange))
+	if (llm->endpoint.key.len > 0 && !endpoint_sends_key(&llm->endpoint))
 		child_notice(&llm->hub, NOTICE_WARNING,
 		    "the API key is not sent to %s, which is plain HTTP; use an https url",
 		    llm->conf.url);
@@ -85,10 +88,10 @@ static void
 on_instructions(void *argument, const struct imsg *message)
 {
 	struct llm *llm = argument;
-	struct str key = llm->exchange.key;
+	struct str key = llm->endpoint.key;
 
-	system_prompt_write(&llm->system, &llm->conf, llm->setup.project,
-	    message->instructions.content);
+	system_prompt_build(&llm->system, &llm->conf, &llm->facts,
+	    llm->setup.project, message->instructions.content);
 	if (key.len >= SECRET_REDACT_MIN &&
 	    str_find(buf_str(&llm->system), key) != STR_NONE)
 		fatal_status(STATUS_USAGE,
@@ -110,14 +113,16 @@ apply_settings(struct llm *llm)
 	llm->conversation.settings_changed = true;
 }
 
-/* /model.  It takes effect at the next request. */
+/* /mode or /model.  A new model takes effect at the next request. */
 static void
 on_statement(void *argument, const struct imsg *message)
 {
 	struct llm *llm = argument;
+	const char *model = llm->conf.model;
 
 	child_statement(&llm->conf, message);
-	apply_settings(llm);
+	if (llm->conf.model != model)
+		apply_settings(llm);
 }
 
 static void
@@ -168,13 +173,13 @@ on_cancel(void *argument, const struct imsg *message UNUSED)
 static void
 on_socket(void *argument, const struct imsg *message)
 {
-	exchange_socket(&((struct llm *)argument)->exchange, message);
+	endpoint_socket(&((struct llm *)argument)->endpoint, message);
 }
 
 static void
 on_dial_failed(void *argument, const struct imsg *message)
 {
-	exchange_dial_failed(&((struct llm *)argument)->exchange, message);
+	endpoint_dial_failed(&((struct llm *)argument)->endpoint, message);
 }
 
 /* Any other conversation than the one last prompted has no turn under way. */
@@ -220,6 +225,7 @@ open_conversation(struct llm *llm)
 		.hub = &llm->hub,
 		.conf = &llm->conf,
 		.exchange = &llm->exchange,
+		.probe = &llm->probe,
 		.replay = llm->setup.flags & FLAG_REPLAY ? &llm->replay : NULL,
 	};
 	turn_init(&llm->conversation);
@@ -233,8 +239,11 @@ main(void)
 
 	child_init(&llm.hub, &llm.setup, &llm.conf, PROC_LLM, handlers, &llm);
 	llm.hub.phase = phase_of;
-	exchange_init(&llm.exchange, &llm.hub, &llm.conf);
+	endpoint_init(&llm.endpoint, &llm.hub, &llm.conf);
+	exchange_init(&llm.exchange, &llm.endpoint);
+	probe_init(&llm.probe, &llm.endpoint, &llm.conf);
 	open_conversation(&llm);
+	system_prompt_survey(&llm.facts, &llm.conf);
 	confine(CONFINE_LLM);
 	receive_key(&llm);
 	if (llm.setup.flags & (FLAG_RESUME | FLAG_REPLAY))

@@ -4,6 +4,8 @@
 #include "lib/net/url.h"
 #include "llm-proc/provider.h"
 
+#define COST_MAX 1e12 /* millionths of a dollar, for one request */
+
 /* Knowing these saves a refused request; failure.c finds out the rest. */
 static const struct known_server {
 	const char *host;  /* how it ends */
@@ -13,8 +15,7 @@ static const struct known_server {
 	{ "api.openai.com", "", QUIRK_MAX_COMPLETION_TOKENS },
 	{ ".openai.azure.com", "", QUIRK_MAX_COMPLETION_TOKENS },
 	{ ".mistral.ai", "",
-	    QUIRK_NO_CACHE_KEY | QUIRK_NO_STREAM_OPTIONS | QUIRK_ALTERNATE |
-		QUIRK_SHORT_IDS },
+	    QUIRK_NO_STREAM_OPTIONS | QUIRK_ALTERNATE | QUIRK_SHORT_IDS },
 	{ ".googleapis.com", "gemini", QUIRK_NO_CACHE_KEY | QUIRK_SIGN_CALLS },
 	{ "api.deepseek.com", "", QUIRK_REASONING_ALWAYS },
 	{ "openrouter.ai", "anthropic/", QUIRK_CACHE_CONTROL },
@@ -47,13 +48,6 @@ provider_quirks(const struct conf *conf)
 }
 
 void
-provider_bearer(struct buf *out, const struct wire *wire UNUSED, struct str key)
-{
-	if (key.len > 0)
-		buf_printf(out, "Authorization: Bearer %.*s\n", STR_ARG(key));
-}
-
-void
 provider_dispatch(
     const struct provider_event *row, struct reply *reply, json_object *event)
 {
@@ -63,6 +57,67 @@ provider_dispatch(
 		row++;
 	if (row->type != NULL)
 		row->handle(reply, event);
+}
+
+void
+provider_read_cost(struct usage *usage, json_object *counts)
+{
+	double dollars, more, millionths;
+
+	if (value_amount(counts, "cost", &dollars) ||
+	    value_amount(counts, "cost.total_cost", &dollars))
+		millionths = dollars * 1e6;
+	else if (value_amount(counts, "cost_in_usd_ticks", &more)) /* xAI */
+		millionths = more / 1e4;
+	else
+		return;
+	/* With the user's own key for the upstream, OpenRouter bills only a
+	 * fee. */
+	if (json_object_get_boolean(value_at(counts, "is_byok")) &&
+	    value_amount(counts, "cost_details.upstream_inference_cost", &more))
+		millionths += more * 1e6;
+	usage->has_cost = true;
+	usage->cost =
+	    (uint64_t)(millionths < COST_MAX ? millionths + 0.5 : COST_MAX);
+}
+
+void
+provider_read_stop(struct reply *reply, struct str reason)
+{
+	static const struct {
+		enum stop stop;
+		const char *reasons;
+	} table[] = {
+		{ STOP_END,
+		    "stop tool_calls function_call end_turn tool_use stop_sequence "
+		    "eos eos_token end complete completed" },
+		{ STOP_LENGTH,
+		    "length model_length max_tokens max_output_tokens "
+		    "model_context_window_exceeded" },
+		{ STOP_FILTERED,
+		    "content_filter refusal safety recitation blocklist "
+		    "prohibited_content spii sensitive" },
+		{ STOP_PAUSED, "pause_turn" },
+	};
+	struct str detail = reason, word, known;
+
+	/* Gemini adds its own reason after a colon. */
+	if (!str_split(&detail, ':', &word))
+		return;
+	for (size_t i = 0; i < NITEMS(table); i++) {
+		for (struct str rest = str_from(table[i].reasons);
+		     str_split(&rest, ' ', &known);) {
+			if (known.len != word.len ||
+			    strncasecmp(known.ptr, word.ptr, word.len) != 0)
+				continue;
+			/* A later "stop" does not undo a cut or a filter. */
+			if (table[i].stop != STOP_END ||
+			    reply->stop == STOP_NONE)
+				reply->stop = table[i].stop;
+			return;
+		}
+	}
+	failure_from_stop(&reply->failure, reason);
 }
 
 void
@@ -95,6 +150,12 @@ void
 provider_finish(const struct provider *provider, struct reply *reply,
     uint64_t max_output, struct str key)
 {
+	struct usage *usage = &reply->usage;
+
+	if (usage->cached > usage->input)
+		usage->cached = usage->input;
+	if (usage->cache_written > usage->input - usage->cached)
+		usage->cache_written = usage->input - usage->cached;
 	if (!reply_is_whole(reply)) {
 		failure_set(&reply->failure, FAILURE_TRANSIENT,
 		    "the model's reply was cut off");
@@ -104,10 +165,8 @@ provider_finish(const struct provider *provider, struct reply *reply,
 		reply->stop = STOP_END;
 	/* vLLM says tool_calls even when it cut one off. */
 	if (reply->stop == STOP_END && reply->call_count > 0 &&
-	    max_output > 0 && reply->usage.output >= max_output)
+	    max_output > 0 && usage->output >= max_output)
 		reply->stop = STOP_LENGTH;
-	if (reply->usage.cached > reply->usage.input)
-		reply->usage.cached = reply->usage.input;
 	reply_settle(reply, key);
 	/* Reasoning that leads to nothing is refused if it is sent back. */
 	if (!reply_is_empty(reply))

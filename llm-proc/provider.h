@@ -18,6 +18,9 @@ struct wire {
 	const char *session;
 	struct str system;
 	unsigned quirks;
+	/* JSON numbers, or NULL. */
+	const char *temperature;
+	const char *top_p;
 
 	struct buf body;
 	size_t count; /* entries in it */
@@ -25,21 +28,25 @@ struct wire {
 	/* Of the last reply in it. */
 	bool is_own; /* this api and model made it */
 	uint64_t serial;
+	struct str unanswered; /* its calls; they point into the history */
 };
 
 struct provider {
-	const char *path;  /* after the url */
-	bool signs_prefix; /* its reasoning is void once anything before changes
-	                    */
+	const char *path; /* after the url */
+	/* Its reasoning is void once anything before it changes. */
+	bool signs_prefix;
+	unsigned quirks; /* those that change its requests */
 
-	void (*headers)(struct buf *, const struct wire *, struct str key);
+	const char *key_header;
+	void (*headers)(struct buf *, const struct wire *); /* or NULL */
 	/* Up to the first message. */
 	void (*open)(struct wire *);
 	void (*add_user)(struct wire *, struct str content);
 	/* native is empty unless it may be sent back. */
 	void (*add_reply)(struct wire *, struct str record, struct str native);
+	/* call is the fields of the call that it answers. */
 	void (*add_result)(
-	    struct wire *, struct str id, bool is_error, struct str content);
+	    struct wire *, struct str call, bool is_error, struct str content);
 	/* From the last message on.  max_output is 0 if the user set none. */
 	void (*close)(struct wire *, uint64_t max_output);
 
@@ -74,9 +81,16 @@ void wire_string(struct wire *, const char *before, struct str);
 void wire_comma(struct wire *);
 /* Literal text, then the id as a JSON string that this provider will take. */
 void wire_id(struct wire *, const char *before, struct str id);
-/* Each offered tool: before, name, description, schema_name, schema, after. */
-void wire_tools(struct wire *, const char *before, const char *schema_name,
-    const char *after);
+/* The list of the offered tools, each written by add. */
+void wire_tools(
+    struct wire *, void (*add)(struct wire *, const struct tool_spec *));
+/* Literal text, a tool's name and description, and its schema unless unnamed.
+ */
+void wire_tool(struct wire *, const char *before, const struct tool_spec *,
+    const char *schema_name);
+/* Whether temperature or top_p is to be sent; and the members for them. */
+bool wire_has_sampling(const struct wire *);
+void wire_sampling(struct wire *);
 /* Make the last user message, which must end the body, longer. */
 void wire_extend_user(struct wire *, struct str content);
 
@@ -95,6 +109,9 @@ struct provider_event {
 
 void provider_dispatch(
     const struct provider_event *, struct reply *, json_object *event);
-void provider_bearer(struct buf *, const struct wire *, struct str key);
+/* Take the cost from a usage object, if the server put one there. */
+void provider_read_cost(struct usage *, json_object *counts);
+/* Take a finish reason, unless it is empty.  An unknown one fails the reply. */
+void provider_read_stop(struct reply *, struct str reason);
 
 #endif

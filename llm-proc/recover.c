@@ -5,22 +5,36 @@
 
 #include "llm-proc/conversation.h"
 
-#define RETRIES_MAX 4
 #define BACKOFF_FIRST_MS 500
-/* A server that asks for a longer wait has said no. */
-#define RETRY_DELAY_MAX_MS 120000
+#define BACKOFF_DOUBLINGS_MAX 6 /* to 32 s */
+/* All the waits for one request together. */
+#define WAITING_MAX_MS (INT64_C(10) * 60 * 1000)
+
+/* How often a request is tried again after each kind of failure. */
+static const unsigned retries_max[FAILURE_COUNT] = {
+	[FAILURE_TRANSIENT] = 4,
+	[FAILURE_BUSY] = 60, /* WAITING_MAX_MS usually comes first */
+	[FAILURE_UNFINISHED] = 2,
+	[FAILURE_SILENCE] = 1,
+};
 
 /* Change the request as the server's complaint suggests, if that is new. */
 static bool
 try_remedies(struct conversation *conv, unsigned remedies)
 {
 	unsigned fresh =
-	    remedies & ~(conv->wire.quirks | QUIRK_FORGET_REASONING);
+	    remedies & conv->wire.provider->quirks & ~conv->wire.quirks;
 	bool forgot = (remedies & QUIRK_FORGET_REASONING) &&
 	    history_forget_reasoning(&conv->history);
 
+	if (wire_has_sampling(&conv->wire))
+		fresh |= remedies & QUIRK_NO_SAMPLING;
 	if (fresh == 0 && !forgot)
 		return false;
+	if (fresh & QUIRK_NO_SAMPLING)
+		child_notice(conv->hub, NOTICE_WARNING,
+		    "%s refuses \"temperature\" or \"top-p\"; going on without them",
+		    conv->conf->model);
 	conv->wire.quirks |= fresh;
 	wire_reset(&conv->wire);
 	conv->estimate.counted = 0;
@@ -40,35 +54,49 @@ make_room(struct conversation *conv)
 static int64_t
 backoff_ms(unsigned retries)
 {
-	uint32_t full = BACKOFF_FIRST_MS << retries;
+	uint32_t full = BACKOFF_FIRST_MS
+	    << (retries < BACKOFF_DOUBLINGS_MAX ? retries :
+						  BACKOFF_DOUBLINGS_MAX);
 
 	return full + randombytes_uniform(full / 4);
+}
+
+/* x-should-retry is about the status, not about what a stream later brings. */
+static enum failure_kind
+kind_for_retry(const struct exchange *exchange)
+{
+	const struct failure *failure = &exchange->reply.failure;
+
+	if (failure->status == 0 || exchange->should_retry == 0)
+		return failure->kind;
+	if (exchange->should_retry < 0)
+		return FAILURE_OTHER;
+	return failure->kind == FAILURE_BUSY ? FAILURE_BUSY : FAILURE_TRANSIENT;
 }
 
 static enum recovery
 choose_recovery(struct conversation *conv, int64_t *delay_ms)
 {
 	const struct failure *failure = &conv->exchange->reply.failure;
-	int should_retry = conv->exchange->should_retry;
-	struct turn *turn = &conv->turn;
+	enum failure_kind kind = kind_for_retry(conv->exchange);
+	struct retries *retries = &conv->turn.retries;
+	int64_t delay = failure->delay_ms > 0 ?
+	    failure->delay_ms :
+	    backoff_ms(retries->of_kind[kind]);
 
 	*delay_ms = 0;
+	if (failure->kind == FAILURE_POLICY)
+		return RECOVER_NOT;
 	if (failure->kind == FAILURE_OVERFLOW)
 		return make_room(conv) ? RECOVER_NOW : RECOVER_NOT;
 	if (try_remedies(conv, failure->remedies))
 		return RECOVER_NOW;
-	/* The header speaks of the status, not of what a stream later brings.
-	 */
-	if (failure->status == 0)
-		should_retry = 0;
-	if (should_retry < 0 ||
-	    (should_retry == 0 && failure->kind != FAILURE_TRANSIENT) ||
-	    turn->retries == RETRIES_MAX ||
-	    failure->delay_ms > RETRY_DELAY_MAX_MS)
+	if (retries->of_kind[kind] == retries_max[kind] ||
+	    retries->waited_ms + delay > WAITING_MAX_MS)
 		return RECOVER_NOT;
-	*delay_ms = failure->delay_ms > 0 ? failure->delay_ms :
-					    backoff_ms(turn->retries);
-	turn->retries++;
+	retries->count++;
+	retries->of_kind[kind]++;
+	retries->waited_ms += *delay_ms = delay;
 	return RECOVER_LATER;
 }
 
@@ -77,23 +105,27 @@ tell_user(struct conversation *conv, struct buf *line, enum recovery recovery,
     int64_t delay_ms)
 {
 	const struct failure *failure = &conv->exchange->reply.failure;
+	const struct retries *retries = &conv->turn.retries;
+	enum failure_kind kind = kind_for_retry(conv->exchange);
 	enum notice_level level = NOTICE_WARNING;
 
 	if (recovery == RECOVER_NOW)
 		return;
 	if (recovery == RECOVER_LATER) {
-		buf_printf(line, "; retry %u of %d in %.1f s",
-		    conv->turn.retries, RETRIES_MAX, (double)delay_ms / 1000);
-	} else if (conv->turn.compacting != NULL) {
+		buf_printf(line, "; retry %u", retries->of_kind[kind]);
+		if (kind != FAILURE_BUSY)
+			buf_printf(line, " of %u", retries_max[kind]);
+		buf_printf(line, " in %.1f s", (double)delay_ms / 1000);
+	} else if (recovery == RECOVER_OWN_SUMMARY) {
 		buf_add_text(line, "; summarising without the model");
 	} else {
 		level = NOTICE_ERROR;
-		if (failure->delay_ms > RETRY_DELAY_MAX_MS)
+		if (retries->waited_ms + failure->delay_ms > WAITING_MAX_MS)
 			buf_printf(line,
 			    "; it asks for a wait of %" PRId64 " s",
 			    failure->delay_ms / 1000);
 		failure_advise(line, failure, conv->conf,
-		    exchange_sends_key(conv->exchange));
+		    endpoint_sends_key(conv->exchange->endpoint));
 	}
 	child_notice(conv->hub, level, "%s", buf_text(line));
 }
@@ -106,19 +138,24 @@ recover(struct conversation *conv, int64_t *delay_ms)
 	enum recovery recovery;
 
 	request_discard(conv);
-	fields_add_integer(&fields, "attempt", conv->turn.retries + 1);
+	fields_add_integer(&fields, "attempt", conv->turn.retries.count + 1);
 	recovery = choose_recovery(conv, delay_ms);
-	/* A guess at the server's wishes that did not help is withdrawn. */
+	/* Undo the changes to the request, since they did not help. */
 	if (recovery == RECOVER_NOT &&
 	    conv->wire.quirks != conv->proven_quirks) {
 		conv->wire.quirks = conv->proven_quirks;
 		wire_reset(&conv->wire);
 	}
 
-	failure_describe(&line, failure, conv->exchange->key);
+	if (recovery == RECOVER_NOT && conv->turn.compacting != NULL &&
+	    failure->kind != FAILURE_POLICY)
+		recovery = RECOVER_OWN_SUMMARY;
+
+	failure_describe(&line, failure, conv->exchange->endpoint->key);
 	fields_add_string(&fields, "error", buf_str(&line));
 	fields_add_integer(&fields, "status", failure->status);
-	fields_add_bool(&fields, "retry", recovery != RECOVER_NOT);
+	fields_add_bool(&fields, "retry",
+	    recovery == RECOVER_NOW || recovery == RECOVER_LATER);
 	fields_add_integer(&fields, "delay_ms", *delay_ms);
 	child_log(conv->hub, "llm_call_error", &fields);
 	tell_user(conv, &line, recovery, *delay_ms);

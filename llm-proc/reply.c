@@ -16,8 +16,8 @@
 static const char *const stop_names[STOP_COUNT] = { "end", "end", "length",
 	"filtered", "paused", "cancelled" };
 
-static bool
-has_room(struct reply *reply, size_t more)
+bool
+reply_has_room(struct reply *reply, size_t more)
 {
 	if (reply->size + more > REPLY_MAX) {
 		failure_set(&reply->failure, FAILURE_MAX_OUTPUT,
@@ -32,7 +32,7 @@ has_room(struct reply *reply, size_t more)
 void
 reply_append(struct reply *reply, struct buf *to, struct str more)
 {
-	if (more.len > 0 && has_room(reply, more.len))
+	if (more.len > 0 && reply_has_room(reply, more.len))
 		buf_add_str(to, more);
 }
 
@@ -67,7 +67,7 @@ reply_add_part(struct reply *reply, int64_t index, json_object *value)
 	part = &reply->parts[reply->part_count];
 	*part = (struct reply_part){ .index = index };
 	value_print(&part->head, value);
-	if (!has_room(reply, part->head.len)) {
+	if (!reply_has_room(reply, part->head.len)) {
 		buf_free(&part->head);
 		return NULL;
 	}
@@ -100,9 +100,16 @@ reply_add_native(struct reply *reply, json_object *value)
 	value_print(&reply->native, value);
 }
 
-/* The parts go too, since they repeat the calls. */
-static void
-drop_calls(struct reply *reply)
+void
+reply_break_reasoning(struct reply *reply)
+{
+	if (reply->reasoning.len > 0 &&
+	    !str_ends(buf_str(&reply->reasoning), "\n\n"))
+		reply_append(reply, &reply->reasoning, STR("\n\n"));
+}
+
+void
+reply_drop_calls(struct reply *reply)
 {
 	for (size_t i = 0; i < reply->call_count; i++) {
 		struct reply_call *call = &reply->calls[i];
@@ -204,9 +211,9 @@ reply_settle(struct reply *reply, struct str key)
 {
 	scrub(&reply->text, key);
 	scrub(&reply->reasoning, key);
-	/* What a filter stopped is not the model's considered word. */
+	/* The calls of a reply that was filtered or cancelled never run. */
 	if (reply->stop == STOP_FILTERED || reply->stop == STOP_CANCELLED)
-		drop_calls(reply);
+		reply_drop_calls(reply);
 
 	for (size_t i = 0; i < reply->call_count; i++) {
 		struct reply_call *call = &reply->calls[i];
@@ -262,6 +269,8 @@ reply_to_record(struct buf *record, const struct reply *reply, struct str key)
 		    &item, "arguments", buf_str(&call->arguments));
 		add_if_any(&item, "error", &call->error);
 		add_if_any(&item, "extra", &call->extra);
+		if (call->is_freeform)
+			fields_add_bool(&item, "freeform", true);
 		fields_add_object(&calls, "", buf_str(&item));
 	}
 	fields_add_string(record, "text", buf_str(&reply->text));
@@ -273,6 +282,9 @@ reply_to_record(struct buf *record, const struct reply *reply, struct str key)
 	    record, "output_tokens", (int64_t)reply->usage.output);
 	fields_add_integer(
 	    record, "cached_tokens", (int64_t)reply->usage.cached);
+	if (reply->usage.cache_written > 0)
+		fields_add_integer(record, "cache_write_tokens",
+		    (int64_t)reply->usage.cache_written);
 	if (reply->echo != NULL)
 		fields_add_text(record, "echo", reply->echo);
 	/* A signed block cannot be scrubbed; the reply can do without it. */
@@ -310,7 +322,7 @@ reply_from_record(struct reply *reply, struct str record)
 void
 reply_free(struct reply *reply)
 {
-	drop_calls(reply);
+	reply_drop_calls(reply);
 	free(reply->calls);
 	free(reply->parts);
 	buf_free(&reply->text);

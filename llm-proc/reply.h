@@ -1,4 +1,4 @@
-/* One reply of the model, as it arrives, in no provider's terms.  No I/O. */
+/* One reply as it arrives, in a form common to all providers.  No I/O. */
 #ifndef LLM_REPLY_H
 #define LLM_REPLY_H
 
@@ -16,7 +16,7 @@ enum stop {
 	STOP_END,
 	STOP_LENGTH,
 	STOP_FILTERED,
-	STOP_PAUSED,
+	STOP_PAUSED, /* the model has more to say if it is asked again */
 	STOP_CANCELLED,
 	STOP_COUNT
 };
@@ -28,6 +28,7 @@ struct reply_call {
 	struct buf arguments; /* as the model wrote them */
 	struct buf extra;     /* JSON that the provider wants back */
 	bool came_whole;      /* in one fragment */
+	bool is_freeform;     /* it came as plain text, not as JSON */
 	/* After reply_settle(), one or the other. */
 	struct buf fields;
 	struct buf error;
@@ -44,9 +45,12 @@ struct reply_part {
 };
 
 struct usage {
-	uint64_t input; /* cached tokens included */
-	uint64_t output;
+	uint64_t input;  /* those read from or written to a cache included */
+	uint64_t output; /* thinking included */
 	uint64_t cached;
+	uint64_t cache_written;
+	bool has_cost;
+	uint64_t cost; /* the server's figure, in millionths of a dollar */
 };
 
 /* Zeroed at the start of a request. */
@@ -62,7 +66,6 @@ struct reply {
 	size_t size;
 
 	struct usage usage;
-	uint64_t cache_written; /* for a provider that counts these apart */
 	enum stop stop;
 	bool ended; /* the provider's last event has come */
 	struct failure failure;
@@ -72,6 +75,7 @@ struct reply {
  * Past its limit, each of these fails the reply and adds nothing.  A call or a
  * part stays where it is only until the next is added.
  */
+bool reply_has_room(struct reply *, size_t more); /* counts them in size */
 void reply_append(struct reply *, struct buf *, struct str);
 struct reply_call *reply_add_call(struct reply *, int64_t index);
 struct reply_part *reply_add_part(struct reply *, int64_t index, json_object *);
@@ -79,6 +83,11 @@ struct reply_part *reply_add_part(struct reply *, int64_t index, json_object *);
 void reply_add_arguments(struct reply *, struct reply_call *, json_object *);
 /* Append a value to native. */
 void reply_add_native(struct reply *, json_object *);
+
+/* Start a new paragraph of reasoning, unless there is none yet. */
+void reply_break_reasoning(struct reply *);
+/* The parts go too, since they repeat the calls. */
+void reply_drop_calls(struct reply *);
 
 /* Scrub the key, give each call a usable id, and decode its arguments. */
 void reply_settle(struct reply *, struct str key);

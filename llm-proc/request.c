@@ -18,7 +18,9 @@ request_configure(struct conversation *conv)
 	conv->estimate =
 	    (struct estimate){ .limit = conf_limit(conv->conf, LIMIT_CONTEXT),
 		    .fixed = wire->body.len };
-	conv->settings_changed = conv->warned_of_cut = false;
+	conv->settings_changed = conv->warned_of_cut = conv->has_replied =
+	    false;
+	probe_forget(conv->probe);
 }
 
 static void
@@ -61,12 +63,28 @@ write_summary_request(struct conversation *conv)
 	return wire;
 }
 
+/* The user's setting, or else the one that suits the local server. */
+static const char *
+sampling_value(
+    const struct conversation *conv, const char *configured, const char *probed)
+{
+	if (configured != NULL || probed[0] == '\0' ||
+	    conv->conf->api == API_ANTHROPIC)
+		return configured;
+	return probed;
+}
+
 void
 request_send(struct conversation *conv, void (*done)(void *))
 {
 	struct wire *wire = &conv->wire;
 	struct buf fields = { 0 };
 	uint64_t cap = max_output(conv);
+
+	wire->temperature = sampling_value(
+	    conv, conv->conf->temperature, conv->probe->server.temperature);
+	wire->top_p =
+	    sampling_value(conv, conv->conf->top_p, conv->probe->server.top_p);
 
 	if (conv->turn.compacting != NULL)
 		wire = write_summary_request(conv);
@@ -78,7 +96,7 @@ request_send(struct conversation *conv, void (*done)(void *))
 	add_model(&fields, conv);
 	fields_add_integer(&fields, "messages", (int64_t)wire->count);
 	fields_add_integer(&fields, "bytes", (int64_t)wire->body.len);
-	fields_add_integer(&fields, "attempt", conv->turn.retries + 1);
+	fields_add_integer(&fields, "attempt", conv->turn.retries.count + 1);
 	child_log_ahead(conv->hub, "llm_request", &fields);
 
 	exchange_reset(conv->exchange);
@@ -127,6 +145,8 @@ report(struct conversation *conv, struct usage usage, enum reply_kind kind)
 	SEND(conv->hub, PROC_POLICY, usage, .conversation = conv->id,
 	    .input_tokens = usage.input, .output_tokens = usage.output,
 	    .cached_tokens = usage.cached,
+	    .cache_write_tokens = usage.cache_written,
+	    .has_cost = usage.has_cost, .cost = usage.cost,
 	    .context_tokens = conversation_tokens(conv));
 }
 
@@ -170,7 +190,7 @@ request_accept(
 
 	reopen_body(conv);
 	add_model(&fields, conv);
-	reply_to_record(&fields, reply, conv->exchange->key);
+	reply_to_record(&fields, reply, conv->exchange->endpoint->key);
 	fields_add_integer(
 	    &fields, "ms", (int64_t)(io_now_ms() - conv->exchange->started_ms));
 	if (conv->turn.compacting == NULL) {
@@ -184,8 +204,10 @@ request_accept(
 	if (was_cut)
 		warn_of_cut(conv, expected);
 
-	if (reply->stop != STOP_CANCELLED)
+	if (reply->stop != STOP_CANCELLED) {
 		conv->proven_quirks = conv->wire.quirks;
+		conv->has_replied = true;
+	}
 	/* A server that gives reasoning_content wants it on every reply. */
 	if (str_is(str_from(reply->echo), "reasoning_content"))
 		conv->proven_quirks = conv->wire.quirks |=

@@ -3,18 +3,48 @@
 
 #include "llm-proc/provider.h"
 
+#define FREEFORM_ARGUMENT "input" /* every freeform tool's one argument */
+
 enum item_kind {
 	ITEM_OTHER,
 	ITEM_MESSAGE,
+	ITEM_COMMENTARY, /* a message on the way to the answer */
 	ITEM_CALL
 };
+
+static bool
+is_custom_tool(const struct wire *wire, const struct tool_spec *tool)
+{
+	return tool != NULL && tool->freeform &&
+	    (wire->toolset->offered & TOOL_BIT(tool->id)) &&
+	    !(wire->quirks & QUIRK_NO_CUSTOM_TOOLS);
+}
+
+/* A call goes back in the form in which its tool is now offered. */
+static bool
+is_custom_call(const struct wire *wire, struct str call)
+{
+	return is_custom_tool(
+	    wire, toolset_find(wire->toolset, fields_string(call, "tool")));
+}
+
+static void
+add_tool(struct wire *wire, const struct tool_spec *tool)
+{
+	if (is_custom_tool(wire, tool)) {
+		wire_tool(wire, "{\"type\":\"custom\",", tool, NULL);
+		wire_text(wire, "}");
+	} else {
+		wire_tool(wire, "{\"type\":\"function\",", tool, "parameters");
+		wire_text(wire, ",\"strict\":false}");
+	}
+}
 
 static void
 responses_open(struct wire *wire)
 {
 	wire_string(wire, "{\"model\":", str_from(wire->conf->model));
-	wire_tools(wire, "{\"type\":\"function\",", "parameters",
-	    ",\"strict\":false}");
+	wire_tools(wire, add_tool);
 	wire_string(wire, ",\"instructions\":", wire->system);
 	wire_text(wire, ",\"input\":[");
 }
@@ -32,13 +62,49 @@ responses_add_user(struct wire *wire, struct str content)
 }
 
 static void
+add_call(struct wire *wire, struct str call)
+{
+	bool is_custom = is_custom_call(wire, call);
+
+	wire_comma(wire);
+	wire_id(wire,
+	    is_custom ? "{\"type\":\"custom_tool_call\",\"call_id\":" :
+			"{\"type\":\"function_call\",\"call_id\":",
+	    fields_string(call, "id"));
+	wire_string(wire, ",\"name\":", wire_call_tool(call));
+	if (is_custom) {
+		json_object *arguments = value_parse(wire_call_arguments(call));
+
+		wire_string(wire,
+		    ",\"input\":", value_string(arguments, FREEFORM_ARGUMENT));
+		json_object_put(arguments);
+	} else {
+		wire_string(wire, ",\"arguments\":", wire_call_arguments(call));
+	}
+	wire_text(wire, "}");
+}
+
+/* Whether each call came in the form in which it has to go back. */
+static bool
+keeps_forms(const struct wire *wire, struct str calls)
+{
+	struct field call;
+
+	while (fields_next(&calls, &call))
+		if (fields_bool(call.bytes, "freeform") !=
+		    is_custom_call(wire, call.bytes))
+			return false;
+	return true;
+}
+
+static void
 responses_add_reply(struct wire *wire, struct str record, struct str native)
 {
 	struct str calls = fields_list(record, "calls");
 	struct str text = wire_reply_text(record);
 	struct field call;
 
-	if (native.len > 0) {
+	if (native.len > 0 && keeps_forms(wire, calls)) {
 		wire_comma(wire);
 		buf_add_str(&wire->body, native);
 		return;
@@ -50,24 +116,36 @@ responses_add_reply(struct wire *wire, struct str record, struct str native)
 		    text);
 		wire_text(wire, "}]}");
 	}
-	while (fields_next(&calls, &call)) {
-		wire_comma(wire);
-		wire_id(wire, "{\"type\":\"function_call\",\"call_id\":",
-		    fields_string(call.bytes, "id"));
-		wire_string(wire, ",\"name\":", wire_call_tool(call.bytes));
-		wire_string(
-		    wire, ",\"arguments\":", wire_call_arguments(call.bytes));
-		wire_text(wire, "}");
-	}
+	while (fields_next(&calls, &call))
+		add_call(wire, call.bytes);
 }
 
 static void
-responses_add_result(
-    struct wire *wire, struct str id, bool is_error UNUSED, struct str content)
+responses_add_result(struct wire *wire, struct str call, bool is_error UNUSED,
+    struct str content)
 {
-	wire_id(wire, ",{\"type\":\"function_call_output\",\"call_id\":", id);
+	wire_id(wire,
+	    is_custom_call(wire, call) ?
+		",{\"type\":\"custom_tool_call_output\",\"call_id\":" :
+		",{\"type\":\"function_call_output\",\"call_id\":",
+	    fields_string(call, "id"));
 	wire_string(wire, ",\"output\":", content);
 	wire_text(wire, "}");
+}
+
+static void
+ask_for_reasoning(struct wire *wire)
+{
+	const char *effort = wire->conf->effort;
+	bool summarized = !(wire->quirks & QUIRK_NO_SUMMARY);
+
+	if (effort != NULL) {
+		wire_string(
+		    wire, ",\"reasoning\":{\"effort\":", str_from(effort));
+		wire_text(wire, summarized ? ",\"summary\":\"auto\"}" : "}");
+	} else if (summarized) {
+		wire_text(wire, ",\"reasoning\":{\"summary\":\"auto\"}");
+	}
 }
 
 static void
@@ -80,13 +158,8 @@ responses_close(struct wire *wire, uint64_t max_output)
 	if (!(wire->quirks & QUIRK_NO_CACHE_KEY))
 		wire_string(
 		    wire, ",\"prompt_cache_key\":", str_from(wire->session));
-	if (wire->conf->effort != NULL) {
-		wire_string(wire, ",\"reasoning\":{\"effort\":",
-		    str_from(wire->conf->effort));
-		wire_text(wire,
-		    wire->quirks & QUIRK_NO_SUMMARY ? "}" :
-						      ",\"summary\":\"auto\"}");
-	}
+	ask_for_reasoning(wire);
+	wire_sampling(wire);
 	if (max_output > 0)
 		buf_printf(
 		    &wire->body, ",\"max_output_tokens\":%" PRIu64, max_output);
@@ -108,8 +181,34 @@ on_reasoning(struct reply *reply, json_object *event)
 static void
 on_summary_part(struct reply *reply, json_object *event UNUSED)
 {
-	if (reply->reasoning.len > 0)
-		reply_append(reply, &reply->reasoning, STR("\n\n"));
+	reply_break_reasoning(reply);
+}
+
+/* A custom tool's text becomes the one argument of an ordinary call. */
+static void
+take_call(struct reply *reply, struct reply_part *part, json_object *item,
+    bool is_custom)
+{
+	struct reply_call *call = reply_add_call(reply, -1);
+	json_object *arguments;
+
+	if (call == NULL)
+		return;
+	part->kind = ITEM_CALL;
+	part->call = reply->call_count - 1;
+	reply_append(reply, &call->id, value_string(item, "call_id"));
+	reply_append(reply, &call->tool, value_string(item, "name"));
+	if (!is_custom) {
+		reply_add_arguments(reply, call, value_at(item, "arguments"));
+		return;
+	}
+	if ((arguments = json_object_new_object()) == NULL)
+		fatal("out of memory");
+	call->is_freeform = true;
+	value_set_string(
+	    arguments, FREEFORM_ARGUMENT, value_string(item, "input"));
+	reply_add_arguments(reply, call, arguments);
+	json_object_put(arguments);
 }
 
 /* A call is taken from its finished item, never from the fragments. */
@@ -117,8 +216,8 @@ static void
 take_item(struct reply *reply, json_object *item)
 {
 	struct str type = value_string(item, "type");
+	bool is_custom = str_is(type, "custom_tool_call");
 	struct reply_part *part;
-	struct reply_call *call;
 
 	if (str_is(type, "message") && reply->text.len == 0)
 		for (size_t i = 0; i < value_length(item, "content"); i++)
@@ -128,15 +227,20 @@ take_item(struct reply *reply, json_object *item)
 	if (type.len == 0 || (part = reply_add_part(reply, -1, item)) == NULL)
 		return;
 	if (str_is(type, "message"))
-		part->kind = ITEM_MESSAGE;
-	if (!str_is(type, "function_call") ||
-	    (call = reply_add_call(reply, -1)) == NULL)
-		return;
-	part->kind = ITEM_CALL;
-	part->call = reply->call_count - 1;
-	reply_append(reply, &call->id, value_string(item, "call_id"));
-	reply_append(reply, &call->tool, value_string(item, "name"));
-	reply_add_arguments(reply, call, value_at(item, "arguments"));
+		part->kind = str_is(value_string(item, "phase"), "commentary") ?
+		    ITEM_COMMENTARY :
+		    ITEM_MESSAGE;
+	else if (is_custom || str_is(type, "function_call"))
+		take_call(reply, part, item, is_custom);
+}
+
+static bool
+has_item(const struct reply *reply, enum item_kind kind)
+{
+	for (size_t i = 0; i < reply->part_count; i++)
+		if (reply->parts[i].kind == kind)
+			return true;
+	return false;
 }
 
 static void
@@ -154,6 +258,9 @@ read_usage(struct reply *reply, json_object *event)
 	reply->usage.output = value_count(usage, "output_tokens");
 	reply->usage.cached =
 	    value_count(usage, "input_tokens_details.cached_tokens");
+	reply->usage.cache_written =
+	    value_count(usage, "input_tokens_details.cache_write_tokens");
+	provider_read_cost(&reply->usage, usage);
 }
 
 static void
@@ -161,9 +268,6 @@ on_completed(struct reply *reply, json_object *event)
 {
 	struct str reason =
 	    value_string(event, "response.incomplete_details.reason");
-	bool is_whole =
-	    str_is(value_string(event, "type"), "response.completed") &&
-	    reason.len == 0;
 
 	read_usage(reply, event);
 	if (reply->part_count == 0)
@@ -172,12 +276,15 @@ on_completed(struct reply *reply, json_object *event)
 			take_item(
 			    reply, value_item(event, "response.output", i));
 	reply->ended = true;
-	if (is_whole)
-		reply->stop = STOP_END;
-	else if (str_is(reason, "content_filter"))
-		reply->stop = STOP_FILTERED;
-	else
+	if (reason.len > 0)
+		provider_read_stop(reply, reason);
+	else if (!str_is(value_string(event, "type"), "response.completed"))
 		reply->stop = STOP_LENGTH;
+	else if (has_item(reply, ITEM_COMMENTARY) &&
+	    !has_item(reply, ITEM_MESSAGE) && reply->call_count == 0)
+		reply->stop = STOP_PAUSED;
+	else
+		reply->stop = STOP_END;
 }
 
 static void
@@ -210,11 +317,23 @@ responses_event(struct reply *reply, json_object *event)
 static bool
 has_all_items(const struct reply *reply)
 {
-	bool has_text = reply->text.len == 0;
+	return (reply->stop == STOP_END || reply->stop == STOP_PAUSED) &&
+	    (reply->text.len == 0 || has_item(reply, ITEM_MESSAGE) ||
+		has_item(reply, ITEM_COMMENTARY));
+}
 
-	for (size_t i = 0; i < reply->part_count; i++)
-		has_text |= reply->parts[i].kind == ITEM_MESSAGE;
-	return has_text && reply->stop == STOP_END;
+static void
+fill_call(json_object *item, const struct reply_call *call)
+{
+	bool is_broken = call->error.len > 0;
+
+	value_set_string(item, "call_id", buf_str(&call->id));
+	value_set_string(item, "name", wire_tool_name(buf_str(&call->tool)));
+	if (!call->is_freeform)
+		value_set_string(item, "arguments",
+		    is_broken ? STR("{}") : buf_str(&call->arguments));
+	else if (is_broken)
+		value_set_string(item, "input", STR(""));
 }
 
 static void
@@ -230,17 +349,8 @@ responses_seal(struct reply *reply)
 			buf_free(&reply->native);
 			return;
 		}
-		if (part->kind == ITEM_CALL) {
-			const struct reply_call *call =
-			    &reply->calls[part->call];
-
-			value_set_string(item, "call_id", buf_str(&call->id));
-			value_set_string(
-			    item, "name", wire_tool_name(buf_str(&call->tool)));
-			value_set_string(item, "arguments",
-			    call->error.len > 0 ? STR("{}") :
-						  buf_str(&call->arguments));
-		}
+		if (part->kind == ITEM_CALL)
+			fill_call(item, &reply->calls[part->call]);
 		reply_add_native(reply, item);
 		json_object_put(item);
 	}
@@ -248,7 +358,9 @@ responses_seal(struct reply *reply)
 
 const struct provider provider_responses = {
 	.path = "/responses",
-	.headers = provider_bearer,
+	.quirks = QUIRK_NO_CACHE_KEY | QUIRK_SHORT_IDS | QUIRK_NO_SUMMARY |
+	    QUIRK_NO_INCLUDE | QUIRK_NO_CUSTOM_TOOLS,
+	.key_header = "Authorization",
 	.open = responses_open,
 	.add_user = responses_add_user,
 	.add_reply = responses_add_reply,

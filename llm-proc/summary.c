@@ -7,14 +7,15 @@
 #include "lib/text/escape.h"
 #include "lib/text/utf8.h"
 
-#define CLIP_MIN KIB /* a shorter result would be no use */
+#define CLIP_MIN ((size_t)768) /* a shorter result would be no use */
 #define EXCERPT_MAX 160
 #define BYTES_PER_WORD 10
 
-/* Of the room, as its divisor.  Recent work takes up to a half. */
+/* Each part may take 1/N of the room.  Recent work takes up to a half. */
 #define SUMMARY_SHARE 8
 #define REQUEST_SHARE 8
 #define TODO_SHARE 16
+#define UNSEEN_SHARE 4
 #define FIRST_REQUEST_SHARE 32
 
 /* The last message is too large to be recent work: keep what we can of it. */
@@ -174,7 +175,7 @@ opens_delimiter(struct str text)
 	    str_slice(text, at, at + STR("agentd").len), "agentd");
 }
 
-/* The model wrote this after reading anything, so it may forge no delimiter. */
+/* The text may come from the model, so anything like a delimiter is escaped. */
 static void
 add_data(struct buf *out, const char *source, struct str text)
 {
@@ -208,6 +209,37 @@ add_list(struct buf *out, const char *source, struct str list, size_t max)
 		buf_printf(&start, "(%zu more lines)", str_count_lines(list));
 	add_data(out, source, buf_str(&start));
 	buf_free(&start);
+}
+
+/* If the last reply's results go before the model has read them, name them. */
+static void
+add_unseen(struct buf *out, const struct summary_plan *plan,
+    const struct history *history)
+{
+	struct buf list = { 0 };
+	struct str calls;
+	struct field call;
+	size_t end = history->count;
+
+	while (end > 0 && history->entries[end - 1].kind != ENTRY_REPLY)
+		end--;
+	if (end == 0 || end > plan->cut)
+		return;
+	calls =
+	    fields_list(buf_str(&history->entries[end - 1].fields), "calls");
+	if (calls.len == 0)
+		return;
+	while (fields_next(&calls, &call)) {
+		buf_add_str(&list, fields_string(call.bytes, "tool"));
+		add_excerpt(&list, " ", fields_string(call.bytes, "arguments"));
+	}
+	buf_add_text(out,
+	    "\n<agentd:note>\nThe results of your last calls, listed below, did not fit in the context, so you have not seen them. "
+	    "Ask again for those that you need, a few at a time. "
+	    "A call that changes something may have done so: check before you repeat it.\n</agentd:note>");
+	add_list(out, "calls whose results you have not seen", buf_str(&list),
+	    plan->room / UNSEEN_SHARE);
+	buf_free(&list);
 }
 
 /* Whole blocks while they fit, then the start of one, with its delimiters. */
@@ -284,6 +316,7 @@ summary_record(struct buf *record, const struct summary_plan *plan,
 	    "Carry on with what the user asked.\n</agentd:note>");
 	add_data(&content, "earlier messages", buf_str(&summary));
 	add_list(&content, "to-do list", todo, plan->room / TODO_SHARE);
+	add_unseen(&content, plan, history);
 	add_requests(&content, plan, history);
 
 	fields_add_text(

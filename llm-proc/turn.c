@@ -6,16 +6,32 @@
 
 #include <event2/event.h>
 
+#include "lib/tools/tools_unwrap.h"
 #include "llm-proc/conversation.h"
+#include "llm-proc/textcall.h"
 
-#define NUDGES_MAX 2 /* in a row */
+/* Replies in a row that neither call a tool nor answer. */
+#define NUDGES_MAX 2
+#define PAUSES_MAX 8
+/* Tokens.  With fewer, most requests would be spent on compacting. */
+#define CONTEXT_USEFUL 8192
+#define LARGER_CONTEXT \
+	"give the server a larger context (Ollama: OLLAMA_CONTEXT_LENGTH; llama.cpp: -c)"
 
 #define NOTE(text) "<agentd:note>\n" text "\n</agentd:note>"
+
+static const char interrupted_note[] =
+    NOTE("The user interrupted your reply here.");
 /* A server may drop a call that it cannot parse, and send an empty reply. */
-#define NUDGE \
-	NOTE( \
-	    "Your reply was empty; if it was a tool call, it was malformed. Go on with the task, or give your final answer.")
-#define INTERRUPTED NOTE("The user interrupted your reply here.")
+static const char empty_note[] =
+    NOTE("Your reply was empty; if it was a tool call, it was malformed. "
+	 "Go on with the task, or give your final answer.");
+static const char text_call_note[] = NOTE(
+    "Your reply has a tool call written as text, so nothing ran. "
+    "To run it, send the call by itself, as valid JSON, with no other words. "
+    "If it was only an example, give your whole answer again.");
+
+static void advance(struct conversation *);
 
 /* Policy writes to the screen too, so what we said must get there first. */
 static void
@@ -52,12 +68,34 @@ is_over_limit(struct conversation *conv)
 	if (conv->turn.compacting != NULL || conv->replay != NULL ||
 	    tokens <= conv->estimate.limit)
 		return false;
-	child_notice(conv->hub, NOTICE_ERROR,
-	    "the request needs about %" PRIu64
-	    " tokens, and \"limit context\" is %" PRIu64
-	    "; send less, or raise it with --max-context-tokens",
-	    tokens, conv->estimate.limit);
+	if (conv->estimate.limit == conv->conf->server_context)
+		child_notice(conv->hub, NOTICE_ERROR,
+		    "the request needs about %" PRIu64
+		    " tokens, and the server's context is %" PRIu64
+		    "; send less, or " LARGER_CONTEXT,
+		    tokens, conv->estimate.limit);
+	else
+		child_notice(conv->hub, NOTICE_ERROR,
+		    "the request needs about %" PRIu64
+		    " tokens, and \"limit context\" is %" PRIu64
+		    "; send less, or raise it with --max-context-tokens",
+		    tokens, conv->estimate.limit);
 	return true;
+}
+
+static void
+on_probe_done(void *argument)
+{
+	struct conversation *conv = argument;
+	uint64_t limit = conf_limit(conv->conf, LIMIT_CONTEXT);
+
+	if (limit < CONTEXT_USEFUL && limit != conv->estimate.limit)
+		child_notice(conv->hub, NOTICE_WARNING,
+		    "%s has a context of only %" PRIu64
+		    " tokens; " LARGER_CONTEXT,
+		    conv->conf->model, limit);
+	conv->estimate.limit = limit;
+	advance(conv);
 }
 
 /* Every request, a retry or a summary too, starts here. */
@@ -72,6 +110,12 @@ advance(struct conversation *conv)
 	}
 	if (conv->settings_changed)
 		request_configure(conv);
+	if (conv->replay == NULL &&
+	    probe_is_due(conv->probe, conv->has_replied)) {
+		conv->phase = PHASE_PROBING;
+		probe_start(conv->probe, on_probe_done, conv);
+		return;
+	}
 	if ((turn->compacting != NULL || needs_compaction(conv)) &&
 	    !compact_can_ask_model(conv))
 		compact_finish(conv, STR(""));
@@ -83,14 +127,15 @@ advance(struct conversation *conv)
 	else
 		tell_policy(conv, PHASE_ASKING,
 		    IMSG(request, .conversation = conv->id,
-			.is_summary = turn->compacting != NULL));
+			.is_summary = turn->compacting != NULL,
+			.server_context = conv->conf->server_context));
 }
 
 /* Even after a cancel: policy answers each, so the log has every result. */
 static void
 propose_calls(struct conversation *conv)
 {
-	const struct reply *reply = &conv->exchange->reply;
+	struct reply *reply = &conv->exchange->reply;
 	struct turn *turn = &conv->turn;
 
 	if (turn->answered == reply->call_count) {
@@ -98,8 +143,13 @@ propose_calls(struct conversation *conv)
 		return;
 	}
 	while (turn->proposed < reply->call_count &&
-	    turn->proposed == turn->answered) {
-		const struct reply_call *call = &reply->calls[turn->proposed++];
+	    turn->proposed - turn->answered < CALLS_AHEAD_MAX) {
+		struct reply_call *call = &reply->calls[turn->proposed++];
+		const struct tool_spec *tool =
+		    toolset_find(conv->wire.toolset, buf_str(&call->tool));
+
+		if (tool != NULL)
+			tools_unwrap(tool, &call->fields);
 
 		tell_policy(conv, PHASE_CALLING,
 		    IMSG(call, .conversation = conv->id,
@@ -121,7 +171,7 @@ on_failure(struct conversation *conv)
 		    (&(struct timeval){ ms / 1000, ms % 1000 * 1000 }));
 	} else if (recovery == RECOVER_NOW) {
 		advance(conv);
-	} else if (conv->turn.compacting != NULL) {
+	} else if (recovery == RECOVER_OWN_SUMMARY) {
 		compact_finish(conv, STR(""));
 		advance(conv);
 	} else {
@@ -148,12 +198,59 @@ give_up(struct conversation *conv, const char *why)
 	end_turn(conv, OUTCOME_FAILED);
 }
 
+/* Keep the reply, tell the model what was wrong with it, and ask again. */
+static void
+nudge(struct conversation *conv, const char *note)
+{
+	conv->turn.nudges++;
+	request_accept(conv, note, REPLY_CALLS);
+	advance(conv);
+}
+
+/* The server rejected the model's call.  None of the reply's calls runs. */
+static void
+on_bad_call(struct conversation *conv)
+{
+	struct reply *reply = &conv->exchange->reply;
+	struct buf cause = { 0 }, note = { 0 };
+
+	failure_describe(
+	    &cause, &reply->failure, conv->exchange->endpoint->key);
+	/* The server may quote the model, which must not forge a delimiter. */
+	for (size_t i = 0; i < cause.len; i++)
+		if (cause.ptr[i] == '<')
+			cause.ptr[i] = '[';
+	buf_printf(&note,
+	    NOTE(
+		"Your tool call was malformed, so nothing ran (%s). "
+		"Make it again, with the tool's exact name and valid JSON arguments."),
+	    buf_text(&cause));
+	child_notice(conv->hub, NOTICE_WARNING,
+	    "%s; asking the model to try again", buf_text(&cause));
+	reply_drop_calls(reply);
+	reply_settle(reply, conv->exchange->endpoint->key);
+	nudge(conv, buf_text(&note));
+	buf_free(&cause);
+	buf_free(&note);
+}
+
+static void
+on_pause(struct conversation *conv)
+{
+	if (conv->turn.pauses++ == PAUSES_MAX) {
+		give_up(conv,
+		    "the model keeps pausing without a call or an answer; ask again, or try another model with --model");
+		return;
+	}
+	request_accept(conv, NULL, REPLY_CALLS);
+	advance(conv);
+}
+
 static void
 on_empty_reply(struct conversation *conv)
 {
-	if (conv->turn.nudges++ < NUDGES_MAX) {
-		request_accept(conv, NUDGE, REPLY_CALLS);
-		advance(conv);
+	if (conv->turn.nudges < NUDGES_MAX) {
+		nudge(conv, empty_note);
 	} else if (conv->exchange->reply.stop == STOP_LENGTH) {
 		give_up(conv,
 		    "the model reached its output limit before it said anything; raise \"max-output\" or the server's context, or lower \"effort\"");
@@ -163,11 +260,39 @@ on_empty_reply(struct conversation *conv)
 	}
 }
 
+/*
+ * An answer may well quote a call, so prose that is given again after a nudge
+ * stands.  In a replay, so does whatever stood when the log was made.
+ */
+static bool
+has_text_call(const struct conversation *conv)
+{
+	const struct reply *reply = &conv->exchange->reply;
+	struct str text = buf_str(&reply->text);
+
+	if (reply->call_count > 0 ||
+	    (conv->replay != NULL && !replay_has_reply(conv->replay)))
+		return false;
+	return textcall_attempted(text, conv->wire.toolset) &&
+	    (!conv->turn.wrote_call || textcall_may_begin(text));
+}
+
+static void
+on_text_call(struct conversation *conv)
+{
+	conv->turn.wrote_call = true;
+	if (conv->turn.nudges < NUDGES_MAX)
+		nudge(conv, text_call_note);
+	else
+		give_up(conv,
+		    "the model keeps writing its calls as text that cannot be run; check the server's chat template, or try another model with --model");
+}
+
 static void
 on_reply(struct conversation *conv)
 {
 	const struct reply *reply = &conv->exchange->reply;
-	bool goes_on = reply->call_count > 0 || reply->stop == STOP_PAUSED;
+	bool goes_on = reply->call_count > 0;
 
 	conv->turn = (struct turn){ .kind = conv->turn.kind };
 	request_accept(conv, NULL, goes_on ? REPLY_CALLS : REPLY_ANSWER);
@@ -186,7 +311,10 @@ on_exchange_done(void *argument)
 	struct conversation *conv = argument;
 	const struct reply *reply = &conv->exchange->reply;
 
-	if (reply->failure.kind != FAILURE_NONE)
+	if (reply->failure.kind == FAILURE_BAD_CALL &&
+	    conv->turn.compacting == NULL && conv->turn.nudges < NUDGES_MAX)
+		on_bad_call(conv);
+	else if (reply->failure.kind != FAILURE_NONE)
 		on_failure(conv);
 	else if (conv->turn.compacting != NULL)
 		on_summary(conv);
@@ -195,6 +323,10 @@ on_exchange_done(void *argument)
 		    "the provider refused or filtered the reply; reword the request, or start afresh with /clear");
 	else if (reply_is_empty(reply))
 		on_empty_reply(conv);
+	else if (reply->call_count == 0 && reply->stop == STOP_PAUSED)
+		on_pause(conv);
+	else if (has_text_call(conv))
+		on_text_call(conv);
 	else
 		on_reply(conv);
 }
@@ -244,7 +376,7 @@ turn_begin(struct conversation *conv, const struct imsg *message)
 	}
 }
 
-/* Policy expects an account of each request that it grants. */
+/* Policy expects a usage message for each request that it grants. */
 static void
 waive_request(struct conversation *conv)
 {
@@ -306,7 +438,10 @@ turn_cancel(struct conversation *conv)
 	conv->turn.cancelled = true;
 	if (conv->phase == PHASE_REQUESTING) {
 		exchange_cancel(conv->exchange);
-		request_accept(conv, INTERRUPTED, REPLY_BROKEN);
+		request_accept(conv, interrupted_note, REPLY_BROKEN);
+		advance(conv);
+	} else if (conv->phase == PHASE_PROBING) {
+		probe_cancel(conv->probe);
 		advance(conv);
 	} else if (conv->phase == PHASE_WAITING) {
 		evtimer_del(conv->retry_timer);

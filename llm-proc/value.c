@@ -1,5 +1,6 @@
 /* Bounded parsing with json-c, and accessors that check every type. */
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -23,8 +24,7 @@ has_too_many_items(struct str text)
 		else if (quoted)
 			i += c == '\\';
 		else if (c == '\'' || c == '/')
-			return true; /* json-c's extensions could hide a quote
-			              */
+			return true; /* an extension that can hide a quote */
 		else
 			items += c == ',' || c == '[' || c == '{';
 	}
@@ -95,16 +95,22 @@ value_string(json_object *value, const char *path)
 uint64_t
 value_count(json_object *value, const char *path)
 {
-	int64_t count;
+	double count;
 
+	if (!value_amount(value, path, &count))
+		return 0;
+	return count > UINT32_MAX ? UINT32_MAX : (uint64_t)count;
+}
+
+bool
+value_amount(json_object *value, const char *path, double *amount)
+{
 	value = value_at(value, path);
 	if (!json_object_is_type(value, json_type_int) &&
 	    !json_object_is_type(value, json_type_double))
-		return 0;
-	count = json_object_get_int64(value);
-	return count < 0       ? 0 :
-	    count > UINT32_MAX ? UINT32_MAX :
-				 (uint64_t)count;
+		return false;
+	*amount = json_object_get_double(value);
+	return isfinite(*amount) && *amount >= 0;
 }
 
 size_t

@@ -20,6 +20,8 @@ json_object *value_at(json_object *, const char *path);
 json_object *value_object(json_object *, const char *path);
 struct str value_string(json_object *, const char *path);
 uint64_t value_count(json_object *, const char *path); /* below 2^32 */
+/* False unless it is a finite number, and not negative. */
+bool value_amount(json_object *, const char *path, double *);
 json_object *value_item(json_object *, const char *path, size_t index);
 size_t value_length(json_object *, const char *path);
 /* The member "index", or -1. */

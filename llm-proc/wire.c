@@ -17,6 +17,7 @@ add_reply(struct wire *wire, const struct entry *entry)
 	    (entry->prefix_changed && wire->provider->signs_prefix);
 
 	wire->serial = entry->serial;
+	wire->unanswered = fields_list(record, "calls");
 	wire->is_own = str_is(fields_string(record, "model"), conf->model) &&
 	    str_is(fields_string(record, "api"),
 		conf_choice_name(CONF_API, conf->api));
@@ -33,15 +34,15 @@ wire_update(struct wire *wire, const struct history *history, size_t count)
 	for (; wire->count < count; wire->count++) {
 		const struct entry *entry = &history->entries[wire->count];
 		struct str fields = buf_str(&entry->fields);
+		struct field call;
 
 		if (entry->kind == ENTRY_USER)
 			wire->provider->add_user(
 			    wire, fields_string(fields, "content"));
 		else if (entry->kind == ENTRY_REPLY)
 			add_reply(wire, entry);
-		else
-			wire->provider->add_result(wire,
-			    fields_string(fields, "call"),
+		else if (fields_next(&wire->unanswered, &call))
+			wire->provider->add_result(wire, call.bytes,
 			    fields_bool(fields, "is_error"),
 			    fields_string(fields, "content"));
 		wire->last = entry->kind;
@@ -53,6 +54,7 @@ wire_reset(struct wire *wire)
 {
 	buf_free(&wire->body);
 	wire->count = 0;
+	wire->unanswered = STR("");
 	wire->last = ENTRY_NONE;
 }
 
@@ -96,8 +98,8 @@ wire_id(struct wire *wire, const char *before, struct str id)
 }
 
 void
-wire_tools(struct wire *wire, const char *before, const char *schema_name,
-    const char *after)
+wire_tools(
+    struct wire *wire, void (*add)(struct wire *, const struct tool_spec *))
 {
 	const struct toolset *toolset = wire->toolset;
 
@@ -105,20 +107,44 @@ wire_tools(struct wire *wire, const char *before, const char *schema_name,
 		return;
 	wire_text(wire, ",\"tools\":[");
 	for (size_t i = 0; i < toolset->count; i++) {
-		const struct tool_spec *tool = &toolset->tools[i];
-
-		if (!(toolset->offered & TOOL_BIT(i)))
-			continue;
-		wire_comma(wire);
-		wire_text(wire, before);
-		wire_string(wire, "\"name\":", str_from(tool->name));
-		wire_string(
-		    wire, ",\"description\":", str_from(tool->description));
-		buf_printf(&wire->body, ",\"%s\":", schema_name);
-		tools_add_schema(&wire->body, tool);
-		wire_text(wire, after);
+		if (toolset->offered & TOOL_BIT(i)) {
+			wire_comma(wire);
+			add(wire, &toolset->tools[i]);
+		}
 	}
 	wire_text(wire, "]");
+}
+
+void
+wire_tool(struct wire *wire, const char *before, const struct tool_spec *tool,
+    const char *schema_name)
+{
+	wire_text(wire, before);
+	wire_string(wire, "\"name\":", str_from(tool->name));
+	wire_string(wire, ",\"description\":", str_from(tool->description));
+	if (schema_name == NULL)
+		return;
+	buf_printf(&wire->body, ",\"%s\":", schema_name);
+	tools_add_schema(&wire->body, tool);
+}
+
+bool
+wire_has_sampling(const struct wire *wire)
+{
+	return (wire->temperature != NULL || wire->top_p != NULL) &&
+	    !(wire->quirks & QUIRK_NO_SAMPLING);
+}
+
+void
+wire_sampling(struct wire *wire)
+{
+	if (!wire_has_sampling(wire))
+		return;
+	if (wire->temperature != NULL)
+		buf_printf(
+		    &wire->body, ",\"temperature\":%s", wire->temperature);
+	if (wire->top_p != NULL)
+		buf_printf(&wire->body, ",\"top_p\":%s", wire->top_p);
 }
 
 void

@@ -8,7 +8,8 @@ import time
 import pytest
 
 from harness.model import Step, call, error, raw, say, stall
-from harness.providers import APIS, chunk, events, reset_after, serve_tls, speak, unframed
+from harness.providers import APIS, chunk, events, reset_after, serve_tls, speak, stream, unframed
+from harness.workspace import wait_until
 
 KEY = "zq-7Hn2Lp9Wd4Rb6Tv8Xc1z"
 WITH_KEY = {"AGENTD_API_KEY": KEY}
@@ -67,6 +68,11 @@ FINAL = {
     "array": (body([{"error": {"message": "From an array"}}], 400), "400: From an array"),
     "string": (body({"error": "From a\nstring"}, 400), "400: From a string"),
     "detail": (body({"detail": "From detail"}, 422), "422: From detail"),
+    "upstream": (body({"error": {"message": "Provider returned error", "code": 400, "metadata": {
+        "raw": '{"error": {"message": "The real cause"}}'}}}, 400), "error: The real cause"),
+    "upstream text": (raw(events({"error": {"message": "Provider returned error", "code": 400,
+                                            "metadata": {"raw": "In words"}}})), "error: In words"),
+    "long wait in words": (error(429, "Try again in 1h2m3s."), "a wait of 3723 s"),
     "overflow": (error(400, "prompt is too long"), "limit context"),
 }
 
@@ -100,7 +106,7 @@ def test_retries_wait_as_the_server_asks(ws):
               call("todo_list"), error(503, "e"),
               error(400, "f", {"x-should-retry": "true", **AT_ONCE}), say("ok"))
     result = ws.run("-p", "go")
-    assert (result.status, result.stdout) == (0, "ok\n") and "retry 4 of 4" in result.stderr
+    assert (result.status, result.stdout) == (0, "ok\n") and "retry 1 of 4" in result.stderr
     delays = [record["delay_ms"] for record in ws.log("llm_call_error")]
     assert delays[:4] == [30, 20, 1, 40] and 500 <= delays[4] < 625
     assert ws.model.times[6] - ws.model.times[5] >= 0.45
@@ -111,12 +117,55 @@ def test_retries_are_bounded(ws):
     assert len(ws.model.bodies) == 5
 
 
+@pytest.mark.parametrize("words, ms", [
+    ("Rate limit reached. Please try again in 0.204s. Visit", 204), ("try again in 35ms.", 35),
+    ("Please retry after 0.05 seconds", 50), ("Please retry in 0m0.02s", 20)])
+def test_a_wait_in_the_words_of_an_error_is_honoured(ws, words, ms):
+    failure = {"error": {"code": "rate_limit_exceeded", "message": words}}
+    ws.script(raw(events(failure)), body(failure, 429), say("ok"))
+    assert ws.run("-p", "go").stdout == "ok\n"
+    assert [record["delay_ms"] for record in ws.log("llm_call_error")] == [ms, ms]
+
+
+@pytest.mark.parametrize("busy", [
+    error(429, "Busy", AT_ONCE), error(529, "Busy", AT_ONCE), error(503, "Busy", AT_ONCE),
+    raw(events({"error": {"type": "overloaded_error"}}), headers=AT_ONCE)])
+def test_a_busy_server_is_tried_many_times(ws, busy):
+    assert "try again later" in fail(ws, *[busy] * 70)
+    assert len(ws.model.bodies) == 61
+
+
+def test_the_waits_for_a_busy_server_grow_to_half_a_minute(ws):
+    ws.script(*[error(529, "Busy", AT_ONCE)] * 20, error(529, "Busy"))
+    ws.popen("-p", "go")
+    wait_until(lambda: len(ws.log("llm_call_error")) == 21)
+    assert 32000 <= ws.log("llm_call_error")[-1]["delay_ms"] <= 40000
+
+
+def test_the_waits_for_one_request_come_to_ten_minutes_at_most(ws):
+    assert "a wait of 600 s" in fail(ws, error(429, "Busy", AT_ONCE),
+                                     error(429, "Busy", {"Retry-After": 600}))
+
+
+@pytest.mark.parametrize("code", ["misalignment_policy_violation", "bio_policy", "future_policy"])
+@pytest.mark.parametrize("status", [200, 403, 500])
+def test_a_refusal_under_the_providers_policy_is_final_and_named(ws, code, status):
+    ws.configure("api responses", "mode contained")
+    refusal = {"error": {"code": code, "message": "Stopped, whatever the reasoning summary."}}
+    write = [("w", "write_file", '{"path": "made", "content": "x"}')]
+    step = body(refusal, status, {"x-should-retry": "true"}) if status != 200 else raw(events(
+        *stream("responses", calls=write)[:-1], {"type": "response.failed", "response": refusal}))
+    line = fail(ws, step, speak("responses", calls=write))
+    assert code in line and "usage policy" in line and "key" not in line
+    assert len(ws.model.bodies) == 1 and not (ws.project / "made").exists()
+
+
 def test_a_wait_to_retry_can_be_interrupted(ws):
     ws.script(error(429, "Busy", {"Retry-After": 100}), say("Second answer."))
     terminal = ws.terminal()
     terminal.prompt()
     terminal.enter("first")
-    terminal.expect("retry 1 of 4")
+    terminal.expect("retry 1 in 100.0 s")
     terminal.send("\x03")
     terminal.prompt()
     terminal.enter("second")
@@ -128,7 +177,8 @@ def test_a_wait_to_retry_can_be_interrupted(ws):
 
 def test_a_server_that_stalls(ws):
     ws.configure("limit model-time 1")
-    assert "silent for 1 s" in fail(ws, stall("So"))
+    assert "silent for 1 s" in fail(ws, stall("So"), stall("So"), say("never"))
+    assert [record["retry"] for record in ws.log("llm_call_error")] == [True, False]
 
 
 def test_a_server_that_drips_for_ever(ws):

@@ -143,7 +143,11 @@ def test_no_provider_gets_an_unpaired_call_from_compaction_or_a_crash(ws, api, o
 
 @pytest.mark.parametrize("words", [
     "This model's maximum context length is 8192", "request exceeds the available context size",
-    "greater than the context length", "The input token count exceeds", "context_length_exceeded"])
+    "greater than the context length", "The input token count exceeds", "context_length_exceeded",
+    "This model's maximum prompt length is 131072", "Input is too long for requested model.",
+    "Please reduce the length of the messages", "prompt token count of 9 exceeds the limit of 8",
+    "invalid params, context window exceeds limit", "Your request exceeded model token limit",
+    "Range of input length should be [1, 30720]", "longer than the maximum model length"])
 def test_an_overflow_is_answered_by_compacting(ws, words):
     long_task(ws, [*reads(4), error(400, words), say("done")], say("Summary."))
     assert ws.run("-p", "go").stdout == "done\n"
@@ -157,6 +161,26 @@ def test_results_too_large_for_the_context_are_cut_inside_their_delimiters(ws):
     assert ws.run("-p", "go").stdout == "done\n"
     assert len(ws.results()) == 8 and len(ws.model.bodies[-1]) < 8000 * 4
     assert all("cut to fit" in r and r.endswith("</agentd:tool_result>") for r in ws.results())
+
+
+def test_results_that_cannot_fit_at_all_are_named(ws):
+    ws.configure("limit context 24000")
+    names = [f"part{i:02}" for i in range(64)]
+    for name in names:
+        ws.write(name, LINES)
+    long_task(ws, [reply("", *(call("read_file", path=name) for name in names)),
+                   call("read_file", path="part07"), say("done")], say("Summary."))
+    assert ws.run("-p", "go").stdout == "done\n"
+    told = ws.model.requests[-2]["messages"][-1]["content"]
+    assert re.findall(r"part\d\d", told.partition("you have not seen them")[2]) == names
+    assert "line 99" in ws.results()[0]
+
+
+def test_a_refusal_of_a_summary_under_the_providers_policy_ends_the_turn(ws):
+    ws.configure("limit context 10000")
+    long_task(ws, [*reads(20), say("done")], error(403, "misalignment_policy_violation"))
+    assert ws.run("-p", "go").status == 1
+    assert asks_for_summary(ws.model.requests[-1]) and not ws.log("context_trimmed")
 
 
 def test_a_message_larger_than_the_context_is_refused(ws):
@@ -194,7 +218,7 @@ def test_compact_clear_and_model_at_the_prompt(ws):
     assert second["model"] == "other" and "The gist." in second["messages"][1]["content"]
     assert len(third["messages"]) == 2 and "first" not in third["messages"][1]["content"]
     assert ws.run("-r", "last", "-p", "fourth").stdout == "Four.\n"
-    assert ws.model.requests[-1]["messages"][:-2] == third["messages"]
+    assert ws.model.requests[-1]["messages"][1:-2] == third["messages"][1:]
 
 
 def test_an_interrupt_leaves_a_well_paired_history(ws):
@@ -221,7 +245,7 @@ def test_an_interrupt_leaves_a_well_paired_history(ws):
     assert_paired(messages)
     assert not (ws.project / "never").exists()
     assert ws.run("-r", "last", "-p", "more").status == 0
-    assert ws.model.requests[-1]["messages"][:-2] == messages
+    assert ws.model.requests[-1]["messages"][1:-2] == messages[1:]
 
 
 def test_resume_gives_an_interrupted_call_an_unknown_outcome(ws):
@@ -283,5 +307,6 @@ def test_the_system_prompt_follows_the_configuration(ws):
     usual, offline, reader = (r["messages"][0]["content"] for r in ws.model.requests)
     assert str(ws.project) in usual and "HTTP proxy" in usual and ".git is read-only" in usual
     assert "no network" in offline and ".git is read-only" not in offline
-    assert "agentd-job" in usual and "agentd-job" not in reader
+    assert "sandbox" in usual and "sandbox" not in reader
+    assert [b"agentd-job" in body for body in ws.model.bodies] == [True, True, False]
     assert [t["function"]["name"] for t in ws.model.requests[2]["tools"]] == ["read_file", "grep"]

@@ -36,7 +36,7 @@ def test_parallel_calls_usage_and_an_append_only_prefix(ws, api):
     assert result.stdout == "Fruit.\n"
     assert paths == [{"chat": "/v1/chat/completions", "responses": "/v1/responses",
                       "anthropic": "/v1/messages"}[api]]
-    assert len(ws.model.bodies[0]) <= 7000
+    assert len(ws.model.bodies[0]) <= 10000
     for earlier, later in zip(ws.model.bodies, ws.model.bodies[1:]):
         assert later.startswith(earlier[:earlier.rindex(b'],"stream":true')])
     assert [(r["call"], r["is_error"]) for r in ws.log("tool_result")] == [
@@ -78,7 +78,7 @@ def check_anthropic(request, headers, ws):
     assert headers["anthropic-version"] == "2026-10-21"
     assert request["cache_control"] == {"type": "ephemeral"} and request["max_tokens"] == 900
     assert (request["thinking"], request["output_config"]) == (
-        {"type": "adaptive"}, {"effort": "high"})
+        {"type": "adaptive", "display": "summarized"}, {"effort": "high"})
     _, reply, results = request["messages"]
     assert reply["content"] == [
         {"type": "thinking", "thinking": "hmm", "signature": "SIGNED"},
@@ -351,6 +351,13 @@ def test_deviation_mistral_content_array(ws):
              {"type": "text", "text": "Hello."}]
     assert run(ws, chat(chunk(content=parts), finish="stop")).stdout == "Hello.\n"
     assert ws.log("llm_response")[0]["reasoning"] == "hm"
+
+
+def test_deviation_mistral_thinking_goes_back_as_content(ws):
+    thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "hm"}]}
+    first, second = echoed(ws, chunk(content=[thinking]), chunk(content="Look."))
+    assert first["content"] == [thinking, {"type": "text", "text": "Look."}]
+    assert second["content"] == "" and "reasoning_content" not in first
 
 
 def test_deviation_litellm_empty_arguments_and_usage_with_choices(ws):

@@ -11,6 +11,7 @@
 #include "llm-proc/provider.h"
 #include "llm-proc/sse.h"
 #include "llm-proc/summary.h"
+#include "llm-proc/textcall.h"
 
 #define KEY STR("sk-12345")
 
@@ -36,7 +37,7 @@ check_requests(const struct history *history)
 		struct conf conf = { .api = api, .model = "m" };
 		struct wire wire = { .provider = provider_for(api),
 			.conf = &conf,
-			.toolset = &(struct toolset){ 0 } };
+			.toolset = &(struct toolset){ .count = 0 } };
 		json_tokener *tokener = json_tokener_new_ex(100);
 		json_object *value;
 
@@ -84,6 +85,8 @@ fuzz_provider(enum conf_api api, const uint8_t *data, size_t size)
 	sse_feed(
 	    &sse, (struct str){ (const char *)data, size }, on_event, &reading);
 	sse_finish(&sse, on_event, &reading);
+	if (reply_is_whole(&reading.reply))
+		textcall_convert(&reading.reply);
 	provider_finish(reading.provider, &reading.reply, 100, KEY);
 	if (reading.reply.failure.kind == FAILURE_NONE) {
 		fields_add_text(

@@ -61,7 +61,7 @@ request_has(const char *url, const char *model, const char *words)
 	struct conf conf = { .url = url, .model = model };
 	struct wire wire = { .provider = &provider_chat,
 		.conf = &conf,
-		.toolset = &(struct toolset){ 0 },
+		.toolset = &(struct toolset){ .count = 0 },
 		.quirks = provider_quirks(&conf) };
 	struct buf call = { 0 }, calls = { 0 }, record = { 0 };
 	bool found;
@@ -93,7 +93,6 @@ known_servers_get_their_own_fields(void **state UNUSED)
 	} rows[] = {
 		{ "https://api.openai.com/v1", "m", "max_completion_tokens",
 		    true },
-		{ "https://api.mistral.ai/v1", "m", "prompt_cache_key", false },
 		{ "https://api.mistral.ai/v1", "m", "stream_options", false },
 		{ "https://api.mistral.ai/v1", "m", "\"...\"},{\"role\":\"user",
 		    true },
@@ -104,6 +103,8 @@ known_servers_get_their_own_fields(void **state UNUSED)
 		    "cache_control", true },
 	};
 
+	assert_true(
+	    request_has("https://api.mistral.ai/v1", "m", "prompt_cache_key"));
 	for (size_t i = 0; i < NITEMS(rows); i++) {
 		assert_int_equal(
 		    request_has(rows[i].url, rows[i].model, rows[i].words),

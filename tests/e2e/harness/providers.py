@@ -53,8 +53,8 @@ def _responses(text, calls, thought, cut):
         items.append({"type": "reasoning", "id": "rs_1", "encrypted_content": "SIGNED",
                       "summary": [{"type": "summary_text", "text": thought}]})
     if text:
-        items.append({"type": "message", "id": "msg_1", "role": "assistant", "phase": "commentary",
-                      "status": "completed",
+        items.append({"type": "message", "id": "msg_1", "role": "assistant", "status": "completed",
+                      "phase": "commentary" if calls else "final_answer",
                       "content": [{"type": "output_text", "text": text, "annotations": []}]})
     items += [{"type": "function_call", "id": f"fc_{id}", "call_id": id, "name": name,
                "arguments": arguments} for id, name, arguments in calls]
@@ -135,6 +135,26 @@ def reset_after(body):
         handler.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
         socket.close(handler.connection.detach())
     return unframed(play)
+
+
+def serve_pages(model, pages):
+    """Answer every GET, and a POST outside /v1, from pages: a path's JSON, or a step.
+
+    Returns a list that gains (method, path, headers, body) for each such request.
+    """
+    asked = []
+
+    class Handler(model._server.RequestHandlerClass):
+        def do_GET(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            asked.append((self.command, self.path, self.headers, body))
+            page = pages.get(self.path, raw(b"404 page not found", 404, "text/plain"))
+            (page if isinstance(page, Step) else raw(json.dumps(page).encode())).play(self)
+
+        def do_POST(self):
+            super().do_POST() if self.path.startswith("/v1/") else self.do_GET()
+    model._server.RequestHandlerClass = Handler
+    return asked
 
 
 def serve_tls(model, folder, name="IP:127.0.0.1"):
