@@ -1,74 +1,24 @@
 /*
  * The git folder of a worktree or submodule.  The project's .git file can name
  * any folder, so it is believed only if that folder, which commands cannot have
- * written, names the project in return.
+ * written, names the project in return.  This runs before confinement, so it
+ * reads nothing in the project, and only compares what it reads outside.
  */
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/path/private.h"
 #include "tool-proc/launch/gitdir.h"
 #include "tool-proc/launch/path.h"
 
 #define CONFIG_MAX MIB
 
-/* Folders of credentials, or of agentd's configuration and state. */
-static const char *const private_folders[] = { ".aws", ".azure", ".config",
-	".docker", ".gnupg", ".kube", ".local/share/containers",
-	".local/share/keyrings", ".local/state", ".password-store", ".ssh" };
-static const char *const private_variables[] = { "XDG_CONFIG_HOME",
-	"XDG_RUNTIME_DIR", "XDG_STATE_HOME" };
-
-static void
-unquote(struct str text, struct buf *value)
-{
-	bool quoted = false;
-	size_t end = 0;
-
-	buf_truncate(value, 0);
-	for (size_t i = 0; i < text.len; i++) {
-		char byte = text.ptr[i];
-
-		if (!quoted && (byte == '#' || byte == ';'))
-			break;
-		if (byte == '"') {
-			quoted = !quoted;
-			continue;
-		}
-		if (quoted || (byte != ' ' && byte != '\t'))
-			end = value->len + 1;
-		if (byte == '\\' && ++i < text.len) {
-			byte = text.ptr[i];
-			byte = byte == 'n' ? '\n' : byte == 't' ? '\t' : byte;
-		}
-		buf_add_byte(value, byte);
-	}
-	buf_truncate(value, end);
-}
-
-bool
-gitdir_core_worktree(struct str config, struct buf *value)
-{
-	struct str line;
-	bool in_core = false, found = false;
-
-	while (str_split(&config, '\n', &line)) {
-		size_t equals;
-
-		line = str_trim(line);
-		equals = str_find(line, STR("="));
-		if (str_starts(line, "[")) {
-			in_core = str_is_nocase(line, "[core]");
-		} else if (in_core && equals != STR_NONE &&
-		    str_is_nocase(
-			str_trim(str_slice(line, 0, equals)), "worktree")) {
-			unquote(str_trim(str_slice(line, equals + 1, line.len)),
-			    value);
-			found = true;
-		}
-	}
-	return found;
-}
+struct overlap {
+	const struct layout *layout;
+	const char *folder;
+	bool found;
+};
 
 static bool
 leads_to(const char *folder, const char *path, const char *target)
@@ -94,16 +44,67 @@ points_to(const char *folder, const char *name, const char *target)
 	return same;
 }
 
+/* The way from one absolute, normal folder to another. */
+static void
+add_relative(struct buf *out, const char *from, const char *to)
+{
+	char *above = xstrdup(from);
+	const char *rest;
+
+	while (!path_within(to, above)) {
+		*strrchr(above, '/') = '\0';
+		buf_add_text(out, out->len > 0 ? "/.." : "..");
+	}
+	rest = to + strlen(above);
+	buf_add_text(out, rest + (out->len == 0 && rest[0] == '/'));
+	free(above);
+}
+
+/* Whether [core] has the very line that git writes for this worktree. */
+static bool
+has_worktree_line(struct str config, const char *path)
+{
+	const char *quote =
+	    strpbrk(path, "#;") != NULL || str_ends(str_from(path), " ") ?
+	    "\"" :
+	    "";
+	struct buf wanted = { 0 };
+	struct str line;
+	bool in_core = false, found = false;
+
+	buf_printf(&wanted, "worktree = %s", quote);
+	for (; *path != '\0'; path++) {
+		if (strchr("\n\t\"\\", *path) != NULL)
+			buf_add_byte(&wanted, '\\');
+		buf_add_byte(&wanted,
+		    *path == '\n'     ? 'n' :
+			*path == '\t' ? 't' :
+					*path);
+	}
+	buf_add_text(&wanted, quote);
+	while (!found && str_split(&config, '\n', &line)) {
+		line = str_trim(line);
+		if (str_starts(line, "["))
+			in_core = str_is(line, "[core]");
+		found = in_core && str_equal(line, buf_str(&wanted));
+	}
+	buf_free(&wanted);
+	return found;
+}
+
+/* "git submodule" writes a relative path, and "git init" an absolute one. */
 static bool
 is_submodule_of(const char *folder, const char *project)
 {
-	struct buf config = { 0 }, value = { 0 };
-	bool same = path_read(folder, "config", CONFIG_MAX, &config) &&
-	    gitdir_core_worktree(buf_str(&config), &value) &&
-	    leads_to(folder, buf_text(&value), project);
+	struct buf config = { 0 }, relative = { 0 };
+	bool same;
 
+	add_relative(&relative, folder, project);
+	same = path_read(folder, "config", CONFIG_MAX, &config) &&
+	    (has_worktree_line(buf_str(&config), buf_text(&relative)) ||
+		has_worktree_line(buf_str(&config), project));
 	buf_free(&config);
-	buf_free(&value);
+	buf_free(&relative);
 	return same;
 }
 
@@ -140,15 +141,22 @@ has_entry(const char *folder, const char *name, mode_t type)
 	return found;
 }
 
-static bool
-overlaps(const char *folder, const char *base, const char *name)
+static const char *
+variable(void *overlap, const char *name)
 {
-	char *other = name != NULL ? path_real(base, name) : NULL;
-	bool either = other != NULL &&
-	    (path_within(folder, other) || path_within(other, folder));
+	return layout_variable(((struct overlap *)overlap)->layout, name);
+}
 
-	free(other);
-	return either;
+static void
+note_overlap(void *context, const char *path, const char *what UNUSED)
+{
+	struct overlap *overlap = context;
+	char *real = path_real("/", path);
+
+	overlap->found |= real != NULL &&
+	    (path_within(overlap->folder, real) ||
+		path_within(real, overlap->folder));
+	free(real);
 }
 
 static bool
@@ -156,16 +164,13 @@ is_private(const struct layout *layout, const char *folder)
 {
 	const char *home = layout->setup->home;
 	char *real_home = path_real("/", home);
-	bool found = real_home != NULL && path_within(real_home, folder);
+	struct overlap overlap = { layout, folder,
+		real_home != NULL && path_within(real_home, folder) };
 
 	free(real_home);
-	for (size_t i = 0; i < NITEMS(private_folders); i++)
-		found = found || overlaps(folder, home, private_folders[i]);
-	for (size_t i = 0; i < NITEMS(private_variables); i++)
-		found = found ||
-		    overlaps(folder, home,
-			layout_variable(layout, private_variables[i]));
-	return found;
+	private_each(&(struct private_visitor){
+	    home, variable, note_overlap, &overlap });
+	return overlap.found;
 }
 
 /* Why the folder must not be mounted, or NULL. */

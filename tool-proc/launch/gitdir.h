@@ -6,7 +6,5 @@
 
 /* Mount the folder of layout.git_claim if it is the project's, or warn. */
 void gitdir_mount(struct layout *);
-/* Set value to core.worktree, from the text of a git configuration.  Pure. */
-bool gitdir_core_worktree(struct str config, struct buf *value);
 
 #endif
