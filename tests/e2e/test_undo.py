@@ -222,23 +222,22 @@ def test_undo_never_touches_git(ws):
 
 @pytest.mark.parametrize("then", ["undo", "redo"])
 def test_an_interrupted_restore_can_be_finished_or_taken_back(ws, then):
-    for number in range(400):
-        ws.write(f"{number:03}/file", "old")
+    for number in range(190, 210):
+        ws.write(f"{number}/file", "old")
+    deep = [ws.write("201/" + ("\1" * 250 + "/") * 15 + str(n), "old") for n in range(130)]
     before = picture(ws.project)
-    turn(ws, "for d in *; do echo new > $d/file; done; rm -r *[05]; touch {000..399..5}")
+    turn(ws, "echo new | tee $(find . -type f); rm -r *[05]; touch {190..205..5}")
     after = picture(ws.project)
+    # Naming these conflicts takes 2 MB, which nobody reads, so the undo stalls halfway.
+    for file in deep:
+        file.write_text("mine")
     process = ws.popen("undo", "last", program="agentctl")
-    tree = wait_until(lambda: ws.children(process).get("agentd-tree"))
-    # It runs only in short steps, so that it is caught however fast the disk is.
-    os.kill(tree, signal.SIGSTOP)
-    while ws.read("001/file") != "old":
-        os.kill(tree, signal.SIGCONT)
-        os.sched_yield()
-        os.kill(tree, signal.SIGSTOP)
-    os.kill(tree, signal.SIGKILL)
+    assert process.stdout.read(10) == b"left alone"
+    os.kill(ws.children(process)["agentd-tree"], signal.SIGKILL)
     ws.finish(process)
-    if ws.read("399/file") == "old":
-        pytest.skip("the restore ended before it could be interrupted")
+    assert (ws.read("199/file"), ws.read("202/file")) == ("old", "new\n")
+    for file in deep:
+        file.write_text("new\n")
     assert "left alone" not in ctl(ws, then, "last").stdout
     assert picture(ws.project) == (before if then == "undo" else after)
 

@@ -1,9 +1,12 @@
-"""Look at whole trees of files, and at the store of checkpoints."""
+"""Look at whole trees of files and at the store of checkpoints, and run agentd-tree alone."""
 import os
+import re
 import stat
 import subprocess
 
+from . import phases, wire
 from .model import call, say
+from .workspace import SOURCE
 
 
 def picture(root):
@@ -66,3 +69,41 @@ def store(ws):
 
 def store_size(ws):
     return sum(pack.stat().st_size for pack in store(ws).glob("packs/*"))
+
+
+def expect(peer, name):
+    """Skip to the next message of that name, and return its fields."""
+    while (message := peer.receive())[0] != name:
+        assert message[0] is not None, f"no {name} came"
+    return message[1]
+
+
+def tool_id(name):
+    """A tool's number in messages."""
+    text = (SOURCE / "lib/tools/tools_table.c").read_text()
+    return re.findall(r'\{ "(\w+)", CLASS_', text).index(name)
+
+
+class Tree(phases.Alone):
+    """agentd-tree and its helpers, with the test as supervisor and policy."""
+    NO_RULES = b"\0"
+
+    def __init__(self, ws, job="session"):
+        (ws.root / "store").mkdir(exist_ok=True)
+        super().__init__("tree", ["agentd", "policy"], ["diff", "git"], session="0123456789abcdef",
+                         job={"session": 0, "check": 1, "store": 3}[job],
+                         project=str(ws.project), store=str(ws.root / "store"))
+        self.agentd.send("start")
+
+    def scan(self):
+        self.policy.send("scan", read_filter=self.NO_RULES, write_filter=self.NO_RULES)
+        expect(self.policy, "protect_end")
+
+    def begin(self, turn=1):
+        self.policy.send("checkpoint_begin", turn=turn)
+        assert expect(self.policy, "checkpoint_ready")["error"] == b""
+
+    def preview(self, tool, path, target=0, source=None, **arguments):
+        self.policy.send("preview_get", tool=tool_id(tool), target=target, path=path,
+                         source=source or path, arguments=wire.fields(path=path, **arguments))
+        return expect(self.policy, "preview")
