@@ -1,12 +1,13 @@
 """webfetch, the address guard and the resolver, each in a network namespace."""
 import gzip
 import itertools
+import os
 import re
 
 import pytest
 
 from harness import call, say
-from harness.net import OTHER, PRIVATE, PUBLIC, PUBLIC6, page, redirect
+from harness.net import OTHER, PRIVATE, PUBLIC, PUBLIC6, certificate, page, redirect
 from harness.net import net_fixture  # noqa: F401
 from harness.workspace import wait_until
 
@@ -196,3 +197,13 @@ def test_resolv_conf_may_be_replaced(ws, net, layout):
     assert before == after == "reached"
     assert ("has been replaced" in unknown) == (layout == "file")
     assert "site.test" in old and "www.site.test" in (new if layout == "link" else old)
+
+
+def test_the_systems_certificates_are_trusted_by_default(ws, net):
+    bundle = "/etc/ssl/certs/ca-certificates.crt"
+    if not os.path.exists("/etc/debian_version"):
+        pytest.skip(f"libcurl may not use {bundle} here")
+    net.run(f"mount --bind {certificate()}/cert.pem {bundle}")
+    net.routes["/"] = page("trusted")
+    ws.configure("permit fetch site.test")
+    assert ws.task(fetch("https://site.test/"), fetch("https://site.test/")) == ["trusted"] * 2
