@@ -14,7 +14,7 @@ typedef void changes_visitor(void *context, struct str path,
 bool changes_walk(struct store *, const struct hash *before,
     const struct hash *after, changes_visitor *, void *context);
 
-/* Whether a change deserves a line of its own: a full folder does not. */
+/* Whether a change is listed: a folder with files in it is not, as they are. */
 bool changes_is_notable(const struct node *old, const struct node *new);
 
 #endif

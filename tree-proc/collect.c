@@ -16,7 +16,8 @@
 struct marker {
 	struct store *store;
 	struct index live;
-	struct index entered; /* a file can have the very bytes of a listing */
+	struct index
+	    entered; /* kept apart: a file's hash can equal a listing's */
 	int error;
 };
 

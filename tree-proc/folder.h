@@ -26,8 +26,8 @@ struct file_status {
 
 struct folder {
 	int fd;
-	bool
-	    widened; /* its owner was given rights that folder_close() undoes */
+	/* Its owner was given rights, which folder_close() takes away again. */
+	bool widened;
 	unsigned mode;
 };
 

@@ -8,7 +8,7 @@
 #include "tree-proc/listing.h"
 #include "tree-proc/survey.h"
 
-/* How long a sandbox may outlive its front end. */
+/* How long a sandbox may outlive its supervisor. */
 #define GUARD_GRACE (10 * FOLDER_SECOND)
 
 /* A file, under whatever name. */
@@ -51,7 +51,7 @@ struct guard {
 	size_t body_bytes;
 	uint64_t deadline; /* if not 0, what is newer is the user's */
 	struct survey_memory memory;
-	struct buf untold; /* lines that no front end was left to show */
+	struct buf untold; /* lines that no supervisor was left to show */
 };
 
 /* Called for what is not the user's.  original is what it replaced, or NULL. */

@@ -110,7 +110,7 @@ journal_encode(struct buf *out, const struct journal_record *record)
 	seal_add(out, start);
 }
 
-/* The tree of a session that was killed may still be finishing. */
+/* Wait, since the agentd-tree of a killed session may still hold the lock. */
 static bool
 lock(int folder, uint64_t wait_ms)
 {

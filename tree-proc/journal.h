@@ -25,6 +25,10 @@ struct journal_record {
 	struct hash hash;
 };
 
+/*
+ * A step begins applied.  An undo makes it partial, and then undone; a redo
+ * makes it partial, and then applied.  Either can go on from partial.
+ */
 enum step_state {
 	STEP_APPLIED,
 	STEP_PARTIAL, /* an undo or redo was interrupted */

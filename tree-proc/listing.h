@@ -80,7 +80,7 @@ node_is_unknown(const struct node *node)
 	return node != NULL && node->kind >= NODE_UNREADABLE;
 }
 
-/* Folders that are not the same may yet hold the same: stamps differ too. */
+/* A folder's hash covers times and inodes, so equal contents can differ. */
 bool node_same(const struct node *, const struct node *);
 /* Why a kind is not covered. */
 const char *node_reason(enum node_kind);

@@ -369,7 +369,8 @@ tree_init(struct tree *tree)
 	struct rlimit files;
 	size_t count = 0;
 
-	/* End-of-file comes with SIGTERM, and there is work to do then. */
+	/* SIGTERM comes when the supervisor dies; the turn must still be
+	 * closed. */
 	signal(SIGTERM, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {

@@ -9,8 +9,8 @@
 #include "lib/base/io.h"
 #include "tree-proc/changes.h"
 #include "tree-proc/folder.h"
+#include "tree-proc/renames.h"
 #include "tree-proc/restore.h"
-#include "tree-proc/unrecorded.h"
 
 #define DRAFT ".agentd-restore"
 #define KEPT_SUFFIX ".agentd-kept"
@@ -22,7 +22,7 @@ struct restorer {
 	bool resuming;
 	bool provisional; /* another pass follows, and reports what is left */
 	int error;
-	struct unrecorded unrecorded;
+	struct renames renames;
 };
 
 /* One name: what it was, what it is, and what it is to be. */
@@ -100,7 +100,7 @@ matches(const struct place *place, const struct node *node)
 	    place->now.size == node->size && has_contents(place, node);
 }
 
-/* A last look, since reading and writing a large file takes a while. */
+/* Check again just before replacing it: the user may have saved meanwhile. */
 static bool
 is_untouched(const struct place *place)
 {
@@ -329,8 +329,8 @@ restore_place(struct restorer *restorer, struct place *place)
 	const struct node *from = place->from, *to = place->to;
 
 	if (restorer->provisional &&
-	    (unrecorded_include(&restorer->unrecorded, from) ||
-		unrecorded_include(&restorer->unrecorded, to)))
+	    (renames_cover(&restorer->renames, from) ||
+		renames_cover(&restorer->renames, to)))
 		return;
 	place->exists =
 	    folder_status(place->folder->fd, place->name, &place->now);
@@ -372,12 +372,12 @@ restore_snapshot(const struct restore *restore, int project,
 		.to = &new };
 	bool ok = listing_top(restore->store, from, &old) &&
 	    listing_top(restore->store, to, &new) &&
-	    unrecorded_find(&restorer.unrecorded, restore->store, from, to);
+	    renames_find(&restorer.renames, restore->store, from, to);
 
-	if (ok && restorer.unrecorded.count > 0) {
+	if (ok && restorer.renames.count > 0) {
 		restorer.provisional = true;
 		enter_folder(&restorer, &top, false);
-		unrecorded_return(&restorer.unrecorded, project);
+		renames_apply(&restorer.renames, project);
 		restorer.provisional = false;
 		restorer.error = 0;
 	}
@@ -386,7 +386,7 @@ restore_snapshot(const struct restore *restore, int project,
 		errno = restorer.error;
 		ok = errno == 0;
 	}
-	unrecorded_free(&restorer.unrecorded);
+	renames_free(&restorer.renames);
 	buf_free(&restorer.path);
 	return ok;
 }

@@ -54,7 +54,7 @@ store_free(struct store *store)
 	store->index_read = store->committed = 0;
 }
 
-/* A folder serves as its own lock, so that a full disk can still be read. */
+/* Lock a folder rather than a lock file, which a full disk could not create. */
 static bool
 take_lock(struct store *store, int *fd, const char *name, int how, int wait_ms)
 {
@@ -343,7 +343,7 @@ sync_packs(struct store *store)
 	    (fsync(store->pack_folder) == 0 && fsync(store->root) == 0);
 }
 
-/* From here on the index may name these bytes, even if writing it fails. */
+/* Keep the packs' new bytes: even a failed write of the index may list them. */
 static void
 keep_packs(struct store *store)
 {

@@ -18,9 +18,9 @@
 #include "tree-proc/index.h"
 
 enum store_access {
-	STORE_READ,   /* beside anyone but a collector */
-	STORE_WRITE,  /* beside readers */
-	STORE_COLLECT /* alone */
+	STORE_READ,   /* shared with readers and a writer */
+	STORE_WRITE,  /* shared with readers */
+	STORE_COLLECT /* exclusive */
 };
 
 struct pack {
@@ -75,7 +75,7 @@ bool store_stream(struct store *, const struct hash *, store_sink *, void *);
 /* Append an object of at most max bytes. */
 bool store_read(struct store *, const struct hash *, struct buf *, size_t max);
 
-/* Our own small objects, which may pass the limit so that a turn can end. */
+/* For listings and rules.  They may pass the limit, so a turn can end. */
 bool store_put(struct store_writer *, struct str, struct hash *);
 /*
  * Add at most *size bytes of a file, and set *size to how many there were.

@@ -25,7 +25,7 @@ flush(struct store_writer *writer)
 		return false;
 	writer->written = position(writer);
 	buf_truncate(&writer->buffer, 0);
-	/* The disk works meanwhile, and the commit finds little left to do. */
+	/* Start writing to disk now, so that the commit's sync is short. */
 	if (writer->written >= writer->synced + WRITE_BEHIND) {
 		uint64_t end = writer->written - writer->written % MIB;
 
@@ -113,7 +113,7 @@ rewind_to(struct store_writer *writer, uint64_t offset)
 	return ftruncate(writer->fd, (off_t)offset) == 0;
 }
 
-/* Name what was just appended, unless the store has it already. */
+/* Add what was just appended to the index, unless the store has it already. */
 static bool
 finish(struct store_writer *writer, const struct object *object)
 {
@@ -164,8 +164,7 @@ fits(struct store *store, uint64_t size)
 	return ok;
 }
 
-/* One pass both copies and hashes, so the name is true even if the file moves.
- */
+/* Copy and hash in one pass, so that the two agree even if the file changes. */
 static bool
 copy_in(
     struct store_writer *writer, int fd, uint64_t size, struct object *object)

@@ -96,7 +96,7 @@ link_leads_to_host_run(struct walk *walk)
 	return found;
 }
 
-/* Where a rule lets the model write a file, its folder is judged piecemeal. */
+/* If a rule lets the model write a file, its folder is checked by file. */
 static bool
 holds_permitted(struct walk *walk, const struct survey_item *item)
 {
@@ -119,7 +119,7 @@ holds_permitted(struct walk *walk, const struct survey_item *item)
 
 /* Set item->host_run, and return the zone of what the item holds. */
 static enum zone
-judge(struct walk *walk, struct survey_item *item, enum zone zone,
+classify(struct walk *walk, struct survey_item *item, enum zone zone,
     bool in_repository)
 {
 	bool is_folder = S_ISDIR(item->type);
@@ -183,7 +183,7 @@ remember(struct survey_memory *memory, struct object *folder,
 	index_add(&memory->folders, folder);
 }
 
-/* List a plain folder, or recall what mattered in it if it has not changed. */
+/* List a plain folder, or reuse its remembered entries if it is unchanged. */
 static bool
 list_plain(const struct survey *survey, int fd, struct folder_list *list)
 {
@@ -238,7 +238,7 @@ walk_folder(
 			.name = entry->name,
 			.type = entry->type,
 			.is_git = strcasecmp(entry->name, ".git") == 0 };
-		enum zone inner = judge(walk, &item, zone, repository);
+		enum zone inner = classify(walk, &item, zone, repository);
 		bool enter = S_ISDIR(item.type);
 
 		if (enter && depth == FOLDER_DEPTH_MAX) {

@@ -95,10 +95,10 @@ capture(struct checkpoint *checkpoint, bool lenient)
 	return ok;
 }
 
-/* On success the store is locked, so that no collector runs before the record.
- */
+/* On success the store stays locked, so no prune runs before the journal has
+ * it. */
 static bool
-capture_somehow(struct checkpoint *checkpoint, bool may_be_lenient)
+capture_making_room(struct checkpoint *checkpoint, bool may_be_lenient)
 {
 	struct store *store = &checkpoint->tree->store;
 	uint64_t freed;
@@ -172,7 +172,7 @@ log_checkpoint(struct checkpoint *checkpoint, uint64_t turn, const char *when)
 	return worker_log(&checkpoint->tree->worker, "checkpoint", &fields);
 }
 
-/* The first change of a session brings the whole list; later, only news. */
+/* List what undo does not cover: all at the first change, then what is new. */
 static void
 list_uncovered(struct checkpoint *checkpoint)
 {
@@ -246,7 +246,7 @@ turn_checkpoint(
 	};
 	/* A change must not run on top of a file that is not in the store. */
 	bool ok = (next == NULL && !journal->is_open) ||
-	    (capture_somehow(&checkpoint, next == NULL || next->is_gap) &&
+	    (capture_making_room(&checkpoint, next == NULL || next->is_gap) &&
 		(!journal->is_open || end_step(&checkpoint)) &&
 		(next == NULL || begin_step(&checkpoint, next)));
 
@@ -276,7 +276,7 @@ turn_resume_task(void *tree)
 		job_tell_model(tree);
 }
 
-/* Had the session ended first, the note would have been lost with it. */
+/* A note of an undo reaches the model only with a turn, so record it now. */
 static void
 confirm_told(struct tree *tree)
 {
@@ -356,7 +356,7 @@ turn_end_task(void *context)
 }
 
 /*
- * If the front end has died, a stuck sandbox may outlive this sweep.  So the
+ * If the supervisor has died, a stuck sandbox may outlive this sweep.  So the
  * guard stays on disk, and the next start sweeps once more.
  */
 void
