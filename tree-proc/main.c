@@ -169,8 +169,8 @@ on_scan(void *context, const struct imsg *message)
 {
 	struct tree *tree = context;
 
-	if ((tree->read_filter = pathfilter_load(message->scan.read_filter)) ==
-		NULL ||
+	tree->read_filter = pathfilter_load(message->scan.read_filter);
+	if (tree->read_filter == NULL ||
 	    !guard_init(&tree->guard, message->scan.write_filter,
 		tree->conf.git_writable))
 		channel_violation(message, "a malformed filter");
