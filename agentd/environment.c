@@ -1,7 +1,9 @@
-/* Choose the few host variables that a container engine's client gets. */
+/* Choose what a program that runs on the host gets of the user's environment.
+ */
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agentd/environment.h"
 #include "agentd/spawn.h"
 
 #define ENVIRONMENT_MAX (128 * KIB)
@@ -12,10 +14,9 @@ static const char *const prefixes[] = { "HOME=", "XDG_",
 	"PODMAN_", "STORAGE_DRIVER=", "STORAGE_OPTS=", "REGISTRY_AUTH_FILE=" };
 
 static bool
-tools_can_write(const char *path, const struct launch *launch)
+is_in_reach(const char *path, const char *project, const struct conf *conf)
 {
-	const struct conf *conf = launch->conf;
-	bool writable = path_is_within(path, launch->places->project);
+	bool writable = path_is_within(path, project);
 
 	for (size_t i = 0; conf != NULL && i < conf->mount_count && !writable;
 	     i++)
@@ -28,34 +29,46 @@ tools_can_write(const char *path, const struct launch *launch)
 	return writable;
 }
 
+bool
+environment_tools_can_write(
+    const char *path, const char *project, const struct conf *conf)
+{
+	char *resolved = path_resolve(path);
+	bool writable = is_in_reach(path, project, conf) ||
+	    is_in_reach(resolved, project, conf);
+
+	free(resolved);
+	return writable;
+}
+
 /* Otherwise a tool could leave a "podman" for the next session to run. */
-static void
-add_search_path(struct buf *out, const struct launch *launch)
+void
+environment_search_path(
+    struct buf *out, const char *project, const struct conf *conf)
 {
 	const char *path = getenv("PATH"), *separator = "";
 	struct str rest = str_from(path != NULL ? path : DEFAULT_PATH), piece;
 
-	buf_add_text(out, "PATH=");
 	while (str_split(&rest, ':', &piece)) {
-		char *folder = str_dup(piece), *resolved = path_resolve(folder);
+		char *folder = str_dup(piece);
 
-		if (folder[0] == '/' && !tools_can_write(folder, launch) &&
-		    !tools_can_write(resolved, launch)) {
+		if (folder[0] == '/' &&
+		    !environment_tools_can_write(folder, project, conf)) {
 			buf_printf(out, "%s%s", separator, folder);
 			separator = ":";
 		}
 		free(folder);
-		free(resolved);
 	}
 	if (separator[0] == '\0')
 		buf_add_text(out, DEFAULT_PATH);
-	buf_add_byte(out, '\0');
 }
 
 void
 environment_for_engine(struct buf *out, const struct launch *launch)
 {
-	add_search_path(out, launch);
+	buf_add_text(out, "PATH=");
+	environment_search_path(out, launch->places->project, launch->conf);
+	buf_add_byte(out, '\0');
 	for (char **entry = environ; *entry != NULL; entry++)
 		for (size_t i = 0; i < NITEMS(prefixes); i++)
 			if (str_starts(str_from(*entry), prefixes[i])) {

@@ -1,10 +1,12 @@
 /* Read the system's and the user's configuration, and the flags' statements. */
 #include <sys/stat.h>
 
+#include <err.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "agentd/settings.h"
@@ -83,7 +85,75 @@ load_file(
 	close(fd);
 	if (!conf_parse(conf, layer, path, buf_str(&text), &error))
 		fatal_status(STATUS_USAGE, "%s", buf_text(&error));
+	if (text.len > 0)
+		explicit_bzero(text.ptr, text.len);
 	buf_free(&text);
+}
+
+static const char *
+variable(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value != NULL && value[0] != '\0' ? value : NULL;
+}
+
+/* False, with a warning, if agentd cannot use the proxy that it names. */
+static bool
+load_proxy(struct conf *conf, const char *name, const char *scheme)
+{
+	const char *exceptions = variable("no_proxy");
+	struct str url = str_trim(str_from(getenv(name)));
+	struct buf text = { 0 }, error = { 0 };
+	bool ok;
+
+	if (exceptions == NULL)
+		exceptions = variable("NO_PROXY");
+	/* With room enough, no copy of a password is left behind by growing. */
+	buf_reserve(&text, 2 * CONF_LINE_MAX);
+	buf_add_text(&text, "proxy ");
+	if (str_find(url, STR("://")) == STR_NONE)
+		buf_add_text(&text, "http://");
+	conf_quote(&text, url);
+	buf_printf(&text, " for %s", scheme);
+	if (exceptions != NULL) {
+		buf_add_text(&text, " except ");
+		conf_quote(&text, str_trim(str_from(exceptions)));
+	}
+	ok = conf_apply(conf, LAYER_USER, name, 0, buf_str(&text), &error);
+	if (!ok)
+		warnx("ignoring %s", buf_text(&error));
+	explicit_bzero(text.ptr, text.len);
+	buf_free(&text);
+	buf_free(&error);
+	return ok;
+}
+
+/* As curl does: lower case first, and all_proxy for a scheme that has none. */
+static void
+load_proxies(struct conf *conf)
+{
+	static const char *const names[SCHEME_COUNT][5] = {
+		{ "https", "https_proxy", "HTTPS_PROXY", "all_proxy",
+		    "ALL_PROXY" },
+		{ "http", "http_proxy", "HTTP_PROXY", "all_proxy",
+		    "ALL_PROXY" },
+	};
+	const char *bad = NULL;
+
+	if (conf_is_set(conf, CONF_PROXY) || conf_is_locked(conf, CONF_PROXY))
+		return;
+	for (enum conf_scheme i = 0; i < SCHEME_COUNT; i++)
+		for (size_t j = 1; j < NITEMS(names[i]); j++) {
+			const char *value = variable(names[i][j]);
+
+			if (value == NULL)
+				continue;
+			if (value != bad &&
+			    !load_proxy(conf, names[i][j], names[i][0]))
+				bad = value;
+			break;
+		}
 }
 
 void
@@ -94,6 +164,7 @@ settings_load(const struct settings *settings, const struct places *places,
 	struct buf error = { 0 };
 
 	conf_init(conf, places->home);
+	conf->project = conf_keep(conf, str_from(places->project));
 	load_file(conf, LAYER_SYSTEM, SYSTEM_CONF, false);
 	load_file(conf, LAYER_USER,
 	    settings->file != NULL ? settings->file : usual,
@@ -103,6 +174,11 @@ settings_load(const struct settings *settings, const struct places *places,
 		if (!conf_apply(conf, LAYER_OPTION, settings->lines[i].flag, 0,
 			str_from(settings->lines[i].text), &error))
 			fatal_status(STATUS_USAGE, "%s", buf_text(&error));
+	load_proxies(conf);
+	for (enum conf_provider i = PROVIDER_NONE + 1; i < PROVIDER_COUNT; i++)
+		if (conf_provider_variable(i) != NULL &&
+		    variable(conf_provider_variable(i)) != NULL)
+			conf->providers_with_key |= 1U << i;
 	if (!conf_finish(conf, &error))
 		fatal_status(STATUS_USAGE, "%s", buf_text(&error));
 }

@@ -1,7 +1,11 @@
+/* What /status and the line after each turn say. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "agentd/core/session.h"
 #include "agentd/core/status.h"
+
+#define PROJECT_CONTEXT "limit context "
 
 void
 status_add(struct buf *items, const char *format, ...)
@@ -51,6 +55,100 @@ status_turn(const struct session *session, struct buf *items)
 	add_spending(items, end);
 }
 
+bool
+status_advice(const struct session *session, struct buf *text)
+{
+	const struct conf *conf = &session->conf;
+	const struct imsg *end = &session->turn_end;
+
+	if (conf_is_set(conf, CONF_URL) || conf_is_locked(conf, CONF_URL) ||
+	    end->turn_end.outcome != OUTCOME_FAILED ||
+	    end->turn_end.output_tokens > 0 ||
+	    session->turn_kind != TURN_MESSAGE)
+		return false;
+	buf_printf(text,
+	    "for a hosted model, put \"provider NAME\" and \"model NAME\" in %s/agentd.conf",
+	    session->places.config);
+	for (enum conf_provider i = 0; i < PROVIDER_COUNT; i++)
+		if ((conf->providers_with_key & 1U << i) != 0)
+			buf_printf(text, "; %s is set, for \"provider %s\"",
+			    conf_provider_variable(i),
+			    conf_choice_name(CONF_PROVIDER, i));
+	return true;
+}
+
+static void
+add_source(struct buf *items, enum figure_source source)
+{
+	if (source == FIGURE_CONFIGURED)
+		status_add(items, "from the configuration");
+	else if (source == FIGURE_SERVER)
+		status_add(items, "from the server");
+	else if (source == FIGURE_TABLE)
+		status_add(items, "from the table of %s", conf_models_date);
+	else
+		status_add(items,
+		    source == FIGURE_LOCAL ? "a local endpoint" : "a guess");
+}
+
+/*
+ * The latest turn's figures hold unless /model has been used since.  Before
+ * that, only agentd-policy knows what the server and the project have said.
+ */
+static bool
+has_figures(const struct session *session)
+{
+	return session->had_turn;
+}
+
+static void
+add_price(struct buf *items, const struct session *session)
+{
+	struct conf_price price;
+	enum figure_source source = conf_price(&session->conf, 0, &price);
+
+	if (has_figures(session) &&
+	    session->turn_end.turn_end.price_source == FIGURE_SERVER) {
+		source = FIGURE_SERVER;
+		status_add(items, "as billed for each request");
+	} else if (source == FIGURE_LOCAL) {
+		status_add(items, "free");
+	} else {
+		status_add(items, "$%g in, $%g cached, $%g out per million",
+		    (double)price.input / 1e6, (double)price.cached / 1e6,
+		    (double)price.output / 1e6);
+	}
+	add_source(items, source);
+}
+
+static void
+add_context(struct buf *items, const struct session *session)
+{
+	const struct imsg *end = &session->turn_end;
+	uint64_t tokens = end->turn_end.context_limit;
+	enum figure_source source = end->turn_end.context_source;
+
+	if (!has_figures(session)) {
+		struct conf conf = session->conf;
+		struct str rest = buf_str(&session->project_rules), line;
+		uint64_t lower;
+
+		while (str_split(&rest, '\n', &line))
+			if (str_starts(line, PROJECT_CONTEXT) &&
+			    str_number(str_slice(line, strlen(PROJECT_CONTEXT),
+					   line.len),
+				&lower))
+				conf_lower_limit(&conf, LIMIT_CONTEXT, lower);
+		tokens = conf_limit(&conf, LIMIT_CONTEXT);
+		source = conf_context_source(&conf);
+	}
+	if (tokens == CONF_UNLIMITED)
+		status_add(items, "no limit");
+	else
+		status_add(items, "%" PRIu64 " tokens", tokens);
+	add_source(items, source);
+}
+
 /* Begin the next row, and return its list. */
 static struct buf *
 add_row(struct status_row *rows, size_t *count, const char *label)
@@ -74,6 +172,8 @@ status_rows(
 	items = add_row(rows, &count, "model");
 	status_add(items, "%s at %s", conf->model, conf->url);
 	status_add(items, "api %s", conf_choice_name(CONF_API, conf->api));
+	add_price(add_row(rows, &count, "price"), session);
+	add_context(add_row(rows, &count, "context"), session);
 
 	status_add(add_row(rows, &count, "mode"), "%s",
 	    conf_choice_name(CONF_MODE, conf->mode));

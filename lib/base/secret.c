@@ -9,12 +9,12 @@
 
 #define MARKER "[redacted:secret]"
 
-struct str
-secret_read(int fd, const char *what)
+static struct str
+read_secret(int fd, const char *what, bool first_line)
 {
 	struct str secret;
 	size_t len = 0;
-	char *memory;
+	char *memory, *end;
 	ssize_t n;
 
 	if (sodium_init() < 0 ||
@@ -24,6 +24,8 @@ secret_read(int fd, const char *what)
 	    (n = read(fd, memory + len, SECRET_MAX + 1 - len)) != 0) {
 		if (n > 0)
 			len += (size_t)n;
+		else if (errno == EAGAIN && first_line)
+			break;
 		else if (errno == EAGAIN)
 			poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1,
 			    -1);
@@ -31,6 +33,10 @@ secret_read(int fd, const char *what)
 			fatal_status(STATUS_USAGE, "cannot read %s: %m", what);
 	}
 	close(fd);
+	if (first_line && (end = memchr(memory, '\n', len)) != NULL) {
+		sodium_memzero(end, len - (size_t)(end - memory));
+		len = (size_t)(end - memory);
+	}
 	if (len > SECRET_MAX)
 		fatal_status(STATUS_USAGE, "%s is longer than %d bytes", what,
 		    SECRET_MAX);
@@ -49,6 +55,18 @@ secret_read(int fd, const char *what)
 	memory[(size_t)(secret.ptr - memory) + secret.len] = '\0';
 	sodium_mprotect_readonly(memory);
 	return secret;
+}
+
+struct str
+secret_read(int fd, const char *what)
+{
+	return read_secret(fd, what, false);
+}
+
+struct str
+secret_read_line(int fd, const char *what)
+{
+	return read_secret(fd, what, true);
 }
 
 void

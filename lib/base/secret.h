@@ -11,6 +11,8 @@
 
 /* Read fd into guarded memory and close it.  ptr[len] is NUL.  Or fatal. */
 struct str secret_read(int fd, const char *what);
+/* Likewise for the first line of a pipe whose writer has finished. */
+struct str secret_read_line(int fd, const char *what);
 /* Append text with each copy of the secret replaced by a marker. */
 void secret_scrub(struct buf *, struct str text, struct str secret);
 /* How many bytes at the end of text might be the start of the secret. */

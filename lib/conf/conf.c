@@ -31,7 +31,7 @@ static const char builtin_rules[] = "deny read @secret-files\n"
 				    "deny connect @non-public\n"
 				    "ask use @mutating when tainted\n";
 
-const char *
+char *
 conf_keep(struct conf *conf, struct str text)
 {
 	struct conf_string *string = xcalloc(1, sizeof(*string) + text.len + 1);
@@ -188,7 +188,8 @@ record(const struct conf_line *line, struct str text)
 	conf->origins[line->keyword] = line->origin;
 	if (line->origin.layer == LAYER_DEFAULT)
 		return;
-	kept = conf_keep(conf, text);
+	kept =
+	    line->forwarded != NULL ? line->forwarded : conf_keep(conf, text);
 	conf->statements = xreallocarray(conf->statements,
 	    conf->statement_count + 1, sizeof(*conf->statements));
 	conf->statements[conf->statement_count++] = (struct conf_statement){

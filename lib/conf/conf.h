@@ -160,6 +160,21 @@ struct conf_header {
 	const char *value;
 };
 
+/* Which connections a proxy is for. */
+enum conf_scheme {
+	SCHEME_HTTPS, /* all but the next */
+	SCHEME_HTTP,  /* those to port 80, and to an endpoint whose url is http
+	               */
+	SCHEME_COUNT
+};
+
+struct conf_proxy {
+	const char *url; /* http://HOST:PORT, or NULL for none */
+	/* USER:PASSWORD, percent-encoded, or NULL.  It is in no statement's
+	 * text. */
+	char *login;
+};
+
 struct conf_mount {
 	const char *path;
 	bool writable;
@@ -211,7 +226,10 @@ struct conf_statement {
 /* Paths are absolute and normal.  Every string lasts until conf_free(). */
 struct conf {
 	const char *home;
-	bool interactive; /* someone is at the terminal; set by the caller */
+	/* The caller sets these; the last two only in the supervisor. */
+	bool interactive; /* someone is at the terminal */
+	const char *project;
+	unsigned providers_with_key; /* a bit for each whose variable is set */
 
 	enum conf_provider provider; /* a later url or api leaves it as it is */
 	enum conf_api api;
@@ -232,8 +250,10 @@ struct conf {
 	uint64_t max_output;     /* tokens; 0: the provider's default */
 	const char *api_version; /* NULL: agentd-llm's default */
 	struct conf_price price;
-	const char *proxy;   /* an http URL, or NULL */
-	const char *ca_file; /* or NULL */
+	struct conf_proxy proxies[SCHEME_COUNT];
+	const char *proxy;            /* the url of either, or NULL */
+	const char *proxy_exceptions; /* a list as in NO_PROXY, or NULL */
+	const char *ca_file;          /* or NULL */
 
 	enum conf_mode mode;
 	bool approve_plan;
@@ -279,6 +299,7 @@ struct conf {
 /* Load the defaults and the built-in rules.  home may be NULL. */
 void conf_init(struct conf *, const char *home);
 void conf_free(struct conf *);
+char *conf_keep(struct conf *, struct str); /* a copy that conf owns */
 
 /*
  * Apply one line; a blank or a comment is fine.  On failure nothing changes,
@@ -328,6 +349,7 @@ bool conf_limit_is_locked(const struct conf *, enum conf_limit);
  */
 uint64_t conf_limit(const struct conf *, enum conf_limit);
 enum figure_source conf_context_source(const struct conf *);
+extern const char conf_models_date[]; /* of the table of models */
 /* The price of a request that has this many input tokens, and its source. */
 enum figure_source conf_price(
     const struct conf *, uint64_t input_tokens, struct conf_price *);
@@ -345,6 +367,7 @@ const struct conf_credential *conf_credential(
     const struct conf *, struct str name);
 
 const char *conf_keyword_name(enum conf_keyword);
+const char *conf_scheme_name(enum conf_scheme);
 const char *conf_limit_name(enum conf_limit);
 /* conf_choice_name(CONF_MODE, MODE_CONTAINED); NULL past the last choice. */
 const char *conf_choice_name(enum conf_keyword, unsigned value);

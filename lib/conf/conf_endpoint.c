@@ -146,21 +146,24 @@ conf_set_url(struct conf_line *line)
 static bool
 set_key_command(struct conf_line *line)
 {
-	const char *program = line->words[2];
+	const char *words[CONF_WORDS_MAX] = { 0 };
 
 	if (line->origin.layer > LAYER_USER)
 		return conf_fail(line,
 		    "\"key command\" is only for a file; move it to your agentd.conf");
-	if (program[0] == '\0')
+	if (line->words[2][0] == '\0')
 		return conf_usage(line);
-	if (strchr(program, '/') != NULL && !conf_path(line, program, &program))
-		return false;
+	for (size_t i = 0; i + 2 < line->count; i++) {
+		const char *word = words[i] = line->words[i + 2];
+		bool is_path = i == 0 ? strchr(word, '/') != NULL :
+					str_starts(str_from(word), "~/");
+
+		if (is_path && !conf_path(line, word, &words[i]))
+			return false;
+	}
 	use_variable(line->conf, NULL);
-	line->conf->key_command[0] = program;
-	for (size_t i = 3; i < line->count; i++)
-		line->conf->key_command[i - 2] = line->words[i];
-	line->conf->key_command[line->count - 2] = NULL;
-	conf_log_as(line, "key command %s", program);
+	memcpy(line->conf->key_command, words, sizeof(words));
+	conf_log_as(line, "key command %s", words[0]);
 	return true;
 }
 

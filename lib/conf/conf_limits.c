@@ -20,7 +20,8 @@ static const struct limit {
 	unsigned needed_by; /* besides policy */
 	const char *unit;
 } limits[LIMIT_COUNT] = {
-	[LIMIT_TURNS] = { "turns", 1, 40, 1, BILLION, 0, "a whole number" },
+	[LIMIT_TURNS] = { "turns", 1, 40, 1, BILLION, P(LLM),
+	    "a whole number" },
 	[LIMIT_TOOL_CALLS] = { "tool-calls", 1, 200, 0, BILLION, 0,
 	    "a whole number" },
 	[LIMIT_CONTEXT] = { "context", 1, 128000, 1, BILLION, P(LLM),

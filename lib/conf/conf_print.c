@@ -63,9 +63,23 @@ add_tools(const struct conf *conf, struct buf *out)
 {
 	if (conf->tools == 0)
 		add_word(out, "none");
-	for (unsigned i = 0; i < TOOL_COUNT; i++) {
+	for (unsigned i = 0; tools_name(i) != NULL; i++) {
 		if (conf->tools & TOOL_BIT(i))
 			add_word(out, tools_name(i));
+	}
+}
+
+static void
+print_proxies(const struct conf *conf, struct buf *out)
+{
+	bool alike = str_is(str_from(conf->proxies[SCHEME_HTTPS].url),
+	    either(conf->proxies[SCHEME_HTTP].url, ""));
+
+	for (enum conf_scheme i = 0; i <= SCHEME_COUNT; i++) {
+		if (alike != (i == SCHEME_COUNT))
+			continue;
+		conf_proxy_format(out, conf, i);
+		end_line(out, &conf->origins[CONF_PROXY]);
 	}
 }
 
@@ -82,7 +96,6 @@ print_settings(const struct conf *conf, struct buf *out)
 		[CONF_EFFORT] = either(conf->effort, "default"),
 		[CONF_MAX_OUTPUT] = conf->max_output == 0 ? "default" : NULL,
 		[CONF_API_VERSION] = either(conf->api_version, "default"),
-		[CONF_PROXY] = either(conf->proxy, "none"),
 		[CONF_CA_FILE] = either(conf->ca_file, "default"),
 		[CONF_RUNTIME] = either(conf->runtime, "default"),
 		[CONF_IMAGE] = either(conf->image, "host"),
@@ -100,6 +113,10 @@ print_settings(const struct conf *conf, struct buf *out)
 	};
 
 	for (unsigned i = 0; i < CONF_LIMIT; i++) {
+		if (i == CONF_PROXY) {
+			print_proxies(conf, out);
+			continue;
+		}
 		buf_add_text(out, conf_keyword_name(i));
 		if (words[i] != NULL)
 			add_word(out, words[i]);

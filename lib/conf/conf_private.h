@@ -21,7 +21,9 @@ struct conf_line {
 	bool quoted[CONF_WORDS_MAX];
 	size_t count;
 	size_t comment_len;
-	const char *logged; /* set by a handler if the text may hold a secret */
+	/* Set by a handler if the text may hold a secret. */
+	const char *forwarded; /* in its place everywhere */
+	const char *logged;    /* in its place in the log */
 	struct buf *error;
 };
 
@@ -41,7 +43,6 @@ struct conf_syntax {
 extern const struct conf_syntax conf_syntax[CONF_KEYWORD_COUNT];
 
 /* conf.c */
-const char *conf_keep(struct conf *, struct str); /* a copy that conf owns */
 void conf_origin_format(struct buf *, const struct conf_origin *);
 /* Give the text to log in place of a statement that may hold a secret. */
 void conf_log_as(struct conf_line *, const char *, ...) PRINTF(2, 3);
@@ -81,6 +82,11 @@ bool conf_check_endpoint(struct conf_line *);
 
 /* conf_models.c: the context by the table of models, or 0. */
 uint64_t conf_table_context(const struct conf *);
+
+/* conf_proxy.c */
+conf_handler conf_set_proxy;
+/* Append a proxy statement, with no login.  scheme may be SCHEME_COUNT. */
+void conf_proxy_format(struct buf *, const struct conf *, enum conf_scheme);
 
 /* conf_limits.c */
 conf_handler conf_set_limit;

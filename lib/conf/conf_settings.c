@@ -1,4 +1,5 @@
 /* The table of statements, and the handlers of all but limits and rules. */
+#include <limits.h>
 #include <string.h>
 
 #include "lib/base/procs.h"
@@ -49,23 +50,6 @@ set_choice(struct conf_line *line)
 	default:
 		fatal("%s is not a choice", line->syntax->name);
 	}
-	return true;
-}
-
-static bool
-set_proxy(struct conf_line *line)
-{
-	const char *url = NULL;
-
-	if (!conf_word_is(line, 1, "none") &&
-	    !conf_url(line, line->words[1], &url, NULL))
-		return false;
-	if (url != NULL &&
-	    (!str_starts(str_from(url), "http://") ||
-		strchr(url + strlen("http://"), '/') != NULL))
-		return conf_fail(line, "bad proxy; use http://HOST:PORT");
-	line->conf->proxy = url;
-	line->logged = "proxy";
 	return true;
 }
 
@@ -224,7 +208,7 @@ set_price(struct conf_line *line)
 static bool
 set_tools(struct conf_line *line)
 {
-	const char *names[TOOL_COUNT + 1] = { 0 };
+	const char *names[CHAR_BIT * sizeof(line->conf->tools) + 1] = { 0 };
 	unsigned tools = 0, index;
 
 	if (line->count == 2 &&
@@ -233,7 +217,7 @@ set_tools(struct conf_line *line)
 		    conf_word_is(line, 1, "all") ? TOOLS_ALL : 0;
 		return true;
 	}
-	for (unsigned i = 0; i < TOOL_COUNT; i++)
+	for (unsigned i = 0; tools_name(i) != NULL; i++)
 		names[i] = tools_name(i);
 	for (size_t i = 1; i < line->count; i++) {
 		struct str rest = str_from(line->words[i]), name;
@@ -404,11 +388,11 @@ const struct conf_syntax conf_syntax[CONF_KEYWORD_COUNT] = {
 	    "VERSION | default", NULL },
 	[CONF_PRICE] = { "price", set_price, 1, 6, P(POLICY),
 	    "input USD output USD [cached USD]", NULL },
-	[CONF_PROXY] = { "proxy", set_proxy, 1, 1, P(DIAL) | P(TOOL),
-	    "none | URL", NULL },
+	[CONF_PROXY] = { "proxy", conf_set_proxy, 1, 5, P(DIAL) | P(TOOL),
+	    "none | URL [for https | http] [except HOST,...]", NULL },
 	[CONF_CA_FILE] = { "ca-file", set_ca_file, 1, 1,
 	    P(LLM) | P(WEB) | P(BROKER) | P(TOOL), "PATH | default", NULL },
-	[CONF_MODE] = { "mode", set_choice, 1, 1, P(POLICY), NULL,
+	[CONF_MODE] = { "mode", set_choice, 1, 1, P(POLICY) | P(LLM), NULL,
 	    CHOICES("default", "acceptEdits", "contained",
 		"dangerouslySkipPermissions") },
 	[CONF_APPROVE_PLAN] = { "approve-plan", set_choice, 1, 1,
@@ -448,6 +432,6 @@ const struct conf_syntax conf_syntax[CONF_KEYWORD_COUNT] = {
 	    NULL },
 	[CONF_DENY] = { "deny", conf_add_rule, 2, ANY, P(POLICY), RULE_USAGE,
 	    NULL },
-	[CONF_LOCK] = { "lock", add_lock, 1, 2, P(POLICY),
+	[CONF_LOCK] = { "lock", add_lock, 1, 2, P(POLICY) | P(LLM),
 	    "KEYWORD | limit NAME", NULL },
 };

@@ -84,6 +84,8 @@ conf_split(struct conf_line *line, struct str rest)
 			    conf_keep(line->conf, buf_str(&word));
 		}
 	}
+	if (word.cap > 0)
+		explicit_bzero(word.ptr, word.cap);
 	buf_free(&word);
 	line->comment_len = rest.len;
 	return ok;
@@ -211,8 +213,9 @@ conf_choose(struct conf_line *line, const char *what, const char *word,
 			    &hint, "%s%s", i == 0 ? "use " : joint, names[i]);
 		}
 	}
-	conf_fail(
-	    line, "unknown %s \"%.80s\"; %s", what, word, buf_text(&hint));
+	/* After "=" may come a secret, as in "key=sk-...". */
+	conf_fail(line, "unknown %s \"%.*s\"; %s", what,
+	    (int)smaller(strcspn(word, "=") + 1, 80), word, buf_text(&hint));
 	buf_free(&hint);
 	return false;
 }

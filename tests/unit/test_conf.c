@@ -197,7 +197,10 @@ test_secrets_pasted_by_mistake_are_not_echoed(void **state UNUSED)
 {
 	static const char *const lines[] = { "key sk-hunter2",
 		"key env sk-hunter2", "url https://u:hunter2@a.test",
-		"proxy http://u:hunter2@a.test", "env hunter2" };
+		"proxy socks5://u:hunter2@a.test", "env hunter2",
+		"proxy http://u:a hunter2@a.test", "proxy http://u:hunter2",
+		"key=hunter2", "header \"A: hunter2\" b",
+		"header Authorization hunter2" };
 
 	for (size_t i = 0; i < NITEMS(lines); i++) {
 		assert_false(conf_apply(
@@ -266,7 +269,7 @@ test_children_hear_only_what_they_need(void **state UNUSED)
 	    "env A=b\ndeny run ls\nlock mode\nproxy http://p.test:3128\nlimit store 1G");
 	assert_int_equal(conf.statements[0].needed_by, P(TOOL));
 	assert_int_equal(conf.statements[1].needed_by, P(POLICY));
-	assert_int_equal(conf.statements[2].needed_by, P(POLICY));
+	assert_int_equal(conf.statements[2].needed_by, P(POLICY) | P(LLM));
 	assert_int_equal(
 	    conf.statements[3].needed_by & (P(DIAL) | P(LLM)), P(DIAL));
 	assert_int_equal(conf.statements[4].needed_by, P(POLICY) | P(TREE));
