@@ -1,5 +1,4 @@
 /* Every step that stands between the model and a tool, in order. */
-#include <sodium.h>
 #include <stdlib.h>
 
 #include "lib/base/io.h"
@@ -196,19 +195,6 @@ call_advance(struct call *call)
 		log_decision(call, false);
 }
 
-static uint64_t
-hash_call(struct str tool, struct str arguments)
-{
-	unsigned char key[crypto_shorthash_KEYBYTES] = { 0 };
-	unsigned char hash[crypto_shorthash_BYTES];
-	struct cursor cursor = { { (const char *)hash, sizeof(hash) }, false };
-
-	crypto_shorthash(key, (const unsigned char *)tool.ptr, tool.len, key);
-	crypto_shorthash(
-	    hash, (const unsigned char *)arguments.ptr, arguments.len, key);
-	return cursor_uint(&cursor, sizeof(hash));
-}
-
 struct call *
 call_new(struct session *session, struct turn *turn, struct str id,
     struct str name, struct str arguments)
@@ -218,7 +204,7 @@ call_new(struct session *session, struct turn *turn, struct str id,
 
 	call->session = session;
 	call->turn = turn;
-	call->hash = hash_call(name, arguments);
+	call->hash = str_hash(str_hash(0, name), arguments);
 	buf_set(&call->id, id);
 	buf_set(&call->name, utf8_head(name, NAME_MAX_BYTES));
 	buf_set(&call->arguments, arguments);

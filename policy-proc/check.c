@@ -72,7 +72,6 @@ analyse(struct call *call)
 {
 	struct session *session = call->session;
 	struct helper *shell = &session->shell;
-	bool was_working = shell->fault == NULL;
 	struct buf patterns = { 0 };
 	struct imsg answer;
 
@@ -81,19 +80,22 @@ analyse(struct call *call)
 		IMSG(shell_analyse, .line = call_argument(call),
 		    .project = str_from(session->setup.project),
 		    .home = str_from(session->conf.home),
-		    .patterns = buf_str(&patterns)),
+		    .patterns = buf_str(&patterns),
+		    .last_ran = session->last_line_ran),
 		MSG_shell_line, &answer) &&
 	    !line_load(&call->line, &session->conf, &answer))
 		helper_drop(shell, "broke the protocol");
 	buf_free(&patterns);
+	session->last_line_ran = false;
 	if (shell->fault == NULL)
 		return;
 	buf_printf(&call->line.unanalysed, "%s %s", proc_name(shell->id),
 	    shell->fault);
-	if (was_working)
+	if (!session->told_of_shell)
 		child_notice(&session->hub, NOTICE_WARNING,
 		    "%s; until the session is resumed, commands are not analysed and no pattern matches them",
 		    buf_text(&call->line.unanalysed));
+	session->told_of_shell = true;
 }
 
 enum step
@@ -110,8 +112,7 @@ check_rules(struct call *call)
 		decision_add(decision, &session->rules,
 		    &(struct action){ .class = class,
 			.at = &call->url->at,
-			.typed =
-			    intent_typed_url(&session->intent, call->url) });
+			.typed = typed_has_url(&session->typed, call->url) });
 	} else if (class == CLASS_RUN) {
 		analyse(call);
 		decision_add_line(decision, &session->rules, &call->line,
@@ -129,19 +130,23 @@ check_rules(struct call *call)
 static bool
 is_doubtful(const struct call *call, struct buf *reason)
 {
-	const struct intent *intent = &call->session->intent;
+	const struct buf *typed = &call->session->typed;
 	struct buf paths = { 0 };
 	bool doubtful;
 
-	if (call->tool.class == CLASS_RUN)
-		return intent_doubts_line(
-		    intent, &call->line, call_argument(call), reason);
+	if (call->tool.class == CLASS_RUN) {
+		buf_add_str(reason, buf_str(&call->line.doubt));
+		return reason->len > 0 ||
+		    (call->line.unanalysed.len > 0 &&
+			intent_doubts_place(
+			    typed, call_argument(call), reason));
+	}
 	if (call->url != NULL)
 		return intent_doubts_place(
-		    intent, str_from(call->url->at.host), reason);
+		    typed, str_from(call->url->at.host), reason);
 	for (size_t i = 0; i < call->target_count; i++)
 		buf_printf(&paths, "/%s\n", buf_text(&call->targets[i].path));
-	doubtful = intent_doubts_place(intent, buf_str(&paths), reason);
+	doubtful = intent_doubts_place(typed, buf_str(&paths), reason);
 	buf_free(&paths);
 	return doubtful;
 }

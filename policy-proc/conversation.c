@@ -4,8 +4,9 @@
 #include "lib/text/escape.h"
 #include "lib/text/utf8.h"
 
-#define INPUT_MAX (2 * MIB) /* of typed text or an attachment, once revealed \
-	                     */
+#define INPUT_MAX                                                  \
+	(2 * MIB) /* of typed text or an attachment, once revealed \
+	           */
 #define ID_MAX KIB
 #define ERROR_MAX (4 * KIB)
 #define LATE_CALLS_MAX 1024 /* what is left of one reply, after a halt */
@@ -55,7 +56,7 @@ add_input(struct session *session, struct buf *content, struct buf *fields,
 	wrap_block(content, kind, typed ? STR("") : STR("standard input"),
 	    buf_str(&visible));
 	if (typed)
-		intent_note_typed(&session->intent, buf_str(&redacted));
+		session_learn_typed(session, buf_str(&redacted));
 	buf_free(&redacted);
 	buf_free(&visible);
 }
@@ -87,8 +88,8 @@ begin_command(struct conversation *conversation, struct str command)
 	struct buf fields = record_begin(session), arguments = { 0 };
 
 	record_add_redacted(session, &fields, "command", command);
-	intent_note_typed(
-	    &session->intent, fields_string(buf_str(&fields), "command"));
+	session_learn_typed(
+	    session, fields_string(buf_str(&fields), "command"));
 	child_log(&session->hub, "user_command", &fields);
 	fields_add_string(&arguments, tool->subject, command);
 	queue_add(

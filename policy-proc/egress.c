@@ -177,7 +177,7 @@ decide(const struct session *session, struct connection *connection)
 		/* The user's credential statement names this host and port. */
 		decision->allow_private = true;
 	else if (intent_doubts_place(
-		     &session->intent, str_from(connection->at.host), &reason))
+		     &session->typed, str_from(connection->at.host), &reason))
 		decision_raise(decision, VERDICT_ASK, "intent",
 		    "intent check: %s", buf_text(&reason));
 	buf_free(&reason);

@@ -1,8 +1,10 @@
 /* The files that a call touches: their real paths, their rules, and previews.
  */
+#include <string.h>
+
+#include "lib/path/normal.h"
 #include "lib/text/utf8.h"
 #include "policy-proc/call.h"
-#include "policy-proc/scope.h"
 
 #define QUOTED_MAX 256
 #define LINKS_MAX 16
@@ -18,8 +20,8 @@ set_path(struct call *call, size_t index, struct str path)
 	struct buf normal = { 0 };
 	struct field field;
 
-	scope_normalise(
-	    str_from(call->session->setup.project), path, &target->path);
+	path_normalise(
+	    &target->path, str_from(call->session->setup.project), path);
 	while (fields_next(&rest, &field)) {
 		if (str_is(field.name, "path"))
 			field.bytes = buf_str(&target->path);
@@ -89,15 +91,55 @@ files_action(const struct call *call, size_t index, enum action_class class)
 			!str_has_byte(name, '.')) };
 }
 
+/*
+ * The sandbox's /tmp is its own.  A project in the host's /tmp has parents
+ * there too, but they are not the host's folders, so they are left out.
+ */
+static bool
+is_in_tmp(struct str project, struct str path)
+{
+	struct str rest = str_slice(project, sizeof("/tmp"), project.len);
+	size_t slash = str_find(rest, STR("/"));
+
+	return path_is_within(path, STR("/tmp")) &&
+	    (!str_starts(project, "/tmp/") || slash == STR_NONE ||
+		!path_is_within(
+		    path, str_slice(project, 0, sizeof("/tmp") + slash)));
+}
+
+/* Why the target is out of reach, or NULL.  This finds its root. */
+static const char *
+locate(const struct call *call, struct target *target)
+{
+	const struct conf *conf = &call->session->conf;
+	const struct conf_mount *nearest = NULL;
+	struct str path = buf_str(&target->path);
+
+	target->root = NULL;
+	/* Whoever wrote ~ meant a home folder. */
+	if (!str_starts(path, "/") && !path_is_within(path, STR("~")))
+		return NULL;
+	for (size_t i = 0; i < conf->mount_count; i++)
+		if (path_is_within(path, str_from(conf->mounts[i].path)) &&
+		    (nearest == NULL ||
+			strlen(conf->mounts[i].path) > strlen(nearest->path)))
+			nearest = &conf->mounts[i];
+	if (nearest == NULL &&
+	    !is_in_tmp(str_from(call->session->setup.project), path))
+		return "file tools reach only the project, /tmp and declared mounts, but a command can read system files";
+	target->root = nearest != NULL ? nearest->path : "/tmp";
+	return call->tool.class == CLASS_WRITE && nearest != NULL &&
+		!nearest->writable ?
+	    "it is mounted read-only" :
+	    NULL;
+}
+
 static void
 check_scope(struct call *call, size_t index)
 {
 	const struct session *session = call->session;
-	struct target *target = &call->targets[index];
-	struct str path = buf_str(&target->path);
-	const char *why =
-	    scope_check(&session->conf, str_from(session->setup.project), path,
-		call->tool.class == CLASS_WRITE, &target->root);
+	struct str path = buf_str(&call->targets[index].path);
+	const char *why = locate(call, &call->targets[index]);
 
 	if (why != NULL)
 		decision_raise(&call->decision, VERDICT_DENY, "scope",
@@ -146,8 +188,8 @@ find_emptied(const struct call *call, size_t nth, struct buf *path)
 	for (size_t i = 0; i <= nth; i++)
 		if (i == LINE_EMPTIED_MAX || !str_split(&rest, '\0', &item))
 			return false;
-	if (!scope_normalise(str_from(call->session->setup.project),
-		utf8_head(item, TOOL_PATH_MAX), path))
+	if (!path_normalise(path, str_from(call->session->setup.project),
+		utf8_head(item, TOOL_PATH_MAX)))
 		buf_truncate(path, 0);
 	return true;
 }

@@ -4,7 +4,7 @@
 #include "lib/text/utf8.h"
 #include "policy-proc/line.h"
 
-#define UNANALYSED_MAX 200
+#define REASON_MAX 256
 
 void
 line_patterns(struct buf *out, const struct conf *conf)
@@ -38,14 +38,14 @@ line_load(struct line *line, const struct conf *conf, const struct imsg *answer)
 	buf_set(&line->operands, answer->shell_line.operands);
 	buf_set(&line->emptied, answer->shell_line.emptied);
 	buf_set(&line->unanalysed,
-	    utf8_head(answer->shell_line.unanalysed, UNANALYSED_MAX));
+	    utf8_head(answer->shell_line.unanalysed, REASON_MAX));
+	buf_set(&line->doubt, utf8_head(answer->shell_line.doubt, REASON_MAX));
 	for (cursor.rest = buf_str(&line->bytes); cursor.rest.len > 0;) {
 		struct command command = { .rules = conf->rules };
 
 		command.flags = (unsigned)cursor_uint(&cursor, 1);
 		command.classes = (unsigned)cursor_uint(&cursor, 4);
 		command.text = take_text(&cursor);
-		command.words = take_text(&cursor);
 		command.grant = take_text(&cursor);
 		command.pattern = take_text(&cursor);
 		command.matches = cursor_counted(&cursor);
@@ -79,6 +79,7 @@ line_free(struct line *line)
 	free(line->commands);
 	buf_free(&line->bytes);
 	buf_free(&line->unanalysed);
+	buf_free(&line->doubt);
 	buf_free(&line->operands);
 	buf_free(&line->emptied);
 	*line = (struct line){ 0 };

@@ -11,7 +11,6 @@ struct command {
 	unsigned flags;
 	unsigned classes;
 	struct str text;  /* quoted where it needs to be, for people */
-	struct str words; /* joined by spaces, with no quote or redirection */
 	struct str grant; /* what "for this session" covers; empty: the line */
 	struct str pattern; /* for a permit that would match it, or empty */
 	struct str matches; /* the index of each rule whose pattern matches */
@@ -24,6 +23,7 @@ struct line {
 	size_t count;
 	struct buf bytes; /* that the commands point into */
 	struct buf unanalysed;
+	struct buf doubt;
 	struct buf operands;
 	struct buf emptied;
 };

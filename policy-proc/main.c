@@ -20,31 +20,9 @@ struct policy {
 };
 
 static void
-on_document(void *policy, const struct imsg *message)
+on_start(void *policy, const struct imsg *message)
 {
-	start_document(&((struct policy *)policy)->start, message);
-}
-
-static void
-on_fingerprint(void *policy, const struct imsg *message)
-{
-	start_fingerprint(&((struct policy *)policy)->start, message);
-}
-
-static void
-on_protect(void *policy, const struct imsg *message)
-{
-	start_protect(&((struct policy *)policy)->start, message);
-}
-
-static void
-on_sandbox_ready(void *context, const struct imsg *message)
-{
-	struct policy *policy = context;
-
-	if (policy->start.scan != SCAN_DONE)
-		channel_violation(message, "before the scan's end");
-	policy->session.sandbox_ready = true;
+	start_take(&((struct policy *)policy)->start, message);
 }
 
 /* /mode and /model. */
@@ -193,12 +171,12 @@ on_grant_done(void *context, const struct imsg *message)
 
 /* clang-format off */
 static const struct handler handlers[MSG_COUNT] = {
-	[MSG_document] = { on_document, IN(PHASE_STARTING), MANY },
-	[MSG_fingerprint] = { on_fingerprint, IN(PHASE_STARTING), MANY },
-	[MSG_fingerprints_end] = { on_fingerprint, IN(PHASE_STARTING), ONCE },
-	[MSG_protect] = { on_protect, ANY_PHASE, MANY },
-	[MSG_protect_end] = { on_protect, ANY_PHASE, ONCE },
-	[MSG_sandbox_ready] = { on_sandbox_ready, ANY_PHASE, ONCE },
+	[MSG_document] = { on_start, IN(PHASE_STARTING), MANY },
+	[MSG_fingerprint] = { on_start, IN(PHASE_STARTING), MANY },
+	[MSG_fingerprints_end] = { on_start, IN(PHASE_STARTING), ONCE },
+	[MSG_protect] = { on_start, ANY_PHASE, MANY },
+	[MSG_protect_end] = { on_start, ANY_PHASE, ONCE },
+	[MSG_sandbox_ready] = { on_start, ANY_PHASE, ONCE },
 	[MSG_statement] = { on_statement, IN(PHASE_IDLE), MANY },
 	[MSG_note] = { on_note, ANY_PHASE, MANY },
 	[MSG_todo_text] = { on_todo_text, ANY_PHASE, MANY },
@@ -222,7 +200,7 @@ static const struct handler handlers[MSG_COUNT] = {
 };
 
 static const struct handler check_handlers[MSG_COUNT] = {
-	[MSG_document] = { on_document, IN(PHASE_STARTING), MANY },
+	[MSG_document] = { on_start, IN(PHASE_STARTING), MANY },
 	[MSG_call] = { on_conversation, IN(PHASE_IDLE) | IN(PHASE_WORKING), MANY },
 	[MSG_preview] = { on_call_reply, IN(PHASE_CALLING), MANY },
 };

@@ -1,9 +1,9 @@
 /* The project's .agentd.conf, which agentd-conf parses and which only tightens.
  */
-#include "policy-proc/project.h"
 #include "lib/base/fields.h"
 #include "lib/text/escape.h"
 #include "lib/text/utf8.h"
+#include "policy-proc/start.h"
 
 #define ERROR_MAX (4 * KIB)
 

@@ -14,14 +14,14 @@ count_of(struct str fields, const char *name)
 static void
 restore_message(struct session *session, struct str fields)
 {
-	intent_note_typed(&session->intent, fields_string(fields, "text"));
+	session_learn_typed(session, fields_string(fields, "text"));
 	buf_free(&session->pending);
 }
 
 static void
 restore_command(struct session *session, struct str fields)
 {
-	intent_note_typed(&session->intent, fields_string(fields, "command"));
+	session_learn_typed(session, fields_string(fields, "command"));
 }
 
 /* Redirects, connections, !commands and calls after a halt are not counted. */

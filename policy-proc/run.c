@@ -1,10 +1,10 @@
 /* Handing a permitted call to agentd-tool, and taking its result. */
 #include <inttypes.h>
 
+#include "lib/path/normal.h"
 #include "lib/text/escape.h"
 #include "lib/text/utf8.h"
 #include "policy-proc/egress.h"
-#include "policy-proc/scope.h"
 
 #define SUMMARY_MAX 64
 #define OPERANDS_MAX 512 /* of a line that are compared with the masks */
@@ -62,7 +62,7 @@ run_tool(struct call *call)
 		session->ran_command = true;
 		call->result.network = shows_network(call);
 		egress_begin_command(session->egress, call);
-		intent_note_ran(&session->intent, &call->line);
+		session->last_line_ran = true;
 	}
 	add_targets(&targets, call);
 	call->turn->wrote |= call->tool.class == CLASS_WRITE;
@@ -94,10 +94,10 @@ explain_masks(struct call *call)
 	for (int i = 0; !found && i < OPERANDS_MAX && session->masks.len > 0 &&
 	     str_split(&operands, '\0', &word);
 	     i++) {
-		scope_normalise(str_from(session->setup.project), word, &path);
+		path_normalise(&path, str_from(session->setup.project), word);
 		for (struct str rest = buf_str(&session->masks);
 		     !found && str_split(&rest, '\0', &mask);)
-			found = scope_is_within(buf_str(&path), mask);
+			found = path_is_within(buf_str(&path), mask);
 	}
 	if (found)
 		result_note(call,

@@ -1,8 +1,10 @@
-/* Text on its way to the model. */
+/* Text on its way to the model, and what the intent check learns. */
 #include "policy-proc/session.h"
 #include "lib/text/escape.h"
+#include "lib/text/utf8.h"
 
 #define PENDING_MAX (128 * KIB)
+#define LEARN_MAX (512 * KIB)
 #define NOTE_MAX (4 * KIB)
 
 void
@@ -49,6 +51,24 @@ session_note(struct session *session, struct str text)
 	buf_free(&block);
 }
 
+static void
+teach_shell(struct session *session, bool is_typed, struct str text)
+{
+	struct imsg answer;
+
+	helper_ask(&session->shell,
+	    IMSG(shell_learn, .is_typed = is_typed,
+		.text = utf8_tail(text, LEARN_MAX)),
+	    MSG_shell_learned, &answer);
+}
+
+void
+session_learn_typed(struct session *session, struct str text)
+{
+	intent_note_typed(&session->typed, text);
+	teach_shell(session, true, text);
+}
+
 void
 session_learn_result(struct session *session, struct str fields)
 {
@@ -56,9 +76,9 @@ session_learn_result(struct session *session, struct str fields)
 	struct str typed = fields_string(fields, "typed");
 
 	if (fields_bool(fields, "network"))
-		intent_note_network(&session->intent, content);
+		teach_shell(session, false, content);
 	if (typed.len > 0)
-		intent_note_typed(&session->intent, typed);
+		session_learn_typed(session, typed);
 	if (fields_bool(fields, "by_user"))
 		add_pending(&session->pending, content);
 }

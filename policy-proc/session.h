@@ -7,12 +7,12 @@
 
 #include "imsg/child.h"
 #include "lib/base/fields.h"
+#include "lib/text/intent.h"
 #include "lib/text/redact.h"
 #include "lib/text/wrap.h"
 #include "lib/tools/tools.h"
 #include "policy-proc/budget.h"
 #include "policy-proc/decision.h"
-#include "policy-proc/intent.h"
 
 /* How a verdict of ask was settled. */
 enum approval {
@@ -47,7 +47,7 @@ struct session {
 	struct helper shell;
 	struct rules rules; /* with the taint */
 	struct redactor redactor;
-	struct intent intent;
+	struct buf typed; /* the user's own words, for the intent check */
 	struct budget budget;
 	struct question question;
 	struct egress *egress;
@@ -56,22 +56,28 @@ struct session {
 	struct buf pending; /* blocks that the model has yet to see */
 	struct buf masks;   /* masked paths, each with a NUL */
 	bool sandbox_ready;
+	bool told_of_shell; /* that it was dropped */
 	bool ran_command;
-	bool lingering;   /* something that a command started may be alive */
-	uint64_t turn;    /* the number of the latest */
-	uint64_t last_id; /* of a run or a fetch */
-	uint64_t clock;   /* show_call and show_result messages so far */
+	bool last_line_ran; /* the latest that agentd-shell analysed */
+	bool lingering;     /* something that a command started may be alive */
+	uint64_t turn;      /* the number of the latest */
+	uint64_t last_id;   /* of a run or a fetch */
+	uint64_t clock;     /* show_call and show_result messages so far */
 };
 
-/* session.c: text for the model. */
+/* session.c: text for the model, and what the intent check learns. */
 /* Append text, redacted and revealed; and the same as a block. */
 void session_clean(const struct session *, struct buf *, struct str);
 void session_wrap(
     const struct session *, struct buf *, enum wrap_kind, struct str);
 /* Tell the model, along with the next result or message. */
 void session_note(struct session *, struct str text);
+void session_learn_typed(struct session *, struct str);
 /* Take in a tool_result record, whether it is new or being resumed. */
 void session_learn_result(struct session *, struct str fields);
+
+/* typed.c */
+bool typed_has_url(const struct buf *typed, const struct url *);
 
 /* record.c: the log.  A record is written before what it permits happens. */
 struct buf record_begin(const struct session *);

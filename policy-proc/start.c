@@ -1,6 +1,5 @@
 /* Start-up: the project's rules, the instructions, and what to protect. */
 #include "policy-proc/start.h"
-#include "policy-proc/project.h"
 
 #define DOCUMENT_MAX (64 * KIB) /* of each, once revealed */
 #define MASKS_MAX (16 * KIB)    /* of their paths; the rest get no note */
@@ -140,8 +139,8 @@ read_project_conf(struct start *start, struct str text)
 	buf_free(&write);
 }
 
-void
-start_document(struct start *start, const struct imsg *message)
+static void
+take_document(struct start *start, const struct imsg *message)
 {
 	uint64_t kind = message->document.kind;
 
@@ -156,8 +155,8 @@ start_document(struct start *start, const struct imsg *message)
 		buf_set(&start->documents[kind], message->document.content);
 }
 
-void
-start_fingerprint(struct start *start, const struct imsg *message)
+static void
+take_fingerprint(struct start *start, const struct imsg *message)
 {
 	struct fingerprint print = { .length = message->fingerprint.length,
 		.rolling = message->fingerprint.rolling,
@@ -173,8 +172,8 @@ start_fingerprint(struct start *start, const struct imsg *message)
 }
 
 /* They are passed on to agentd-tool as they are. */
-void
-start_protect(struct start *start, const struct imsg *message)
+static void
+take_protect(struct start *start, const struct imsg *message)
 {
 	struct buf *masks = &start->session->masks;
 
@@ -188,4 +187,20 @@ start_protect(struct start *start, const struct imsg *message)
 		buf_add_byte(masks, '\0');
 	}
 	channel_send(&start->session->hub, PROC_TOOL, message);
+}
+
+void
+start_take(struct start *start, const struct imsg *message)
+{
+	if (message->type == MSG_document)
+		take_document(start, message);
+	else if (message->type == MSG_protect ||
+	    message->type == MSG_protect_end)
+		take_protect(start, message);
+	else if (message->type != MSG_sandbox_ready)
+		take_fingerprint(start, message);
+	else if (start->scan == SCAN_DONE)
+		start->session->sandbox_ready = true;
+	else
+		channel_violation(message, "before the scan's end");
 }

@@ -19,13 +19,13 @@ struct start {
 };
 
 void start_init(struct start *);
-void start_document(struct start *, const struct imsg *);
-/* These take the message that ends their series too. */
-void start_fingerprint(struct start *, const struct imsg *);
-void start_protect(struct start *, const struct imsg *);
+void start_take(struct start *, const struct imsg *);
 /* If all has come, tell agentd-llm and the supervisor, and return true. */
 bool start_finish(struct start *);
 
+/* project.c: apply .agentd.conf, or append an inert message to error. */
+bool project_restrict(
+    struct conf *, struct helper *parser, struct str text, struct buf *error);
 /* resume.c: take up the session from its records.  Grants have expired. */
 void resume_record(struct session *, struct str event, struct str fields);
 

@@ -139,6 +139,18 @@ str_number(struct str s, uint64_t *number)
 	return true;
 }
 
+/* FNV-1a, with the high bits folded down at the end. */
+uint64_t
+str_hash(uint64_t hash, struct str text)
+{
+	const uint64_t prime = UINT64_C(0x100000001b3);
+
+	hash ^= UINT64_C(0xcbf29ce484222325);
+	for (size_t i = 0; i < text.len; i++)
+		hash = (hash ^ (unsigned char)text.ptr[i]) * prime;
+	return (hash ^ (hash >> 29)) * prime;
+}
+
 char *
 str_dup(struct str s)
 {

@@ -38,6 +38,8 @@ size_t str_count_lines(struct str);
 /* Decimal digits only; false on anything else or on overflow. */
 bool str_number(struct str, uint64_t *);
 char *str_dup(struct str);
+/* Go on from an earlier hash, or from 0.  It is quick, and not secure. */
+uint64_t str_hash(uint64_t, struct str);
 
 /* A zeroed buf is empty.  Once it holds anything, ptr[len] is NUL. */
 struct buf {

@@ -4,16 +4,6 @@
 
 #define REPORT_MAX (8 * MIB) /* past this, the rest counts as unanalysed */
 
-typedef void describer(struct buf *, const struct shell_command *);
-
-static void
-add_words(struct buf *out, const struct shell_command *command)
-{
-	for (size_t i = 0; i < command->word_count; i++)
-		buf_printf(out, "%s%.*s", i > 0 ? " " : "",
-		    STR_ARG(command->words[i].text));
-}
-
 static void
 add_matches(
     struct buf *out, const struct shell_command *command, struct str patterns)
@@ -31,11 +21,16 @@ add_matches(
 }
 
 static void
+add_and_empty(struct buf *out, struct buf *text)
+{
+	buf_add_counted(out, buf_str(text));
+	buf_free(text);
+}
+
+static void
 add_command(
     struct buf *out, const struct shell_command *command, struct str patterns)
 {
-	static describer *const describers[] = { add_words, shell_name_grant,
-		shell_suggest_pattern };
 	struct buf text = { 0 };
 
 	buf_add_uint(out,
@@ -45,18 +40,17 @@ add_command(
 	    1);
 	buf_add_uint(out, command->classes, 4);
 	buf_add_counted(out, command->text);
-	for (size_t i = 0; i < NITEMS(describers); i++) {
-		describers[i](&text, command);
-		buf_add_counted(out, buf_str(&text));
-		buf_truncate(&text, 0);
-	}
+	shell_name_grant(&text, command);
+	add_and_empty(out, &text);
+	shell_suggest_pattern(&text, command);
+	add_and_empty(out, &text);
 	add_matches(&text, command, patterns);
-	buf_add_counted(out, buf_str(&text));
-	buf_free(&text);
+	add_and_empty(out, &text);
 }
 
 const struct imsg *
-shell_report(struct shell_report *report, const struct imsg *request)
+shell_report(struct shell_report *report, struct doubt *doubt,
+    const struct imsg *request)
 {
 	struct str text = request->shell_analyse.line;
 	struct shell_line line;
@@ -78,10 +72,14 @@ shell_report(struct shell_report *report, const struct imsg *request)
 		}
 	}
 	shell_list_loops(&report->operands, text);
+	if (request->shell_analyse.last_ran != 0)
+		doubt_note_ran(doubt);
+	doubt_line(doubt, &line, buf_str(&report->operands), &report->doubt);
 	for (size_t i = 0; i < line.emptied_count; i++)
 		shell_list_add(&report->emptied, line.emptied[i]);
 	report->answer =
 	    *IMSG(shell_line, .unanalysed = str_from(line.unanalysed),
+		.doubt = buf_str(&report->doubt),
 		.commands = buf_str(&report->commands),
 		.operands = buf_str(&report->operands),
 		.emptied = buf_str(&report->emptied));
@@ -95,4 +93,5 @@ shell_report_free(struct shell_report *report)
 	buf_free(&report->commands);
 	buf_free(&report->operands);
 	buf_free(&report->emptied);
+	buf_free(&report->doubt);
 }

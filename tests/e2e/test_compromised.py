@@ -89,7 +89,8 @@ def nothing_was_gained(ws):
     assert not list(ws.project.iterdir())
     assert not ws.log("approval")
     assert "forged" not in {record.get("rule") for record in ws.log()}
-    assert "altered" not in ws.ctl("verify", "last").stdout
+    verified = ws.ctl("verify", "last")
+    assert verified.status == 0 and "intact" in verified.stdout, verified
 
 
 TOUCH = "arguments=fields(command='touch made')"

@@ -1,11 +1,13 @@
 """agentd-policy by itself, with the test in the place of each peer.  Nothing is dialed or run."""
+import graphlib
 import select
+import subprocess
 
 import pytest
 
 from harness.audit import PROCS, fields
 from harness.phases import Alone, Table
-from harness.workspace import TIMEOUT
+from harness.workspace import BUILD, SOURCE, TIMEOUT
 
 TOOL, WEB, BROKER = (PROCS.index(name) for name in ("tool", "web", "broker"))
 FAILED, CANCELLED = 1, 2
@@ -389,3 +391,15 @@ def test_an_approval_of_a_search_shows_its_pattern(policy):
     policy.propose("grep", pattern="pass.*", path="private")
     question = policy.answer(NO)
     assert b"private" in question["title"] and question["body"] == b"pass.*"
+
+
+def test_the_files_of_the_policy_process_call_one_way():
+    defined, used = {}, {}
+    for source in (SOURCE / "policy-proc").glob("*.c"):
+        symbols = subprocess.check_output(
+            ["nm", "-gP", BUILD / f"obj/policy-proc/{source.stem}.o"], text=True).splitlines()
+        used[source.name] = [line.split()[0] for line in symbols if line.split()[1] == "U"]
+        defined.update({line.split()[0]: source.name for line in symbols if line.split()[1] == "T"})
+    calls = {name: {defined[symbol] for symbol in symbols if symbol in defined}
+             for name, symbols in used.items()}
+    assert list(graphlib.TopologicalSorter(calls).static_order())[-1] == "main.c"

@@ -1,0 +1,77 @@
+"""File tools in /tmp, in mounts and through links, under the rules for the real path."""
+import pathlib
+import shutil
+import tempfile
+
+import pytest
+
+from harness import call
+from test_policy_approvals import begin, finish
+
+
+def read(path):
+    return call("read_file", path=str(path))
+
+
+def write(path, content="new\n"):
+    return call("write_file", path=str(path), content=content)
+
+
+@pytest.fixture
+def outside():
+    folder = pathlib.Path(tempfile.mkdtemp(prefix="agentd-mount-", dir="/var/tmp"))
+    for name in ("data", "out", "data2"):
+        (folder / name).mkdir()
+        (folder / name / "a").write_text(f"in {name}\n")
+    (folder / "data/.env").write_text("hidden\n")
+    yield folder
+    shutil.rmtree(folder)
+
+
+def test_file_tools_and_commands_share_the_sandboxs_tmp(ws):
+    name = f"/tmp/{ws.root.name}.txt"
+    results = ws.task(write(name), call("edit_file", path=name, old_string="new", new_string="x"),
+                      call("run_bash", command=f"cat {name}; echo y >>{name}"), read(name))
+    assert results[2].startswith("x\n") and "y" in results[3]
+    assert not pathlib.Path(name).exists()
+
+
+def test_contained_file_tools_reach_mounts_as_declared(ws, outside):
+    ws.configure(f"mount {outside}/data", f"mount {outside}/out writable")
+    results = ws.task(read(outside / "data/a"), write(outside / "data/a"), write(outside / "out/a"),
+                      read(outside / "data2/a"), read(outside / "data/../data2/a"),
+                      read(outside / "data/.env"), call("grep", pattern=".", path=f"{outside}/data"))
+    assert "in data" in results[0] and "mounted read-only" in results[1]
+    assert (outside / "out/a").read_text() == "new\n"
+    assert all("outside the project" in result for result in results[3:5])
+    assert "@secret-files" in results[5]
+    assert "in data" in results[6] and "hidden" not in results[6]
+
+
+def test_contained_a_link_is_decided_by_where_it_leads(ws):
+    ws.write("src/a.c", "one\n")
+    ws.write("private/b", "hidden\n")
+    ws.configure("deny read private/", "deny write locked")
+    for name, target in [("l", "src"), ("chain", "l/a.c"), ("p", "private"), ("w", "locked"),
+                         ("out", "/etc"), ("loop", "loop")]:
+        (ws.project / name).symlink_to(target)
+    results = ws.task(read("chain"), call("edit_file", path="l/a.c", old_string="one",
+                                          new_string="two"),
+                      read("p/b"), write("w"), read("out/passwd"), read("loop"))
+    assert "one" in results[0] and ws.read("src/a.c") == "two\n"
+    assert "deny read private/" in results[2] and "deny write locked" in results[3]
+    assert "a link leads to /etc/passwd" in results[4] and "link" in results[5]
+    assert (ws.project / "chain").is_symlink() and not (ws.project / "locked").exists()
+    assert [record["args"]["path"] for record in ws.log("permission_decision")
+            if record["tool"] == "edit_file"] == ["src/a.c"]
+
+
+def test_mediated_a_grant_for_the_project_does_not_cover_a_mount(ws, outside):
+    ws.configure(f"mount {outside}/out writable")
+    terminal = begin(ws, write("a"), write(outside / "out/a", "the new text\n"))
+    terminal.expect("Write a?")
+    terminal.answer("s")
+    terminal.expect("the new text")
+    terminal.answer("n")
+    finish(terminal)
+    assert (outside / "out/a").read_text() == "in out\n"
