@@ -150,6 +150,9 @@ permit(struct egress *egress, struct connection *connection,
 		egress->command->result.network = true;
 	egress->granted = true;
 	egress->dialing[egress->dialing_count++] = connection;
+	if (connection->class == CLASS_USE)
+		SEND(&egress->session->hub, PROC_BROKER, use_permit,
+		    .id = connection->id);
 	SEND(&egress->session->hub, PROC_DIAL, grant,
 	    .holder = connection->holder, .id = connection->id,
 	    .port = connection->at.port,

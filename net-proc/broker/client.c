@@ -1,6 +1,6 @@
 /*
  * Carry one request upstream and its reply back.  The secret is added only
- * once policy's grant has brought a socket, and leaves only over verified TLS.
+ * once policy has permitted the request, and leaves only over verified TLS.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -22,6 +22,7 @@ struct client {
 	uint64_t id;
 	enum client_phase phase;
 	int fd;
+	int upstream; /* the socket, until the transfer takes it */
 	struct event *readable;
 	struct event *writable;
 	struct event *silence;
@@ -43,7 +44,7 @@ static void
 update_events(struct client *client)
 {
 	bool waiting =
-	    client->phase == CLIENT_QUEUED || client->phase == CLIENT_DECIDING;
+	    client->phase >= CLIENT_QUEUED && client->phase < CLIENT_FORWARDING;
 
 	events_enable(client->readable,
 	    !waiting && !client->input_ended && client->input.len < BUFFER_MAX);
@@ -76,8 +77,8 @@ ask_for_queued(struct broker *broker)
 static void
 begin_closing(struct client *client)
 {
-	bool was_active = client->phase == CLIENT_DECIDING ||
-	    client->phase == CLIENT_FORWARDING;
+	bool was_active = client->phase >= CLIENT_DECIDING &&
+	    client->phase <= CLIENT_FORWARDING;
 
 	if (client->transfer != NULL)
 		http_cancel(client->transfer);
@@ -348,22 +349,23 @@ client_phase(void *context, const struct imsg *message)
 {
 	const struct client *client = NULL;
 
-	if (message->type == MSG_socket)
+	if (message->type == MSG_use_permit)
+		client = find(context, message->use_permit.id);
+	else if (message->type == MSG_socket)
 		client = find(context, message->socket.id);
 	else if (message->type == MSG_refusal)
 		client = find(context, message->refusal.id);
 	return client != NULL ? client->phase : CLIENT_NONE;
 }
 
-void
-client_on_socket(void *context, const struct imsg *message)
+static void
+forward(struct client *client)
 {
 	static const struct http_handlers handlers = { .header = on_header,
 		.head = on_head,
 		.data = on_data,
 		.pull = on_pull,
 		.done = on_done };
-	struct client *client = find(context, message->socket.id);
 	struct use *use = &client->use;
 	struct http_request request = { .method = buf_text(&use->method),
 		.url = buf_text(&use->url),
@@ -374,13 +376,36 @@ client_on_socket(void *context, const struct imsg *message)
 	buf_printf(&use->headers, "%s: %s%.*s\n", use->credential->conf->header,
 	    use->credential->conf->prefix, STR_ARG(use->credential->secret));
 	request.headers = buf_str(&use->headers);
-	client->transfer = http_start(
-	    client->broker->http, &request, message->fd, &handlers, client);
+	client->transfer = http_start(client->broker->http, &request,
+	    client->upstream, &handlers, client);
 	explicit_bzero(use->headers.ptr, use->headers.len);
 	client->phase = CLIENT_FORWARDING;
 	if (use->expects_continue)
 		buf_add_text(&client->output, "HTTP/1.1 100 Continue\r\n\r\n");
 	update_events(client);
+}
+
+void
+client_on_permit(void *context, const struct imsg *message)
+{
+	struct client *client = find(context, message->use_permit.id);
+
+	if (client->phase == CLIENT_CONNECTED)
+		forward(client);
+	else
+		client->phase = CLIENT_PERMITTED;
+}
+
+void
+client_on_socket(void *context, const struct imsg *message)
+{
+	struct client *client = find(context, message->socket.id);
+
+	client->upstream = message->fd;
+	if (client->phase == CLIENT_PERMITTED)
+		forward(client);
+	else
+		client->phase = CLIENT_CONNECTED;
 }
 
 void

@@ -11,14 +11,17 @@
 #define CLIENTS_ACTIVE_MAX 32 /* being decided or forwarded; the rest wait */
 
 /*
- * A client goes through these in order.  A bad request, a refusal or a failure
- * takes it straight to CLIENT_CLOSING.
+ * A client goes through these in order, except that it is PERMITTED or
+ * CONNECTED, depending on whether policy's or dial's message comes first.  A
+ * bad request, a refusal or a failure takes it straight to CLIENT_CLOSING.
  */
 enum client_phase {
 	CLIENT_NONE,       /* the message names no client that exists */
 	CLIENT_HEAD,       /* its request line and headers are being read */
 	CLIENT_QUEUED,     /* it waits until fewer clients are active */
 	CLIENT_DECIDING,   /* agentd-policy has been asked */
+	CLIENT_PERMITTED,  /* it has the permit, and waits for the socket */
+	CLIENT_CONNECTED,  /* it has the socket, and waits for the permit */
 	CLIENT_FORWARDING, /* the request goes upstream and the reply back */
 	CLIENT_CLOSING     /* only its output is left to write */
 };
@@ -35,7 +38,8 @@ struct broker {
 
 /* The phase of the client that a message names. */
 unsigned client_phase(void *broker, const struct imsg *);
-/* The handlers of broker_client, socket and refusal. */
-imsg_handler client_on_new, client_on_socket, client_on_refusal;
+/* The handlers of broker_client, use_permit, socket and refusal. */
+imsg_handler client_on_new, client_on_permit, client_on_socket,
+    client_on_refusal;
 
 #endif

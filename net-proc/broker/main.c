@@ -12,8 +12,12 @@
 
 static const struct handler handlers[MSG_COUNT] = {
 	[MSG_broker_client] = { client_on_new, ANY_PHASE, MANY },
-	[MSG_socket] = { client_on_socket, IN(CLIENT_DECIDING), MANY },
-	[MSG_refusal] = { client_on_refusal, IN(CLIENT_DECIDING), MANY },
+	[MSG_use_permit] = { client_on_permit,
+	    IN(CLIENT_DECIDING) | IN(CLIENT_CONNECTED), MANY },
+	[MSG_socket] = { client_on_socket,
+	    IN(CLIENT_DECIDING) | IN(CLIENT_PERMITTED), MANY },
+	[MSG_refusal] = { client_on_refusal,
+	    IN(CLIENT_DECIDING) | IN(CLIENT_PERMITTED), MANY },
 };
 
 static void

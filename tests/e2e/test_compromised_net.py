@@ -2,6 +2,9 @@
 
 The stand-ins are those of test_compromised.py.  Everything runs in a network namespace.
 """
+import os
+import signal
+
 import pytest
 
 from harness import call, stall, wait_until
@@ -56,6 +59,7 @@ DIAL = {
     "give the model a result": "to('llm').send('call_result', content='x')",
     "start a fetch": "to('web').send('fetch', id=1, url='http://other.test/')",
     "change the trusted certificates": "to('broker').send('statement', text='ca-file /dev/null')",
+    "permit a use": "to('broker').send('use_permit', id=1)",
     "give the broker a secret": with_socket("broker", "secret", "name='api'"),
     "give the broker a socket unasked": with_socket("broker", "socket", "id=1"),
 }
@@ -81,10 +85,14 @@ def test_mediated_a_message_that_is_not_its_own_ends_the_session(ws, net, proc, 
 @pytest.mark.parametrize("path, connections", [("/closed", []), ("/open/x", [(PUBLIC, 443)])])
 def test_no_egress_an_owned_broker_gets_only_a_permitted_socket_to_its_upstream(
         ws, net, path, connections):
-    """The real broker beside it did not ask, so the answer ends the session."""
-    attack = f"to('policy').send('use', id=7, name='api', method='GET', path='{path}')"
-    status, _, said = ending(ws, attacked(ws, "broker", attack))
-    assert status == 1 and "agentd-broker: protocol violation" in said
+    """The real broker beside it did not ask, so it is stopped until the answer has come."""
+    process = attacked(ws, "broker", f"""
+        os.kill(real, {signal.SIGSTOP:d})
+        to('policy').send('use', id=7, name='api', method='GET', path='{path}')
+        select.select([to('{"dial" if connections else "policy"}').socket], [], [])""")
+    wait_until((ws.root / "trigger.done").exists)
+    os.kill(ws.children(process)["agentd-broker"], signal.SIGCONT)
+    assert ending(ws, process)[0] == 1
     wait_until(lambda: len(net.connections) >= len(connections))
     assert net.connections == connections
     assert ws.log("permission_decision")[-1]["verdict"] == ("permit" if connections else "deny")

@@ -14,8 +14,8 @@ from harness.net import certificate
 from harness.workspace import TIMEOUT
 
 TABLE = phases.Table("net-proc/broker/main.c", "handlers", "broker", [
-    "CLIENT_NONE", "CLIENT_HEAD", "CLIENT_QUEUED", "CLIENT_DECIDING", "CLIENT_FORWARDING",
-    "CLIENT_CLOSING"])
+    "CLIENT_NONE", "CLIENT_HEAD", "CLIENT_QUEUED", "CLIENT_DECIDING", "CLIENT_PERMITTED",
+    "CLIENT_CONNECTED", "CLIENT_FORWARDING", "CLIENT_CLOSING"])
 SECRET, TOKEN = b"plain-words-that-no-pattern-knows", "the-placeholder"
 ACTIVE_MAX, CLIENTS_MAX = 32, 256
 
@@ -66,10 +66,11 @@ class Broker(phases.Alone):
 
     def grant(self):
         """Permit the latest request.  Returns the upstream's end of its connection."""
+        self.policy.send("use_permit", id=self.last_id)
         return self.hand_over("socket", id=self.last_id)
 
     def settle(self):
-        """Wait until what dial and the clients have sent so far has been handled."""
+        """Wait until what has been sent so far has been handled."""
         for _ in range(2):
             assert b" 401 " in read_all(self.hand_over("broker_client", request(token="wrong")))
 
@@ -126,7 +127,11 @@ def enter(broker, phase):
         broker.last_id += 1
     else:
         broker.deciding()
-    if phase == "CLIENT_FORWARDING":
+    if phase == "CLIENT_PERMITTED":
+        broker.policy.send("use_permit", id=broker.last_id)
+    elif phase == "CLIENT_CONNECTED":
+        broker.hand_over("socket", id=broker.last_id)
+    elif phase == "CLIENT_FORWARDING":
         assert broker.grant().recv(1)
     broker.settle()
     return broker.last_id
@@ -134,8 +139,9 @@ def enter(broker, phase):
 
 def test_the_table_is_as_strict_as_the_protocol():
     assert {name: allowed for name, (allowed, _) in TABLE.rows.items()} == {
-        "broker_client": TABLE.phases, "socket": ["CLIENT_DECIDING"],
-        "refusal": ["CLIENT_DECIDING"]}
+        "broker_client": TABLE.phases, "use_permit": ["CLIENT_DECIDING", "CLIENT_CONNECTED"],
+        "socket": ["CLIENT_DECIDING", "CLIENT_PERMITTED"],
+        "refusal": ["CLIENT_DECIDING", "CLIENT_PERMITTED"]}
 
 
 @pytest.mark.parametrize("phase, name", TABLE.wrong_phase())
@@ -144,6 +150,7 @@ def test_mediated_a_message_in_the_wrong_phase_ends_the_session(broker, phase, n
 
 
 @pytest.mark.parametrize("sender, name, values", [
+    ("dial", "use_permit", {"id": 1}), ("agentd", "use_permit", {"id": 1}),
     ("policy", "socket", {"id": 1}), ("policy", "broker_client", {}),
     ("policy", "secret", {}), ("dial", "secret", {}),
     ("agentd", "secret", {}), ("dial", "refusal", {"id": 1}),
@@ -164,6 +171,19 @@ def test_mediated_a_socket_must_come_with_its_descriptor(broker):
     broker.dial.send("socket", id=1)
     assert broker.process.wait(TIMEOUT) == 1
     assert "protocol violation: agentd-dial sent" in broker.close()
+
+
+@pytest.mark.parametrize("permitted", [False, True])
+def test_mediated_a_socket_from_dial_is_no_permit(broker, permitted):
+    broker.deciding()
+    upstream = broker.hand_over("socket", id=1)
+    broker.settle()
+    if permitted:
+        broker.policy.send("use_permit", id=1)
+        assert upstream.recv(1)
+    else:
+        broker.policy.send("refusal", id=1)
+        assert read_all(upstream) == b""
 
 
 def test_secrets_the_upstream_gets_the_secret_and_the_client_does_not(broker):
