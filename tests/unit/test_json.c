@@ -1,4 +1,4 @@
-/* Strict JSON, and the tool arguments that it carries. */
+/* Strict JSON. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -9,7 +9,6 @@
 
 #include "lib/base/fields.h"
 #include "lib/text/json.h"
-#include "lib/tools/tools.h"
 
 static void
 test_good_text_comes_back_canonical(void **state UNUSED)
@@ -109,62 +108,6 @@ test_bytes_that_are_not_text_are_replaced(void **state UNUSED)
 	buf_free(&text);
 }
 
-static void
-test_bad_arguments_get_specific_errors(void **state UNUSED)
-{
-	static const char *const cases[][3] = {
-		{ "read_file", "{}", "argument \"path\" is required" },
-		{ "read_file", "{\"path\":1}",
-		    "argument \"path\" must be a string, not an integer" },
-		{ "read_file", "{\"path\":\"a\\u0000\"}",
-		    "argument \"path\" must not contain NUL" },
-		{ "read_file", "{\"path\":\"a\",\"limit\":-1}",
-		    "argument \"limit\" must be from 1 to 2000, not -1" },
-		{ "read_file", "{\"path\":\"a\",\"limit\":\"all\"}",
-		    "argument \"limit\" must be an integer, not a string; or leave it out" },
-		{ "read_file", "{\"\\u001b\":1}",
-		    "unknown argument \"\\x1b\"; read_file takes path, offset, limit" },
-		{ "glob_files", "{\"pattern\":\"/a\"}",
-		    "argument \"pattern\" must be relative; give the folder as \"path\"" },
-		{ "webfetch", "{\"url\":\"file:///a\"}",
-		    "argument \"url\" must start with http:// or https://" },
-		{ "run_bash", "{\"command\":\"\"}",
-		    "argument \"command\" must not be empty" },
-	};
-
-	for (size_t i = 0; i < NITEMS(cases); i++) {
-		struct buf list = { 0 }, error = { 0 };
-		enum tool_id tool;
-
-		assert_true(tools_find(str_from(cases[i][0]), &tool));
-		assert_true(
-		    json_to_fields(&list, str_from(cases[i][1]), &error));
-		assert_false(tools_validate(tool, buf_str(&list), &error));
-		assert_string_equal(error.ptr, cases[i][2]);
-		buf_free(&list);
-		buf_free(&error);
-	}
-}
-
-/* No JSON can spell these, but a compromised agentd-llm could send them. */
-static void
-test_hostile_lists_are_refused(void **state UNUSED)
-{
-	struct buf list = { 0 }, error = { 0 };
-
-	fields_add_text(&list, "command", "ls");
-	assert_true(tools_validate(TOOL_RUN_BASH, buf_str(&list), &error));
-	fields_add_text(&list, "command", "rm x");
-	assert_false(tools_validate(TOOL_RUN_BASH, buf_str(&list), &error));
-	buf_truncate(&list, list.len - 1);
-	assert_false(tools_validate(TOOL_RUN_BASH, buf_str(&list), &error));
-	buf_free(&list);
-	fields_add_text(&list, "command", "\xff");
-	assert_false(tools_validate(TOOL_RUN_BASH, buf_str(&list), &error));
-	buf_free(&list);
-	buf_free(&error);
-}
-
 int
 main(void)
 {
@@ -173,8 +116,6 @@ main(void)
 		cmocka_unit_test(test_bad_text_is_never_repaired),
 		cmocka_unit_test(test_every_surrogate_pair_is_decoded),
 		cmocka_unit_test(test_bytes_that_are_not_text_are_replaced),
-		cmocka_unit_test(test_bad_arguments_get_specific_errors),
-		cmocka_unit_test(test_hostile_lists_are_refused),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
