@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "lib/text/placeholder.h"
 #include "lib/text/redact.h"
 
 #define KEY_LINE_MIN 40 /* base64 characters that make a line of a key */
@@ -112,7 +113,8 @@ find_token(const struct format *format, struct str text, struct span *span)
 	if (!starts_word(text, span->from))
 		return false;
 	span->to = run_end(text, body, format->punctuation);
-	return span->to - body >= format->min;
+	return span->to - body >= format->min &&
+	    !placeholder_is(str_slice(text, body, span->to));
 }
 
 /* The value that follows a name, as in NAME = "VALUE". */
@@ -125,20 +127,23 @@ find_value(const struct format *format, struct str text, struct span *span)
 		at++;
 	span->from = at;
 	span->to = run_end(text, at, format->punctuation);
-	return span->to - at >= format->min;
+	return span->to - at >= format->min &&
+	    !placeholder_is(str_slice(text, at, span->to));
 }
 
-/* scheme://user:PASSWORD@host, unless it is a variable or a template. */
+/* scheme://user:PASSWORD@host.  A colon within braces is a template's. */
 static bool
 find_password(
     const struct format *format UNUSED, struct str text, struct span *span)
 {
 	size_t colon = STR_NONE, at_sign = STR_NONE, start = span->to;
+	int depth = 0;
 
 	for (size_t at = start; at < text.len && at - start < USERINFO_MAX &&
 	     is_member(text.ptr[at], "-._~%!$&*+=:@^#{}");
 	     at++) {
-		if (text.ptr[at] == ':' && colon == STR_NONE)
+		depth += (text.ptr[at] == '{') - (text.ptr[at] == '}');
+		if (text.ptr[at] == ':' && colon == STR_NONE && depth <= 0)
 			colon = at;
 		else if (text.ptr[at] == '@')
 			at_sign = at;
@@ -146,10 +151,7 @@ find_password(
 	if (colon == STR_NONE || at_sign == STR_NONE || colon + 1 >= at_sign)
 		return false;
 	*span = (struct span){ colon + 1, at_sign };
-
-	struct str password = str_slice(text, span->from, span->to);
-	return !str_starts(password, "$") && !str_starts(password, "{") &&
-	    !str_is(password, "%s");
+	return !placeholder_is(str_slice(text, span->from, span->to));
 }
 
 /* Where the armour line ends if it labels a private key, or else STR_NONE. */
