@@ -98,6 +98,38 @@ escape_character(struct buf *out, struct str text)
 	return len > 1 ? len : 1;
 }
 
+size_t
+escape_parse(struct str text, uint32_t *code)
+{
+	bool is_byte = str_starts(text, "\\x");
+	size_t at = is_byte ? 2 : 3, end = is_byte ? 4 : 8;
+	uint32_t value = 0;
+
+	if (!is_byte && !str_starts(text, "\\u{"))
+		return 0;
+	for (; at < end && at < text.len; at++) {
+		size_t digit = str_find(
+		    STR("0123456789abcdef"), str_slice(text, at, at + 1));
+
+		if (digit == STR_NONE)
+			break;
+		value = value << 4 | (uint32_t)digit;
+	}
+	if (!is_byte) {
+		if (value < 0x80 || !utf8_is_hidden(value) ||
+		    text.ptr[3] == '0' ||
+		    !str_starts(str_slice(text, at, text.len), "}"))
+			return 0;
+		*code = value;
+		return at + 1;
+	}
+	if (at < end || value == '\n' || value == '\t' ||
+	    (value >= ' ' && value <= '~' && value != '<'))
+		return 0;
+	*code = value < 0x80 ? value : ESCAPE_INVALID + value;
+	return at;
+}
+
 void
 escape_text(struct buf *out, struct str text)
 {
@@ -143,15 +175,6 @@ escape_unfinished(struct str text)
 	return text.len - at;
 }
 
-/* They look like a space, but end no word and begin no comment. */
-static bool
-is_false_space(uint32_t code)
-{
-	return code == 0xa0 || code == 0x1680 ||
-	    (code >= 0x2000 && code <= 0x200a) || code == 0x202f ||
-	    code == 0x205f || code == 0x2800 || code == 0x3000;
-}
-
 /* After a backslash, they make a line look continued. */
 static bool
 is_trailing_blanks(struct str text)
@@ -173,7 +196,8 @@ escape_code(struct buf *out, struct str text)
 	escape_text(&inert, text);
 	text = buf_str(&inert);
 	while ((len = utf8_decode(text, &code)) > 0) {
-		if (is_false_space(code))
+		/* These end no word and begin no comment. */
+		if (utf8_is_false_space(code))
 			buf_printf(out, "\\u{%x}", code);
 		else if (previous == '\\' && is_trailing_blanks(text))
 			buf_printf(out, "\\x%02x", code);

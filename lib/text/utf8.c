@@ -130,3 +130,11 @@ utf8_is_hidden(uint32_t code)
 			return true;
 	return false;
 }
+
+bool
+utf8_is_false_space(uint32_t code)
+{
+	return code == 0xa0 || code == 0x1680 ||
+	    (code >= 0x2000 && code <= 0x200a) || code == 0x202f ||
+	    code == 0x205f || code == 0x2800 || code == 0x3000;
+}

@@ -15,5 +15,7 @@ struct str utf8_head(struct str, size_t max);
 struct str utf8_tail(struct str, size_t max);
 /* Controls, and bidirectional, zero-width, tag and other unseen characters. */
 bool utf8_is_hidden(uint32_t code);
+/* No-break and other spaces that look like U+0020. */
+bool utf8_is_false_space(uint32_t code);
 
 #endif

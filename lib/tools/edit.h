@@ -1,6 +1,6 @@
 /*
- * What write_file and edit_file make of a file.  Pure, so that the preview in
- * agentd-tree and the write in agentd-runner come to the same bytes.
+ * What the tools that write make of a file.  Pure, so that the preview in
+ * agentd-diff and the write in agentd-runner come to the same bytes.
  */
 #ifndef LIB_TOOLS_EDIT_H
 #define LIB_TOOLS_EDIT_H
@@ -10,22 +10,22 @@
 /* The largest file that can be replaced or edited, before and after. */
 #define EDIT_FILE_MAX (16 * MIB)
 
+#define EDIT_BOM "\xef\xbb\xbf"
+
 /* Zero it before use. */
 struct edit {
 	struct buf content; /* the new file */
 	struct buf error;   /* for the model; it may quote lines of the file */
+	struct buf remarks; /* for the model, one on each line */
 	bool removes;       /* the file is to be deleted */
-	size_t replaced;    /* edit_file: how many matches */
-	size_t line;        /* edit_file: where the first one is, from 1 */
+	size_t replaced;    /* how many matches or hunks; 0 for a whole file */
+	size_t line;        /* where the first one is, from 1 */
 };
 
 /*
- * old is NULL if the file does not exist.  arguments is the call's list of
- * fields.  False if error is set.
+ * Work out one of a call's targets.  old is the content of the target's source,
+ * or NULL if that does not exist.  False if error is set.
  */
-bool edit_write(struct edit *, const struct str *old, struct str arguments);
-bool edit_replace(struct edit *, const struct str *old, struct str arguments);
-/* Whichever of those the tool does, for one of the call's targets. */
 bool edit_apply(struct edit *, uint64_t tool, uint64_t target,
     const struct str *old, struct str arguments);
 void edit_free(struct edit *);

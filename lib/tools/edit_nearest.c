@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "lib/text/excerpt.h"
+#include "lib/text/fold.h"
 #include "lib/tools/edit_nearest.h"
 
 #define TRIGRAM_SLOTS 65536
@@ -119,16 +120,17 @@ edit_nearest(struct buf *error, struct str text, struct str wanted)
 {
 	size_t height, first = nearest_window(text, wanted, &height);
 	size_t end = first + height + CONTEXT_LINES;
-	struct str line;
+	struct str line, window;
 
 	if (first == 0) {
 		buf_add_text(
 		    error, ", nor is anything like it; read the file again");
 		return;
 	}
+	window = nearest_skip(text, first - 1);
+	window.len -= nearest_skip(window, height).len;
 	if (height > LINES_SHOWN - 2 * CONTEXT_LINES)
-		first +=
-		    nearest_agreeing(nearest_skip(text, first - 1), wanted);
+		first += nearest_agreeing(window, wanted);
 	first = first > CONTEXT_LINES ? first - CONTEXT_LINES : 1;
 	if (end > first + LINES_SHOWN)
 		end = first + LINES_SHOWN;
@@ -146,4 +148,6 @@ edit_nearest(struct buf *error, struct str text, struct str wanted)
 		if (shown.len < line.len)
 			buf_add_text(error, " [...]");
 	}
+	fold_name_missing(error, "\nOnly the file has ", window, wanted);
+	fold_name_missing(error, "\nOnly your text has ", wanted, window);
 }

@@ -108,7 +108,7 @@ def test_mediated_write_fails_if_the_file_changed_after_its_preview(ws, runner):
     for path, expect in [("f", state(b"was")), ("f", "absent"), ("gone", state(b""))]:
         assert "changed since" in runner.error("write_file", path=path, content="x", expect=expect)
     assert os.listdir(ws.project) == ["f"] and ws.read("f") == "now"
-    runner.ok("write_file", path="f", content="x", expect=state(b"now"))
+    runner.ok("write_file", path="f", content="x", expect=state(b"now") + " " + state(b"x"))
 
 
 def test_a_failed_write_says_why_and_loses_nothing(ws, start):

@@ -1,8 +1,8 @@
 /* old_string, new_string and the file, with \1 between them. */
 #include <stdlib.h>
 
-#include "lib/base/fields.h"
-#include "lib/tools/edit.h"
+#include "lib/text/fold.h"
+#include "tests/unit/edit.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *, size_t);
 
@@ -41,16 +41,30 @@ check(const struct edit *edit, struct str file, struct str old, struct str new)
 {
 	struct buf expected = { 0 }, ours = { 0 }, theirs = { 0 };
 
-	if (replace_slowly(&expected, file, old, new) != edit->replaced)
+	size_t count = replace_slowly(&expected, file, old, new);
+
+	/* A remark tells of a look-alike that matched, or an escape put back.
+	 */
+	if (count == 0 || edit->remarks.len > 0) {
+		fold_text(&ours, file);
+		fold_text(&theirs, old);
+		if (str_find(buf_str(&ours), buf_str(&theirs)) == STR_NONE &&
+		    count == 0)
+			abort();
+		goto done;
+	}
+	if (count != edit->replaced)
 		abort();
-	/* Only the line ends within new_string may differ. */
-	if ((!str_has_byte(new, '\n') || !str_has_byte(file, '\r')) &&
+	/* Only the line ends of the lines replaced may differ. */
+	if ((!(str_has_byte(old, '\n') || str_has_byte(new, '\n')) ||
+		!str_has_byte(file, '\r')) &&
 	    !str_equal(buf_str(&expected), buf_str(&edit->content)))
 		abort();
 	add_without_cr(&ours, buf_str(&edit->content));
 	add_without_cr(&theirs, buf_str(&expected));
 	if (!str_equal(buf_str(&ours), buf_str(&theirs)))
 		abort();
+done:
 	buf_free(&expected);
 	buf_free(&ours);
 	buf_free(&theirs);
@@ -66,17 +80,17 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	str_split(&file, '\1', &new);
 	for (int all = 0; all <= 1; all++) {
 		struct buf arguments = { 0 };
-		struct edit edit = { 0 };
+		struct edit edit;
 
 		fields_add_string(&arguments, "old_string", old);
 		fields_add_string(&arguments, "new_string", new);
 		fields_add_bool(&arguments, "replace_all", all);
-		if (edit_replace(&edit, &file, buf_str(&arguments)))
+		edit = edit_with("edit_file", 0, &file, &arguments);
+		if (edit.error.len == 0)
 			check(&edit, file, old, new);
-		else if (edit.error.len == 0 || edit.error.len > 8 * KIB)
+		else if (edit.error.len > 8 * KIB)
 			abort();
 		edit_free(&edit);
-		buf_free(&arguments);
 	}
 	return 0;
 }

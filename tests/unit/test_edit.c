@@ -1,24 +1,57 @@
-/* What edit_file makes of a file's bytes. */
+/* What edit_file and write_file make of a file's bytes. */
 #include <string.h>
 
-#include "lib/base/fields.h"
-#include "lib/tools/edit.h"
+#include "tests/unit/edit.h"
 #include "tests/unit/unit.h"
 
 static struct edit
 replace(const struct str *file, const char *old, struct str new, bool all)
 {
 	struct buf arguments = { 0 };
-	struct edit edit = { 0 };
-	bool done;
 
 	fields_add_text(&arguments, "old_string", old);
 	fields_add_string(&arguments, "new_string", new);
 	fields_add_bool(&arguments, "replace_all", all);
-	done = edit_replace(&edit, file, buf_str(&arguments));
-	assert_true(done == (edit.error.len == 0));
-	buf_free(&arguments);
-	return edit;
+	return edit_with("edit_file", 0, file, &arguments);
+}
+
+static struct edit
+rewrite(const char *file, const char *content)
+{
+	struct buf arguments = { 0 };
+	struct str old = str_from(file);
+
+	fields_add_text(&arguments, "content", content);
+	return edit_with("write_file", 0, &old, &arguments);
+}
+
+/* pairs: old_string, new_string and so on, and then NULL. */
+static struct edit
+replace_each(const char *file, const char *const *pairs)
+{
+	struct buf arguments = { 0 }, list = { 0 };
+	struct str old = str_from(file);
+
+	for (; *pairs != NULL; pairs += 2) {
+		fields_add_text(&arguments, "old_string", pairs[0]);
+		fields_add_text(&arguments, "new_string", pairs[1]);
+		fields_add_object(&list, "", buf_str(&arguments));
+		buf_free(&arguments);
+	}
+	fields_add_array(&arguments, "edits", buf_str(&list));
+	buf_free(&list);
+	return edit_with("edit_file", 0, &old, &arguments);
+}
+
+#define EDITS(file, ...) \
+	replace_each(file, (const char *const[]){ __VA_ARGS__, NULL })
+
+static void
+assert_gives(struct edit edit, const char *content)
+{
+	assert_string_equal(buf_text(&edit.error), "");
+	assert_string_equal(buf_text(&edit.content), content);
+	edit_free(&edit);
 }
 
 static void
@@ -59,6 +92,103 @@ only_the_matched_bytes_change(void **state UNUSED)
 		assert_string_equal(buf_text(&edit.content), cases[i][3]);
 		edit_free(&edit);
 	}
+}
+
+static void
+a_line_that_is_not_changed_keeps_its_ending(void **state UNUSED)
+{
+	const char *file = "a\r\nb\nc\r\n";
+
+	assert_gives(EDITS(file, "a\nb\nc", "a\nb\nC"), "a\r\nb\nC\r\n");
+	assert_gives(EDITS(file, "a\nb\nc", "A\nb\nC"), "A\r\nb\nC\r\n");
+	assert_gives(EDITS(file, "a\nb\nc", "A\nB\nC"), "A\r\nB\nC\r\n");
+	assert_gives(
+	    EDITS(file, "a\nb\nc", "0\nA\nb\nC"), "0\r\nA\r\nb\nC\r\n");
+	assert_gives(EDITS(file, "a\nb\nc", "b\nC"), "b\nC\r\n");
+	assert_gives(EDITS(file, "a\nb\nc", "a\nb"), "a\r\nb\n");
+	assert_gives(EDITS(file, "a\nb", "a\nb\nd"), "a\r\nb\nd\nc\r\n");
+	assert_gives(EDITS(file, "\nb\nc", "\nb"), "a\r\nb\n");
+	assert_gives(EDITS(file, "\nc", ""), "a\r\nb\n");
+}
+
+static void
+look_alikes_match_and_keep_their_bytes(void **state UNUSED)
+{
+	assert_gives(EDITS("10\u00a0kg\n", "10 kg", "12 kg"), "12\u00a0kg\n");
+	assert_gives(EDITS("10\u202fkg\n", "10 kg", "10 lb"), "10\u202flb\n");
+	assert_gives(EDITS("\u201ca\u201d \u2013 b", "\"a\" - b", "\"c\" - b"),
+	    "\u201cc\u201d \u2013 b");
+	assert_gives(
+	    EDITS("cafe\u0301 1\r\nx", "caf\u00e9 1\nx", "caf\u00e9 2\ny"),
+	    "cafe\u0301 2\r\ny");
+	assert_gives(EDITS("\u1112\u1161\u11ab=1", "\ud55c=1", "\ud55c=2"),
+	    "\u1112\u1161\u11ab=2");
+	assert_gives(EDITS("e\u0323\u0302 1", "\u1ec7 1", "\u1ec7 2"),
+	    "e\u0323\u0302 2");
+	assert_gives(EDITS("a\u00a0b", "a b", "a b\nc"), "a\u00a0b\nc");
+	assert_gives(EDITS("a\u00a0b", "a b", "c\na b"), "c\na\u00a0b");
+	/* An exact match comes first, and can replace the look-alike. */
+	assert_gives(EDITS("a\u00a0b a b", "a b", "c"), "a\u00a0b c");
+	assert_gives(EDITS("a\u00a0b", "a\u00a0b", "a b"), "a b");
+	assert_refused(
+	    EDITS("a\u00a0b a\u2009b", "a b", "c"), "more than once");
+}
+
+static void
+a_character_that_differs_is_named(void **state UNUSED)
+{
+	assert_refused(EDITS("10\u00a0kg", "10 kg", "10 kg"), "has U+00A0");
+	assert_refused(
+	    EDITS("the first p\u0430ssword", "the first password", ""),
+	    "Only the file has U+0430");
+	assert_refused(
+	    EDITS("the first password", "the first pass\u200bword", ""),
+	    "Only your text has U+200B");
+}
+
+static void
+an_escape_is_not_written_in_place_of_its_character(void **state UNUSED)
+{
+	assert_gives(EDITS("a\u200bb 1", "a\\u{200b}b 1", "a\\u{200b}b 2"),
+	    "a\u200bb 2");
+	assert_gives(EDITS("1 caf\xe9 1", "1 caf\\xe9 1", "2 caf\\xe9 2"),
+	    "2 caf\xe9 2");
+	assert_gives(
+	    EDITS("\033[m\nb\n", "\\x1b[m\n", "", "b\n", "b\n\\x1b[m\n"),
+	    "b\n\033[m\n");
+	assert_gives(
+	    rewrite("a\u202eb\xff", "c\\u{202e}d\\xff"), "c\u202ed\xff");
+	assert_gives(rewrite("a\rb\r", "a\\x0dc\\x0d"), "a\rc\r");
+	assert_gives(
+	    rewrite("<agentd:note>", "\\x3cagentd:note>!"), "<agentd:note>!");
+	assert_refused(rewrite("\u200b '\\u{200b}'", "\\u{200b} '\\u{200b}';"),
+	    "both the text \\u{200b}");
+}
+
+static void
+source_code_keeps_its_own_escapes(void **state UNUSED)
+{
+	const char *both = "\u200b 1\n'\\u{200b}' 2\n";
+
+	assert_gives(rewrite("x", "'\\u{200b}\\x1b'"), "'\\u{200b}\\x1b'");
+	assert_gives(rewrite("'\\x1b'", "'\\x1b\\x1b'"), "'\\x1b\\x1b'");
+	assert_gives(rewrite("\u26a0\ufe0f", "'\\u{fe0f}'"), "'\\u{fe0f}'");
+	assert_gives(
+	    EDITS(both, "{200b}' 2", "{200b}' 3"), "\u200b 1\n'\\u{200b}' 3\n");
+	assert_gives(EDITS(both, "\\u{200b} 1", "\\u{200b} 3"),
+	    "\u200b 3\n'\\u{200b}' 2\n");
+	assert_gives(EDITS("\033 a", "a", "'\\x1b'"), "\033 '\\x1b'");
+	/* Replacing the character by its escape, on purpose. */
+	assert_gives(EDITS("'\u200b'", "\u200b", "\\u{200b}"), "'\\u{200b}'");
+}
+
+static void
+edits_apply_in_order_or_not_at_all(void **state UNUSED)
+{
+	assert_gives(EDITS("a b", "a", "c", "c b", "d"), "d");
+	assert_refused(EDITS("a b", "a", "c", "a", "d"), "edit 2 fails");
+	assert_refused(EDITS("a a", "a", "c", "b", "d"),
+	    "edit 1 fails: old_string matches more");
 }
 
 static void
@@ -145,6 +275,13 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_the_matched_bytes_change),
+		cmocka_unit_test(a_line_that_is_not_changed_keeps_its_ending),
+		cmocka_unit_test(look_alikes_match_and_keep_their_bytes),
+		cmocka_unit_test(a_character_that_differs_is_named),
+		cmocka_unit_test(
+		    an_escape_is_not_written_in_place_of_its_character),
+		cmocka_unit_test(source_code_keeps_its_own_escapes),
+		cmocka_unit_test(edits_apply_in_order_or_not_at_all),
 		cmocka_unit_test(an_ambiguous_match_is_refused),
 		cmocka_unit_test(a_failed_match_shows_the_nearest_lines),
 		cmocka_unit_test(senseless_edits_are_refused),

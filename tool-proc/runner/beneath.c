@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "tool-proc/runner/beneath.h"
+#include "tool-proc/runner/twin.h"
 
 #define ALWAYS (O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY)
 
@@ -74,6 +75,11 @@ beneath_step(int folder, struct str path, struct str part, int flags, bool make,
 		errno = EXDEV;
 	} else {
 		fd = openat(folder, name, flags | ALWAYS);
+		if (fd == -1 && errno == ENOENT &&
+		    twin_explain(folder, part, path, reply)) {
+			free(name);
+			return -1;
+		}
 		if (fd == -1 && errno == ENOENT && make &&
 		    (mkdirat(folder, name, 0777) == 0 || errno == EEXIST))
 			fd = openat(folder, name, flags | ALWAYS);

@@ -21,8 +21,8 @@ static const struct file_executor {
 	{ "glob_files", files_glob, always },
 	{ "grep", files_grep, always },
 	{ "write_file", files_write, NULL },
-	{ "edit_file", files_edit, NULL },
-	{ "apply_patch", files_edit, NULL },
+	{ "edit_file", files_write, NULL },
+	{ "apply_patch", files_write, NULL },
 };
 
 static void
@@ -63,7 +63,6 @@ call_file_tool(struct call *call, const struct imsg *message)
 		.path = fields_string(message->run.arguments, "path"),
 		.arguments = message->run.arguments,
 		.read_filter = message->run.read_filter,
-		.expect = message->run.expect,
 		.targets = message->run.targets,
 	};
 	struct reply reply = { 0 };

@@ -14,13 +14,12 @@ struct request {
 	struct str path; /* empty for the project itself */
 	struct str arguments;
 	struct str read_filter;
-	struct str expect;
 	struct str targets; /* as in the run message */
 };
 
 typedef void file_tool(struct reply *, const struct request *);
 
-file_tool files_read, files_write, files_edit, files_grep, files_glob;
+file_tool files_read, files_write, files_grep, files_glob;
 
 /* Could files_read() take long enough to need cancelling? */
 bool files_read_is_slow(const struct request *);

@@ -1,239 +1,180 @@
 /*
- * write_file and edit_file.  The new bytes go to a temporary file that is then
- * renamed, so a failure leaves the old file whole.  Nothing is written in
- * place: another hard link to the file may be outside the project.
+ * The tools that write.  Only the targets that agentd-policy has decided are
+ * touched, and all of them are staged before any is changed.
  */
-#include <sys/random.h>
-#include <sys/xattr.h>
-
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
-#include "lib/base/io.h"
+#include "lib/base/fields.h"
+#include "lib/text/utf8.h"
 #include "lib/tools/edit.h"
-#include "tool-proc/runner/beneath.h"
+#include "lib/tools/tools.h"
 #include "tool-proc/runner/files.h"
+#include "tool-proc/runner/stage.h"
 
-#define ATTRIBUTES_MAX (4 * KIB)
-#define CHANGED "changed since this write was prepared; read it again"
-
-typedef bool editor(struct edit *, const struct str *, struct str);
+/* A call's report must fit in one result, however many files it names. */
+#define REPORT_MAX (16 * KIB)
 
 struct target {
-	struct str path;
-	int fd; /* the old file, or -1 */
-	struct stat status;
-	struct buf old;
-	int folder;
-	char *name;
-	bool lost_owner;
+	struct stage stage;
+	struct edit edit;      /* its content is freed once it is staged */
+	size_t size;           /* of that content */
+	struct target *source; /* itself, or the one before if this is a move */
+	bool is_moved_away;
 };
 
-static bool
-target_load(struct target *target, int project, struct reply *reply)
+static const struct str *
+old_content(const struct target *target, struct str *store)
 {
-	target->fd =
-	    beneath_open_file(project, target->path, &target->status, reply);
-	if (target->fd == -1 && errno == ENOENT) {
-		buf_free(&reply->content);
-		reply->outcome = OUTCOME_DONE;
-	} else if (target->fd != -1 &&
-	    !io_read_all(target->fd, &target->old, EDIT_FILE_MAX)) {
-		if (errno == EFBIG)
-			reply_fail_at(reply, target->path,
-			    "over the limit of %zu MiB; change it with run_bash",
-			    EDIT_FILE_MAX / MIB);
-		else
-			beneath_explain(reply, target->path);
-	}
-	return reply->outcome == OUTCOME_DONE;
+	*store = buf_str(&target->stage.old);
+	return target->stage.exists ? store : NULL;
 }
 
+/* Work out the new file.  expect is empty if there was no preview. */
 static bool
-target_compute(const struct target *target, const struct request *request,
-    editor *apply, struct edit *edit, struct reply *reply)
+target_compute(struct target *target, size_t index, struct str expect,
+    const struct request *request, struct reply *reply)
 {
-	struct str bytes = buf_str(&target->old);
-	const struct str *old = target->fd != -1 ? &bytes : NULL;
+	struct str path = target->stage.path, old;
+	struct edit *edit = &target->edit;
 	struct buf state = { 0 };
 
-	edit_expect(&state, old);
-	if (request->expect.len > 0 &&
-	    !str_starts(request->expect, buf_text(&state)))
-		reply_fail_at(reply, target->path, CHANGED);
-	else if (!apply(edit, old, request->arguments))
-		reply_fail_at(
-		    reply, target->path, "%s", buf_text(&edit->error));
+	edit_expect(&state, old_content(target, &old));
+	if (expect.len > 0 && !str_starts(expect, buf_text(&state))) {
+		reply_fail_at(reply, path, STAGE_CHANGED);
+	} else if (target->source != target && target->stage.exists) {
+		reply_fail_at(reply, path,
+		    "it exists, and a move replaces no file; delete it first, in a call of its own");
+	} else if (!edit_apply(edit, request->tool, index,
+		       old_content(target->source, &old), request->arguments)) {
+		reply_fail_at(reply, target->source->stage.path, "%s",
+		    buf_text(&edit->error));
+	} else {
+		edit_expect_result(&state, edit);
+		if (expect.len > 0 && !str_equal(expect, buf_str(&state)))
+			reply_fail_at(reply, path,
+			    "the result is not what was previewed; read the file again, and change only a part of it");
+	}
 	buf_free(&state);
 	return reply->outcome == OUTCOME_DONE;
 }
 
-static bool
-target_locate(struct target *target, int project, struct reply *reply)
-{
-	struct str path = target->path;
-	const char *slash = memrchr(path.ptr, '/', path.len);
-	size_t start = slash != NULL ? (size_t)(slash - path.ptr) + 1 : 0;
-
-	target->name = str_dup(str_slice(path, start, path.len));
-	target->folder =
-	    beneath_make_folder(project, str_slice(path, 0, start), reply);
-	if (target->folder == -1)
-		return false;
-	/* Renaming would get around the file's own permissions. */
-	if (target->fd != -1 &&
-	    faccessat(target->folder, target->name, W_OK, 0) == -1) {
-		beneath_explain(reply, path);
-		return false;
-	}
-	return true;
-}
-
-/* Access control lists among them.  Some need a privilege, and are lost. */
 static void
-target_copy_attributes(const struct target *target, int fd)
+target_stage(struct target *targets, size_t index, struct str fields,
+    const struct request *request, struct reply *reply)
 {
-	char names[ATTRIBUTES_MAX], value[ATTRIBUTES_MAX];
-	ssize_t length = flistxattr(target->fd, names, sizeof(names));
-	struct str rest = { names, length > 0 ? (size_t)length : 0 }, name;
+	struct target *target = &targets[index];
+	size_t source =
+	    (size_t)fields_integer(fields, "source", (int64_t)index);
 
-	while (str_split(&rest, '\0', &name)) {
-		length = fgetxattr(target->fd, name.ptr, value, sizeof(value));
-		if (length >= 0)
-			(void)fsetxattr(fd, name.ptr, value, (size_t)length, 0);
-	}
-}
-
-static bool
-target_fill(struct target *target, int fd, struct str content)
-{
-	const struct stat *old = &target->status;
-	mode_t mode = old->st_mode & ALLPERMS;
-
-	if (!io_write_all(fd, content))
-		return false;
-	if (target->fd == -1)
-		return true;
-	target_copy_attributes(target, fd);
-	if (fchown(fd, (uid_t)-1, old->st_gid) == -1 ||
-	    fchown(fd, old->st_uid, (gid_t)-1) == -1) {
-		target->lost_owner = true;
-		mode &= ACCESSPERMS;
-	}
-	return fchmod(fd, mode) == 0 && fdatasync(fd) == 0;
-}
-
-/* The last look before the rename: a job or the user may have been writing. */
-static bool
-target_is_unchanged(const struct target *target)
-{
-	const struct stat *old = &target->status;
-	struct stat now;
-
-	if (fstatat(target->folder, target->name, &now, AT_SYMLINK_NOFOLLOW) ==
-	    -1)
-		return target->fd == -1;
-	return target->fd != -1 && now.st_ino == old->st_ino &&
-	    now.st_size == old->st_size &&
-	    now.st_ctim.tv_sec == old->st_ctim.tv_sec &&
-	    now.st_ctim.tv_nsec == old->st_ctim.tv_nsec;
-}
-
-static bool
-target_replace(struct target *target, struct str content, struct reply *reply)
-{
-	char temporary[32];
-	uint64_t random;
-	int fd = -1;
-
-	if (getrandom(&random, sizeof(random), 0) == sizeof(random)) {
-		snprintf(temporary, sizeof(temporary), ".agentd-tmp-%" PRIx64,
-		    random);
-		fd = openat(target->folder, temporary,
-		    O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-		    target->fd != -1 ? 0600 : 0666);
-	}
-	if (fd == -1) {
-		beneath_explain(reply, target->path);
-		return false;
-	}
-	if (!target_fill(target, fd, content))
-		beneath_explain(reply, target->path);
-	if (close(fd) == -1 && reply->outcome == OUTCOME_DONE)
-		beneath_explain(reply, target->path);
-	if (reply->outcome == OUTCOME_DONE) {
-		if (!target_is_unchanged(target))
-			reply_fail_at(reply, target->path, CHANGED);
-		else if (renameat(target->folder, temporary, target->folder,
-			     target->name) == 0)
-			return true;
-		else
-			beneath_explain(reply, target->path);
-	}
-	unlinkat(target->folder, temporary, 0);
-	return false;
-}
-
-static void
-target_report(
-    const struct target *target, const struct edit *edit, struct reply *reply)
-{
-	if (edit->replaced == 1)
-		buf_printf(&reply->content, "Edited %.*s at line %zu.",
-		    STR_ARG(target->path), edit->line);
-	else if (edit->replaced > 1)
-		buf_printf(&reply->content,
-		    "Edited %.*s in %zu places, from line %zu.",
-		    STR_ARG(target->path), edit->replaced, edit->line);
+	if (source != index && (index == 0 || source != index - 1))
+		fatal("a target's source is not the target before it");
+	target->source = &targets[source];
+	target->source->is_moved_away = source != index;
+	reply->target = index;
+	if (!stage_load(&target->stage, request->project,
+		fields_string(fields, "path"), reply) ||
+	    !target_compute(
+		target, index, fields_string(fields, "expect"), request, reply))
+		return;
+	if (target->edit.removes)
+		stage_prepare_deletion(&target->stage, reply);
 	else
-		buf_printf(&reply->content, "%s %.*s (%zu bytes).",
-		    target->fd != -1 ? "Replaced" : "Created",
-		    STR_ARG(target->path), edit->content.len);
-	if (target->fd != -1 && target->status.st_nlink > 1)
-		reply_remark(reply,
-		    "the file had %ju hard links; its other names keep the old content",
-		    (uintmax_t)target->status.st_nlink);
-	if (edit->replaced == 0 && str_ends(buf_str(&target->old), "\r\n") &&
-	    !str_has_byte(buf_str(&edit->content), '\r'))
-		reply_remark(reply,
-		    "its lines ended in CRLF and now end in LF; edit_file keeps CRLF");
-	if (target->lost_owner)
-		reply_remark(reply, "its owner or group could not be kept");
+		stage_prepare(&target->stage, &target->source->stage,
+		    buf_str(&target->edit.content), reply);
+	target->size = target->edit.content.len;
+	buf_free(&target->edit.content);
+	if (index > 0)
+		stage_unload(&targets[index - 1].stage);
 }
 
 static void
-files_change(struct reply *reply, const struct request *request, editor *apply)
+target_report(const struct target *target, struct reply *report)
 {
-	struct target target = { .path = request->path, .folder = -1 };
-	struct edit edit = { 0 };
+	const struct stage *stage = &target->stage,
+			   *source = &target->source->stage;
+	const struct edit *edit = &target->edit;
+	struct str remarks = buf_str(&edit->remarks), remark;
+	struct buf *out = &report->content;
 
-	if (target_load(&target, request->project, reply) &&
-	    target_compute(&target, request, apply, &edit, reply) &&
-	    target_locate(&target, request->project, reply) &&
-	    target_replace(&target, buf_str(&edit.content), reply))
-		target_report(&target, &edit, reply);
-	if (target.fd != -1)
-		close(target.fd);
-	if (target.folder != -1)
-		close(target.folder);
-	free(target.name);
-	buf_free(&target.old);
-	edit_free(&edit);
+	if (out->len > 0 && !str_ends(buf_str(out), "\n"))
+		buf_add_byte(out, '\n');
+	if (edit->removes)
+		buf_printf(out, "Deleted %.*s.", STR_ARG(stage->path));
+	else if (source != stage)
+		buf_printf(out, "Moved %.*s to %.*s%s.", STR_ARG(source->path),
+		    STR_ARG(stage->path),
+		    edit->line > 0 ? ", and edited it" : "");
+	else if (edit->replaced == 1)
+		buf_printf(out, "Edited %.*s at line %zu.",
+		    STR_ARG(stage->path), edit->line);
+	else if (edit->replaced > 1)
+		buf_printf(out, "Edited %.*s in %zu places, from line %zu.",
+		    STR_ARG(stage->path), edit->replaced, edit->line);
+	else
+		buf_printf(out, "%s %.*s (%zu bytes).",
+		    stage->exists ? "Replaced" : "Created",
+		    STR_ARG(stage->path), target->size);
+	if (!edit->removes && source->exists && source->status.st_nlink > 1)
+		reply_remark(report,
+		    "the file had %ju hard links; its other names keep the old content",
+		    (uintmax_t)source->status.st_nlink);
+	while (str_split(&remarks, '\n', &remark))
+		reply_remark(report, "%.*s", STR_ARG(remark));
+	if (stage->lost_owner)
+		reply_remark(report, "its owner or group could not be kept");
+}
+
+/* A moved file's old name goes only once it has its new one. */
+static void
+commit(struct target *targets, size_t count, struct reply *reply)
+{
+	struct reply report = { 0 };
+
+	for (size_t i = 0; i < count && reply->outcome == OUTCOME_DONE; i++) {
+		struct target *target = &targets[i];
+
+		if (target->is_moved_away ||
+		    !stage_commit(&target->stage, reply))
+			continue;
+		target_report(target, &report);
+		if (target->source != target)
+			stage_commit(&target->source->stage, reply);
+	}
+	if (reply->outcome != OUTCOME_DONE && report.content.len > 0)
+		buf_add_text(
+		    &reply->content, "\nBefore that failed, this was done:\n");
+	buf_add_str(
+	    &reply->content, utf8_head(buf_str(&report.content), REPORT_MAX));
+	if (report.content.len > REPORT_MAX)
+		reply_remark(reply, "the rest of this list is cut");
+	reply_free(&report);
 }
 
 void
 files_write(struct reply *reply, const struct request *request)
 {
-	files_change(reply, request, edit_write);
-}
+	struct target *targets = xcalloc(TOOL_TARGETS_MAX, sizeof(*targets));
+	struct str rest = request->targets;
+	struct field field;
+	size_t count = 0;
 
-void
-files_edit(struct reply *reply, const struct request *request)
-{
-	files_change(reply, request, edit_replace);
+	while (reply->outcome == OUTCOME_DONE && fields_next(&rest, &field)) {
+		if (count == TOOL_TARGETS_MAX)
+			fatal("a write came with too many targets");
+		target_stage(targets, count++, field.bytes, request, reply);
+	}
+	if (count == 0)
+		fatal("a write came with no target");
+	for (size_t i = 0; i < count && reply->outcome == OUTCOME_DONE; i++)
+		stage_verify(&targets[i].stage, reply);
+	if (reply->outcome == OUTCOME_DONE)
+		commit(targets, count, reply);
+	else if (count > 1 || rest.len > 0)
+		reply_remark(reply, "no file was changed");
+	/* Backwards, so that a folder is empty when its maker removes it. */
+	while (count-- > 0) {
+		stage_free(&targets[count].stage);
+		edit_free(&targets[count].edit);
+	}
+	free(targets);
 }

@@ -26,12 +26,16 @@ def fields(arguments):
             kind = b"\1" if isinstance(value, bool) else b"\2"
             out += kind + counted(name) + struct.pack("<q", value)
         elif isinstance(value, list):
-            out += b"\5" + counted(name) + counted(b"".join(fields({"": item}) for item in value))
+            out += b"\5" + counted(name) + counted(array(value))
         elif isinstance(value, dict):
             out += b"\6" + counted(name) + counted(fields(value))
         else:
             out += b"\4" + counted(name) + counted(value)
     return out
+
+
+def array(items):
+    return b"".join(fields({"": item}) for item in items)
 
 
 class Runner:
@@ -78,11 +82,13 @@ class Runner:
         name, values = wire.receive(self.read)
         return SimpleNamespace(type=name, **values)
 
-    def start(self, tool, expect=b"", **arguments):
+    def start(self, tool, expect=b"", targets=None, **arguments):
+        if targets is None:
+            targets = [{"path": arguments.get("path", ""), "source": 0, "expect": expect}]
         self.calls += 1
         permit_all = b"\0"
         self.send("run", id=self.calls, tool=TOOLS.index(tool), arguments=fields(arguments),
-                  read_filter=permit_all, expect=expect)
+                  read_filter=permit_all, targets=array(targets))
 
     def result(self, id=None):
         """The next result, which must be that of the latest call unless another is named."""
