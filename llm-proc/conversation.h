@@ -36,7 +36,7 @@ struct retries {
 	int64_t waited_ms;
 };
 
-/* Zeroed by each prompt, and but for its kind by each usable reply. */
+/* Zeroed by each prompt.  A call or an answer zeroes all but its kind. */
 struct turn {
 	enum turn_kind kind;
 	bool cancelled;

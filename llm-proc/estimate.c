@@ -4,11 +4,11 @@
 
 #define HIGH_PERCENT 80
 #define ROOM_MIN (4 * KIB)
-/* Tokens by which a count must fall short, besides being under half. */
+/* A prompt was cut if its count is under half ours, and lower by this. */
 #define CUT_MARGIN 2000
-/* Tokens by which one that has fallen must fall short. */
+/* Or if its count is below the last one, and lower than ours by this. */
 #define FALL_MARGIN 500
-/* An overflow below this says more about one request than about the window. */
+/* A smaller request that overflows is not taken as the size of the window. */
 #define WINDOW_MIN 6000
 
 static uint64_t

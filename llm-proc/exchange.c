@@ -11,7 +11,7 @@
 #include "llm-proc/textcall.h"
 
 #define SHOW_MAX (32 * KIB)
-/* After the last event, the wait for the end that keeps a connection usable. */
+/* After the last event, wait this long for the response to end, to reuse it. */
 #define LINGER_MS 250
 #define SILENCE_SECONDS_MAX 100000000
 
@@ -226,7 +226,7 @@ fail_in_transport(struct exchange *exchange, const struct http_result *result)
 	};
 	enum failure_kind kind = table[result->failure].kind;
 
-	/* A handshake that worked before was cut short by chance. */
+	/* If a handshake has worked before, this failure is likely to pass. */
 	if (kind == FAILURE_TLS && exchange->has_connected)
 		kind = FAILURE_TRANSIENT;
 	failure_set(&exchange->reply.failure, kind, "%s (%s)",

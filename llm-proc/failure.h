@@ -14,8 +14,7 @@ enum failure_kind {
 	FAILURE_NONE,
 	FAILURE_TRANSIENT, /* worth another try */
 	FAILURE_BUSY, /* a rate limit or an overload, which waiting will end */
-	FAILURE_UNFINISHED, /* the reply ended for a reason that we do not know
-	                     */
+	FAILURE_UNFINISHED, /* an unknown finish reason */
 	FAILURE_BAD_CALL,   /* the server could not read the model's call */
 	FAILURE_POLICY,     /* the provider's usage policy; never tried again */
 	FAILURE_OVERFLOW,   /* the prompt is too long for the model */

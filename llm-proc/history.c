@@ -6,7 +6,7 @@
 #include "llm-proc/history.h"
 
 #define ENTRY_OVERHEAD 24 /* roles, ids and a template's marks */
-/* Reasoning may never be read again, but it must not grow without bound. */
+/* Servers often skip old reasoning, so it counts as 1/16 of its size. */
 #define UNREAD_SHARE 16
 
 #define OUTCOME_UNKNOWN                                                                              \
@@ -117,7 +117,7 @@ history_close_calls(struct history *history)
 	history->unanswered = STR("");
 }
 
-/* Both ends stay, and with them the result's delimiters. */
+/* Cut the middle out of a result, so that its delimiters stay. */
 static void
 clip_result(struct entry *entry, size_t max)
 {

@@ -84,7 +84,9 @@ ask(struct probe *probe)
 	struct buf url = { 0 };
 
 	if (probe->question == QUESTION_OLLAMA_MODEL)
-		set_timer(probe, PROBE_OLLAMA_WAIT_MS);
+		set_timer(probe, PROBE_MODEL_WAIT_MS);
+	else if (probe->question == QUESTION_OLLAMA_LOAD)
+		set_timer(probe, PROBE_LOAD_WAIT_MS);
 	buf_free(&probe->body);
 	buf_free(&probe->answer);
 	server_write_question(&url, &probe->body, probe->question, probe->conf);
@@ -125,8 +127,10 @@ probe_is_due(const struct probe *probe, bool has_replied)
 }
 
 void
-probe_start(struct probe *probe, void (*done)(void *), void *context)
+probe_start(
+    struct probe *probe, bool must_know, void (*done)(void *), void *context)
 {
+	probe->server.must_know = must_know;
 	probe->done = done;
 	probe->context = context;
 	probe->question = server_first_question(probe->conf);

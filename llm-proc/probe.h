@@ -5,8 +5,10 @@
 #include "llm-proc/endpoint.h"
 #include "llm-proc/server.h"
 
-#define PROBE_WAIT_MS 1000        /* for all the answers together */
-#define PROBE_OLLAMA_WAIT_MS 5000 /* for Ollama to read the model's file */
+/* For all the GETs together; for Ollama to read a model's file; to load it. */
+#define PROBE_WAIT_MS 1000
+#define PROBE_MODEL_WAIT_MS 5000
+#define PROBE_LOAD_WAIT_MS 300000
 #define PROBE_ANSWER_MAX (2 * MIB)
 
 struct probe {
@@ -17,8 +19,7 @@ struct probe {
 	/* Of the present model. */
 	struct server server;
 	unsigned rounds; /* of questions */
-	bool was_early;  /* the server was down, or may not have had the model
-	                    loaded */
+	bool was_early;  /* the model may not have been loaded yet */
 
 	/* Of the round under way. */
 	enum question question;
@@ -36,7 +37,9 @@ void probe_forget(struct probe *);
  * there is one more, once the model has replied.
  */
 bool probe_is_due(const struct probe *, bool has_replied);
-void probe_start(struct probe *, void (*done)(void *), void *context);
+/* must_know: to guess the context would mean compacting or refusing. */
+void probe_start(
+    struct probe *, bool must_know, void (*done)(void *), void *context);
 /* done is not called, and the round is still due. */
 void probe_cancel(struct probe *);
 

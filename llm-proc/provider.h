@@ -84,8 +84,7 @@ void wire_id(struct wire *, const char *before, struct str id);
 /* The list of the offered tools, each written by add. */
 void wire_tools(
     struct wire *, void (*add)(struct wire *, const struct tool_spec *));
-/* Literal text, a tool's name and description, and its schema unless unnamed.
- */
+/* Literal text, then a tool's members.  No schema if schema_name is NULL. */
 void wire_tool(struct wire *, const char *before, const struct tool_spec *,
     const char *schema_name);
 /* Whether temperature or top_p is to be sent; and the members for them. */
@@ -94,9 +93,9 @@ void wire_sampling(struct wire *);
 /* Make the last user message, which must end the body, longer. */
 void wire_extend_user(struct wire *, struct str content);
 
-/* Of a reply's record: its text, which is not blank unless it has calls. */
+/* The text of a reply's record.  It is blank only if there are calls. */
 struct str wire_reply_text(struct str record);
-/* Of a call's fields: what is safe to send back. */
+/* A call's name and arguments, in a form that no server refuses. */
 struct str wire_tool_name(struct str name);
 struct str wire_call_tool(struct str call);
 struct str wire_call_arguments(struct str call);

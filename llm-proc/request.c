@@ -46,7 +46,7 @@ max_output(const struct conversation *conv)
 	return conv->conf->api == API_CHAT && left < cap ? left : cap;
 }
 
-/* The entries that are to go, as the server has already cached them. */
+/* It starts as the conversation does, so that the server's cache serves it. */
 static struct wire *
 write_summary_request(struct conversation *conv)
 {
@@ -150,7 +150,10 @@ report(struct conversation *conv, struct usage usage, enum reply_kind kind)
 	    .context_tokens = conversation_tokens(conv));
 }
 
-/* Before the reply joins the history.  False if the prompt was cut. */
+/*
+ * Correct the estimate by the server's count, before the reply joins the
+ * history.  False if the count shows that the server cut the prompt.
+ */
 static bool
 take_count(struct conversation *conv)
 {
@@ -200,6 +203,7 @@ request_accept(
 		history_add_reply(&conv->history, buf_str(&fields));
 	}
 	child_log(conv->hub, "llm_response", &fields);
+	conv->turn.retries = (struct retries){ 0 };
 	report(conv, usage, kind);
 	if (was_cut)
 		warn_of_cut(conv, expected);

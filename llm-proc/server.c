@@ -51,13 +51,16 @@ server_write_question(struct buf *url, struct buf *body, enum question question,
 		[QUESTION_LLAMA_CPP] = "/props",
 		[QUESTION_MODELS] = "/models",
 		[QUESTION_OLLAMA_MODEL] = "/api/show",
+		[QUESTION_OLLAMA_LOAD] = "/api/generate",
+		[QUESTION_OLLAMA_WINDOW] = "/api/ps",
 	};
 	struct str base = str_from(conf->url);
 
 	if (question != QUESTION_MODELS && str_ends(base, "/v1"))
 		base.len -= STR("/v1").len;
 	buf_printf(url, "%.*s%s", STR_ARG(base), paths[question]);
-	if (question == QUESTION_OLLAMA_MODEL) {
+	if (question == QUESTION_OLLAMA_MODEL ||
+	    question == QUESTION_OLLAMA_LOAD) {
 		buf_add_text(body, "{\"model\":");
 		json_add_string(body, str_from(conf->model));
 		buf_add_text(body, "}");
@@ -96,15 +99,9 @@ find_model(json_object *answer, const char *list, const char *member,
 static void
 read_loaded(struct server *server, json_object *answer, const char *model)
 {
-	server->is_ollama =
-	    json_object_is_type(value_at(answer, "models"), json_type_array);
-	if (!server->is_ollama)
-		return;
 	take_context(server,
 	    value_count(
 		find_model(answer, "models", "name", model), "context_length"));
-	snprintf(server->temperature, SERVER_NUMBER_MAX, OLLAMA_TEMPERATURE);
-	snprintf(server->top_p, SERVER_NUMBER_MAX, OLLAMA_TOP_P);
 }
 
 static void
@@ -122,6 +119,10 @@ read_model(struct server *server, json_object *answer)
 	json_object *info = value_object(answer, "model_info");
 	uint64_t tokens;
 
+	if (server->temperature[0] == '\0') {
+		take_number(server->temperature, STR(OLLAMA_TEMPERATURE));
+		take_number(server->top_p, STR(OLLAMA_TOP_P));
+	}
 	while (str_split(&lines, '\n', &line)) {
 		if (!str_split(&line, ' ', &name))
 			continue;
@@ -163,8 +164,11 @@ server_read_answer(struct server *server, enum question question,
 
 	switch (question) {
 	case QUESTION_OLLAMA_LOADED:
-		*server = (struct server){ 0 };
+		server->context = 0;
 		read_loaded(server, answer, conf->model);
+		if (json_object_is_type(
+			value_at(answer, "models"), json_type_array))
+			server->is_ollama = true;
 		if (server->is_ollama)
 			next = QUESTION_OLLAMA_MODEL;
 		else if (wants_context(conf))
@@ -181,6 +185,15 @@ server_read_answer(struct server *server, enum question question,
 		break;
 	case QUESTION_OLLAMA_MODEL:
 		read_model(server, answer);
+		if (server->context == 0 && server->must_know &&
+		    wants_context(conf))
+			next = QUESTION_OLLAMA_LOAD;
+		break;
+	case QUESTION_OLLAMA_LOAD:
+		next = QUESTION_OLLAMA_WINDOW;
+		break;
+	case QUESTION_OLLAMA_WINDOW:
+		read_loaded(server, answer, conf->model);
 		break;
 	case QUESTION_NONE:
 		break;

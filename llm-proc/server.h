@@ -1,5 +1,4 @@
-/* What a local model server says of itself, and which questions to ask.  No
- * I/O. */
+/* What to ask a local model server, and what its answers mean.  No I/O. */
 #ifndef LLM_SERVER_H
 #define LLM_SERVER_H
 
@@ -8,19 +7,22 @@
 #define SERVER_NUMBER_MAX 32
 
 /*
- * The questions are asked in this order until one is understood.  Only a server
- * that has answered as Ollama is sent the one POST.
+ * The first three are GETs, asked in this order until one is understood.  The
+ * others are only for a server that has answered as Ollama.
  */
 enum question {
 	QUESTION_NONE,
 	QUESTION_OLLAMA_LOADED,
 	QUESTION_LLAMA_CPP,
 	QUESTION_MODELS, /* vLLM and others */
-	QUESTION_OLLAMA_MODEL
+	QUESTION_OLLAMA_MODEL,
+	QUESTION_OLLAMA_LOAD, /* only a loaded model has a known window */
+	QUESTION_OLLAMA_WINDOW
 };
 
 /* Zeroed when the model changes. */
 struct server {
+	bool must_know; /* set by the caller: worth loading the model for */
 	bool is_ollama;
 	uint64_t context; /* tokens, or 0 */
 	/* For Ollama: JSON numbers.  Otherwise empty. */

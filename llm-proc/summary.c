@@ -57,7 +57,7 @@ summary_plan(struct summary_plan *plan, const struct history *history,
 	if (plan->cut == history->count)
 		plan_for_last(
 		    plan, history, 2 * (keep > CLIP_MIN ? keep : CLIP_MIN));
-	/* To drop only the last summary would be to write it again. */
+	/* Nothing is gained by replacing only the last summary. */
 	return plan->clip > 0 ||
 	    plan->cut > (history->summary.len > 0 ? 1U : 0U);
 }

@@ -80,6 +80,8 @@ is_over_limit(struct conversation *conv)
 		    " tokens, and \"limit context\" is %" PRIu64
 		    "; send less, or raise it with --max-context-tokens",
 		    tokens, conv->estimate.limit);
+	/* Ask again next time, in case the server has been given more. */
+	probe_forget(conv->probe);
 	return true;
 }
 
@@ -113,7 +115,9 @@ advance(struct conversation *conv)
 	if (conv->replay == NULL &&
 	    probe_is_due(conv->probe, conv->has_replied)) {
 		conv->phase = PHASE_PROBING;
-		probe_start(conv->probe, on_probe_done, conv);
+		probe_start(conv->probe,
+		    estimate_is_high(&conv->estimate, conv->history.weight),
+		    on_probe_done, conv);
 		return;
 	}
 	if ((turn->compacting != NULL || needs_compaction(conv)) &&
@@ -150,7 +154,6 @@ propose_calls(struct conversation *conv)
 
 		if (tool != NULL)
 			tools_unwrap(tool, &call->fields);
-
 		tell_policy(conv, PHASE_CALLING,
 		    IMSG(call, .conversation = conv->id,
 			.id = buf_str(&call->id), .tool = buf_str(&call->tool),
@@ -434,7 +437,6 @@ turn_call_result(struct conversation *conv, const struct imsg *message)
 void
 turn_cancel(struct conversation *conv)
 {
-
 	conv->turn.cancelled = true;
 	if (conv->phase == PHASE_REQUESTING) {
 		exchange_cancel(conv->exchange);

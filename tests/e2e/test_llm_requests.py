@@ -208,6 +208,17 @@ def test_ollama_is_asked_again_once_the_model_is_loaded(ws):
     assert json.loads(asked[1][3]) == {"model": "scripted"}
 
 
+def test_ollama_loads_the_model_before_a_long_request_is_judged_by_a_guess(ws):
+    def load(handler):
+        pages["/api/ps"] = loaded(65536)
+        raw(b"{}").play(handler)
+    pages = {"/api/ps": {"models": []}, "/api/show": SHOW, "/api/generate": Step(load)}
+    asked = local(ws, pages)
+    run(ws, say("ok"), input="word" * 40000)
+    assert [json.loads(body) for _, path, _, body in asked if path == "/api/generate"] == [
+        {"model": "scripted"}]
+
+
 @pytest.mark.parametrize("show, statements, expected", [
     (SHOW, [], (0.6, 0.95)), ({}, [], (0.8, 0.9)), (SHOW, ["temperature 0.1"], (0.1, 0.95)),
     ({"parameters": 'temperature 1,"model":"x"'}, [], (0.8, 0.9))])

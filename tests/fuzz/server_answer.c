@@ -16,7 +16,7 @@ int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const struct conf conf = { .model = "m" };
-	struct server server = { 0 };
+	struct server server = { .must_know = true };
 	enum question question = QUESTION_OLLAMA_LOADED;
 
 	while (question != QUESTION_NONE)
