@@ -101,13 +101,12 @@ check_value(const struct tool_argument *argument, const struct field *field,
 	    check_string(argument, field->bytes, error);
 }
 
+/* End an error by naming the arguments that there are.  Returns false. */
 static bool
-refuse_unknown(const struct tool_spec *tool, struct str name, bool is_item,
-    struct buf *error)
+list_arguments(struct buf *error, const struct tool_spec *tool, bool is_item)
 {
 	const char *separator = " ";
 
-	add_unknown(error, "argument", name);
 	buf_printf(error, "%s takes%s", is_item ? "an item" : tool->name,
 	    tool->arguments[0].name == NULL ? " none" : "");
 	for (size_t i = 0; tool->arguments[i].name != NULL; i++) {
@@ -130,8 +129,10 @@ check_object(const struct tool_spec *tool, struct str fields, bool is_item,
 
 	while (fields_next(&fields, &field)) {
 		argument = tools_argument(tool, field.name, is_item);
-		if (argument == NULL)
-			return refuse_unknown(tool, field.name, is_item, error);
+		if (argument == NULL) {
+			add_unknown(error, "argument", field.name);
+			return list_arguments(error, tool, is_item);
+		}
 		if (seen[argument - tool->arguments])
 			return refuse(error, argument, "is given twice");
 		seen[argument - tool->arguments] = true;
@@ -146,8 +147,10 @@ check_object(const struct tool_spec *tool, struct str fields, bool is_item,
 			    "cannot go with \"%s\"; put it in an item",
 			    list->name);
 		if (argument->required && !seen[i] &&
-		    (argument->per_item ? !has_list : !is_item))
-			return refuse(error, argument, "is required");
+		    (argument->per_item ? !has_list : !is_item)) {
+			refuse(error, argument, "is required; ");
+			return list_arguments(error, tool, is_item);
+		}
 	}
 	return true;
 }

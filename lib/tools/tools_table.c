@@ -67,7 +67,7 @@ const struct tool_spec tools_table[] = {
 	    .executor = EXECUTOR_FILES, .question = "Write {}?" },
 
 	{ "edit_file", CLASS_WRITE, "path",
-	    "Change part of a file by replacing old_string with new_string. "
+	    "Change part of an existing file by replacing old_string with new_string. "
 	    "For several changes to one file, give edits instead.", {
 		FILE_PATH,
 		NEED("old_string", BYTES, 1, TOOL_CONTENT_MAX,
@@ -97,8 +97,8 @@ const struct tool_spec tools_table[] = {
 	    .executor = EXECUTOR_WEB, .question = "Fetch this page?" },
 
 	{ "todo_append", CLASS_NONE, "content",
-	    "Add to your to-do list, which the user sees. Give one item's id and content, or several as items.", {
-		NEED("id", ID, 1, TOOL_TODO_ID_MAX, "Short and new, like 1", EACH),
+	    "Add to your to-do list, which the user sees. Give one item's content, or several as items.", {
+		MAY("id", ID, 1, TOOL_TODO_ID_MAX, "Default the next free number", EACH),
 		NEED("content", TEXT, 1, TOOL_TODO_MAX, NULL, EACH),
 		MAY("status", STATUS, 0, 0, NULL, EACH),
 		MAY("items", LIST, 1, TOOL_ITEMS_MAX, NULL) },

@@ -30,7 +30,7 @@ def test_notes_come_back_on_resume_and_only_then(ws):
 def test_several_items_take_one_call_and_each_stands_alone(ws):
     added, updated, listed = ws.task(
         call("todo_append", items=[{"id": 1, "content": "look"}, {"id": "1", "content": "twin"},
-                                   {"id": "2", "content": "mend", "status": "in_progress"}]),
+                                   {"content": "mend", "status": "in_progress"}]),
         call("todo_update", items=[{"id": "1", "status": "done"}, {"id": "2", "content": "fix"}]),
         call("todo_list", include_completed=True))
     assert [line.split()[0] for line in added.splitlines()] == ["Added", "There", "Added"]

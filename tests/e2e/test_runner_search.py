@@ -57,6 +57,13 @@ def test_counts_are_true_whatever_is_shown(ws, runner):
     assert grep(pattern="absent") == ("no match", ["No matches."])
 
 
+def test_a_pattern_that_is_not_valid_is_tried_as_plain_text(ws, runner):
+    ws.write("a", "x.main(1)\nx_main(2)\n")
+    assert runner.ok("grep", pattern="X.main(", ignore_case=True) == (
+        "a:1: x.main(1)\n[the pattern is not valid PCRE, so it was taken as plain text]\n")
+    assert "missing closing parenthesis" in runner.error("grep", pattern="other(")
+
+
 def test_a_long_list_of_files_is_cut_at_its_end(ws, runner):
     names = [f"{n:04}{'x' * 60}" for n in range(1000)]
     for name in names:

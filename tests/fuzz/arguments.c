@@ -3,19 +3,34 @@
 
 #include "lib/base/fields.h"
 #include "lib/text/json.h"
-#include "lib/tools/tools.h"
+#include "lib/tools/tools_unwrap.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *, size_t);
 
+/* A call is valid or has an error, and a valid normal form is its own. */
 static void
 validate(struct str list)
 {
-	for (unsigned tool = 0; tool < TOOL_COUNT; tool++) {
-		struct buf error = { 0 };
+	const struct tool_spec *tool;
 
-		if (tools_validate(tool, list, &error) != (error.len == 0))
+	for (unsigned id = 0; (tool = tools_row(id)) != NULL; id++) {
+		struct buf normal = { 0 }, again = { 0 }, text = { 0 };
+		bool valid = tools_check(tool, list, &normal, &text);
+
+		if (valid != (text.len == 0))
 			abort();
-		buf_free(&error);
+		if (valid &&
+		    (!tools_check(tool, buf_str(&normal), &again, &text) ||
+			!str_equal(buf_str(&normal), buf_str(&again))))
+			abort();
+		tools_summarise(&text, tool, list);
+		if (fields_valid(list)) {
+			buf_set(&again, list);
+			tools_unwrap(tool, &again);
+		}
+		buf_free(&normal);
+		buf_free(&again);
+		buf_free(&text);
 	}
 }
 

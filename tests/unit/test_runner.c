@@ -98,8 +98,8 @@ contained_without_openat2(void **state UNUSED)
 	static const char *const refused[][2] = {
 		{ "link", "link: a symbolic link to real" },
 		{ "link/.", "link: a symbolic link to real" },
-		{ "real/../..", "not a path within the project" },
-		{ "/tmp", "not a path within the project" },
+		{ "real/../..", "not a path in normal form" },
+		{ "/proc/self/cwd", "/proc/self: a symbolic link" },
 		{ "real/absent", "real/absent: No such file" },
 	};
 	char folder[] = "/tmp/agentd-beneath-XXXXXX";
@@ -118,7 +118,7 @@ contained_without_openat2(void **state UNUSED)
 				     O_RDONLY, &reply),
 		    -1);
 		assert_non_null(strstr(reply.content.ptr, refused[i][1]));
-		buf_free(&reply.content);
+		reply_free(&reply);
 	}
 	unlinkat(project, "link", 0);
 	unlinkat(project, "real", AT_REMOVEDIR);

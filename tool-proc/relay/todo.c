@@ -1,4 +1,5 @@
 /* The model's to-do list. */
+#include <stdio.h>
 #include <string.h>
 
 #include "lib/base/fields.h"
@@ -68,7 +69,13 @@ todo_append(struct todo *todo, struct str arguments, struct buf *answer)
 {
 	struct str id = fields_string(arguments, "id");
 	struct todo_item *item;
+	char number[24];
 
+	for (size_t n = todo->count + 1; id.len == 0; n++) {
+		snprintf(number, sizeof(number), "%zu", n);
+		if (find(todo, str_from(number)) == NULL)
+			id = str_from(number);
+	}
 	if (find(todo, id) != NULL) {
 		buf_printf(answer,
 		    "There is already an item \"%.*s\". Choose another id, or "

@@ -16,7 +16,7 @@
 #include "tool-proc/runner/grep.h"
 #include "tool-proc/runner/walk.h"
 
-#define NO_MATCHES "No matches."
+#define NOTHING_FOUND "no match" /* the summary */
 #define THREADS_MAX 8
 #define AHEAD_MAX 1024            /* batches begun but not yet in the result */
 #define BYTES_AHEAD_MAX (4 * MIB) /* of entries in those batches */
@@ -265,7 +265,7 @@ search_summarise(const struct search *search, struct reply *reply)
 	const char *files = search->files == 1 ? "file" : "files";
 
 	if (search->count == 0)
-		reply_summarise(reply, "no match");
+		reply_summarise(reply, NOTHING_FOUND);
 	else if (search->matcher == NULL || search->options.files_only)
 		reply_summarise(reply, "%s%zu %s", least, search->files, files);
 	else
@@ -282,7 +282,7 @@ search_reply(struct search *search, struct reply *reply)
 	capture_reply(&search->capture, reply, "ask for less context");
 	search_summarise(search, reply);
 	if (!found)
-		buf_add_text(&reply->content, NO_MATCHES);
+		buf_add_text(&reply->content, "No matches.");
 	if (search->shown < search->count)
 		reply_remark(reply,
 		    "the first %zu of %s; narrow the pattern or the path%s",
@@ -339,12 +339,22 @@ search_files(struct reply *reply, const struct request *request,
 	free(search);
 }
 
+static bool
+found_nothing(const struct reply *reply)
+{
+	return strcmp(reply->summary, NOTHING_FOUND) == 0;
+}
+
 void
 files_glob(struct reply *reply, const struct request *request)
 {
-	search_files(reply, request,
-	    fields_string(request->arguments, "pattern"), NULL,
+	struct str pattern = fields_string(request->arguments, "pattern");
+
+	search_files(reply, request, pattern, NULL,
 	    (struct grep_options){ .limit = SIZE_MAX });
+	if (found_nothing(reply) && !str_has_byte(pattern, '*'))
+		reply_remark(reply,
+		    "a pattern matches a file's whole name; try *NAME*, or NAME/ for a folder");
 }
 
 /* Habits from other tools that find nothing here. */
@@ -358,8 +368,10 @@ grep_advise(struct reply *reply, struct str pattern)
 		reply_remark(reply, "a match cannot span lines");
 }
 
-void
-files_grep(struct reply *reply, const struct request *request)
+/* False, with a message appended to error, if the pattern is not valid. */
+static bool
+grep_search(struct reply *reply, const struct request *request, bool literally,
+    struct buf *error)
 {
 	struct str arguments = request->arguments;
 	struct grep_options options = {
@@ -371,17 +383,37 @@ files_grep(struct reply *reply, const struct request *request)
 	struct buf pattern = { 0 };
 	struct matcher *matcher;
 
-	if (fields_bool(arguments, "ignore_case"))
-		buf_add_text(&pattern, "(?i)");
+	buf_add_text(
+	    &pattern, fields_bool(arguments, "ignore_case") ? "(?i)" : "");
+	buf_add_text(&pattern, literally ? "\\Q" : "");
 	buf_add_str(&pattern, fields_string(arguments, "pattern"));
-	matcher = matcher_compile(buf_str(&pattern), &reply->content);
-	if (matcher == NULL)
-		reply->outcome = OUTCOME_FAILED;
-	else
-		search_files(reply, request,
-		    fields_string(arguments, "include"), matcher, options);
-	if (str_starts(buf_str(&reply->content), NO_MATCHES))
-		grep_advise(reply, buf_str(&pattern));
-	matcher_free(matcher);
+	matcher = matcher_compile(buf_str(&pattern), error);
 	buf_free(&pattern);
+	if (matcher == NULL)
+		return false;
+	search_files(reply, request, fields_string(arguments, "include"),
+	    matcher, options);
+	matcher_free(matcher);
+	return true;
+}
+
+/* A pattern that is not valid, like "main(", is usually meant as plain text. */
+void
+files_grep(struct reply *reply, const struct request *request)
+{
+	struct buf error = { 0 };
+
+	if (grep_search(reply, request, false, &error)) {
+		if (found_nothing(reply))
+			grep_advise(reply,
+			    fields_string(request->arguments, "pattern"));
+	} else if (!grep_search(reply, request, true, NULL) ||
+	    found_nothing(reply)) {
+		reply_free(reply);
+		reply_fail(reply, "%s", buf_text(&error));
+	} else if (reply->outcome == OUTCOME_DONE) {
+		reply_remark(reply,
+		    "the pattern is not valid PCRE, so it was taken as plain text");
+	}
+	buf_free(&error);
 }
