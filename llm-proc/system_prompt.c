@@ -212,11 +212,3 @@ system_prompt_build(struct buf *out, const struct conf *conf,
 		buf_add_str(out, instructions);
 	}
 }
-
-void
-system_prompt_write(struct buf *out, const struct conf *conf,
-    const char *project, struct str instructions)
-{
-	system_prompt_build(out, conf,
-	    &(struct host_facts){ "not known", { 0 } }, project, instructions);
-}

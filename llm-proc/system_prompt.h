@@ -14,8 +14,5 @@ void system_prompt_survey(struct host_facts *, const struct conf *);
 /* No I/O.  instructions is policy's text, already wrapped, or empty. */
 void system_prompt_build(struct buf *, const struct conf *,
     const struct host_facts *, const char *project, struct str instructions);
-/* This goes once agentd-llm calls the two above. */
-void system_prompt_write(struct buf *, const struct conf *, const char *project,
-    struct str instructions);
 
 #endif

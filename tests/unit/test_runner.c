@@ -118,7 +118,7 @@ contained_without_openat2(void **state UNUSED)
 				     O_RDONLY, &reply),
 		    -1);
 		assert_non_null(strstr(reply.content.ptr, refused[i][1]));
-		reply_free(&reply);
+		reply_clear(&reply);
 	}
 	unlinkat(project, "link", 0);
 	unlinkat(project, "real", AT_REMOVEDIR);

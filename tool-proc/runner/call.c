@@ -39,7 +39,7 @@ call_answer(void *context, struct reply *reply)
 		.lingering = call->runner->jobs.lingering,
 		.full_size = reply->full_size,
 		.full_hash = str_from(reply->full_hash)));
-	reply_free(reply);
+	reply_clear(reply);
 	call->tool = NULL;
 }
 

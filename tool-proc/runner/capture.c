@@ -140,7 +140,7 @@ reply_fits(size_t *room, struct str text)
 }
 
 void
-reply_free(struct reply *reply)
+reply_clear(struct reply *reply)
 {
 	buf_free(&reply->content);
 	buf_free(&reply->link);

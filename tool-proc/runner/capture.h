@@ -51,7 +51,7 @@ void capture_reply(const struct capture *, struct reply *, const char *advice);
 bool reply_fits(size_t *room, struct str text);
 
 /* Leaves it an empty success. */
-void reply_free(struct reply *);
+void reply_clear(struct reply *);
 void reply_summarise(struct reply *, const char *, ...) PRINTF(2, 3);
 /* Add a line of our own, in brackets. */
 void reply_remark(struct reply *, const char *, ...) PRINTF(2, 3);

@@ -151,7 +151,7 @@ jobctl_request(void *context, short revents UNUSED)
 		buf_add_str(&packet, buf_str(&reply.content));
 		send(client->watch.fd, packet.ptr, packet.len, MSG_NOSIGNAL);
 		buf_free(&packet);
-		reply_free(&reply);
+		reply_clear(&reply);
 	}
 	jobctl_hang_up(client);
 }

@@ -142,7 +142,7 @@ reader_scan(struct reader *reader, int fd, struct str path, off_t size,
 		scanned += (size_t)n;
 	}
 	if (n == -1) {
-		reply_free(reply);
+		reply_clear(reply);
 		beneath_explain(reply, path);
 		return false;
 	}

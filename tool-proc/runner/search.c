@@ -409,7 +409,7 @@ files_grep(struct reply *reply, const struct request *request)
 			    fields_string(request->arguments, "pattern"));
 	} else if (!grep_search(reply, request, true, NULL) ||
 	    found_nothing(reply)) {
-		reply_free(reply);
+		reply_clear(reply);
 		reply_fail(reply, "%s", buf_text(&error));
 	} else if (reply->outcome == OUTCOME_DONE) {
 		reply_remark(reply,

@@ -61,7 +61,7 @@ folder_read_ignore_file(struct walk_folder *folder, const char *name)
 		    buf_str(&text));
 		ignore_release(outer);
 	}
-	reply_free(&unused);
+	reply_clear(&unused);
 	buf_free(&text);
 }
 
