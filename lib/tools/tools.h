@@ -104,7 +104,8 @@ struct tool_target {
 	struct str path;
 	/* The target whose old content it starts from: itself, unless moved. */
 	size_t source;
-	bool quotes; /* success or failure tells what the source holds */
+	bool quotes;  /* success or failure tells what the source holds */
+	bool removes; /* it is deleted or moved away, so no link is followed */
 };
 
 #define TOOL_TARGETS_MAX 128

@@ -129,6 +129,6 @@ def test_the_log_has_what_ran(ws):
         call("run_bash", command="true", timeout=120_000, background=None),
         call("todo_append", items='[{"id": 1, "content": "x"}]'))
     assert read.startswith("1\tone\n[2 lines in all") and added.startswith('Added "1"')
-    assert [record["args"] for record in ws.log("decision")] == [
+    assert [record["args"] for record in ws.log("permission_decision")] == [
         {"path": "a", "limit": 1, "offset": 1}, {"command": "true", "timeout": 1800},
         {"items": [{"id": "1", "content": "x"}]}]

@@ -4,8 +4,6 @@
 
 #include "tool-proc/runner/capture.h"
 
-#define FILES_BOM "\xef\xbb\xbf"
-
 struct request {
 	int project; /* its descriptor, fixed at start */
 	struct str project_path;

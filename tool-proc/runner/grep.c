@@ -190,8 +190,8 @@ grep_descriptor(struct grep *grep, int fd, struct source *source)
 			return GREP_BINARY;
 		last = (size_t)n < READ_SIZE;
 		buf_commit(window, (size_t)n);
-		if (at == 0 && str_starts(buf_str(window), FILES_BOM))
-			buf_consume(window, strlen(FILES_BOM));
+		if (at == 0 && str_starts(buf_str(window), EDIT_BOM))
+			buf_consume(window, strlen(EDIT_BOM));
 		end = memrchr(
 		    fresh, '\n', (size_t)(window->ptr + window->len - fresh));
 		if (last || (end == NULL && window->len - from >= WINDOW_MAX))

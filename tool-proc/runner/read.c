@@ -116,8 +116,8 @@ reader_begin(
 		reply_fail_at(reply, path,
 		    "a binary file of %jd bytes; examine it with run_bash",
 		    (intmax_t)size);
-	else if (str_starts(*bytes, FILES_BOM))
-		*bytes = str_slice(*bytes, strlen(FILES_BOM), bytes->len);
+	else if (str_starts(*bytes, EDIT_BOM))
+		*bytes = str_slice(*bytes, strlen(EDIT_BOM), bytes->len);
 	return reply->outcome == OUTCOME_DONE;
 }
 
