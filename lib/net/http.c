@@ -22,6 +22,7 @@ struct http {
 	struct event *timer;
 	struct curl_slist *connect_to;
 	struct buf certificates;
+	int system_bundle; /* -1, or open and not read yet */
 };
 
 struct http_transfer {
@@ -251,6 +252,7 @@ http_new(struct event_base *base)
 
 	check(curl_global_init(CURL_GLOBAL_DEFAULT), "curl_global_init");
 	http->base = base;
+	http->system_bundle = -1;
 	http->multi = curl_multi_init();
 	http->timer = evtimer_new(base, on_timer, http);
 	http->connect_to = curl_slist_append(NULL, ANY_HOST_TO_DUMMY);
@@ -281,11 +283,9 @@ http_trust(struct http *http, const char *ca_file)
 	const char *system_file = curl_version_info(CURLVERSION_NOW)->cainfo;
 
 	if (ca_file == NULL || ca_file[0] == '\0') {
-		/* With no bundle nothing is trusted, and plain HTTP still
-		 * works. */
-		if (system_file == NULL ||
-		    !read_certificates(&http->certificates, system_file))
-			buf_free(&http->certificates);
+		if (system_file != NULL)
+			http->system_bundle =
+			    open(system_file, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 		return;
 	}
 	if (!read_certificates(&http->certificates, ca_file))
@@ -314,10 +314,27 @@ set_connection(struct http_transfer *transfer, bool reuse)
 	SET(transfer, CURLOPT_FORBID_REUSE, (long)!reuse);
 }
 
+/*
+ * The system's bundle is large and many sessions never need it, so it is read
+ * on first use.  Without it nothing is trusted, and plain HTTP still works.
+ */
+static struct buf *
+trusted_certificates(struct http *http)
+{
+	if (http->system_bundle >= 0) {
+		if (!io_read_all(
+			http->system_bundle, &http->certificates, HTTP_CA_MAX))
+			buf_free(&http->certificates);
+		close(http->system_bundle);
+		http->system_bundle = -1;
+	}
+	return &http->certificates;
+}
+
 static void
 set_tls(struct http_transfer *transfer)
 {
-	struct buf *certificates = &transfer->http->certificates;
+	struct buf *certificates = trusted_certificates(transfer->http);
 	struct curl_blob blob = { certificates->ptr, certificates->len,
 		CURL_BLOB_NOCOPY };
 
