@@ -13,6 +13,16 @@ _agentd_offer() {
 	mapfile -t COMPREPLY < <(compgen "$@" -- "${COMP_WORDS[COMP_CWORD]}")
 }
 
+# The statement that is most often given with -o, as one word.
+_agentd_provider() {
+	local name typed=${COMP_WORDS[COMP_CWORD]//[\\\'\"]/}
+	COMPREPLY=()
+	for name in openai anthropic openrouter gemini deepseek mistral groq azure ollama llama.cpp; do
+		[[ "provider $name" == "$typed"* ]] && COMPREPLY+=("provider $name")
+	done
+	return 0
+}
+
 # The argument of the flag before the cursor; fails if that is no such flag.
 _agentd_argument() {
 	case ${COMP_WORDS[COMP_CWORD - 1]} in
@@ -23,7 +33,8 @@ _agentd_argument() {
 	--engine) _agentd_offer -W 'auto podman docker bwrap' ;;
 	--network) _agentd_offer -W 'proxy none bridge' ;;
 	--image) _agentd_offer -W host ;;
-	-o | -p | --model | --url | --tools | --*-timeout | --max-*) COMPREPLY=() ;;
+	-o) _agentd_provider ;;
+	-p | --model | --url | --tools | --*-timeout | --max-*) COMPREPLY=() ;;
 	*) return 1 ;;
 	esac
 }

@@ -1,13 +1,14 @@
 #compdef agentd agentctl
 # Completion of agentd(1) and agentctl(1) for zsh.
 
-local -a sessions settings
+local -a sessions settings providers
+providers=('provider '{openai,anthropic,openrouter,gemini,deepseek,mistral,groq,azure,ollama,llama.cpp})
 local modes='default acceptEdits contained dangerouslySkipPermissions'
 sessions=(last ${XDG_STATE_HOME:-$HOME/.local/state}/agentd/sessions/*(N/om:t))
 settings=(
 	'-f[configuration file]:file:_files'
 	"-m[permission mode]:mode:($modes)"
-	'*-o[one more line of configuration]:statement:'
+	'*-o[one more line of configuration]:statement:compadd -a providers'
 )
 
 if [[ $service == agentd ]]; then

@@ -17,6 +17,9 @@ check_reads_back(const struct conf *conf)
 	if (!conf_parse(&again, LAYER_USER, "f", buf_str(&text), &error) ||
 	    !str_is(str_from(conf->model), again.model) ||
 	    !str_is(str_from(conf->url), again.url) ||
+	    !str_equal(str_from(conf->key_env), str_from(again.key_env)) ||
+	    !str_equal(str_from(conf->proxy), str_from(again.proxy)) ||
+	    again.header_count != conf->header_count ||
 	    again.env_count != conf->env_count ||
 	    !str_is(str_from(conf->rules[conf->rule_count - 1].pattern),
 		again.rules[again.rule_count - 1].pattern))
@@ -38,7 +41,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	conf_init(&conf, "/home/u");
 	conf_parse(&conf, LAYER_PROJECT, "p", text, &error);
-	if (conf.mode != MODE_DEFAULT || conf_limit(&conf, LIMIT_TURNS) > 40 ||
+	if (conf.mode != MODE_DEFAULT || conf.key_command[0] != NULL ||
 	    conf.rules[conf.rule_count - 1].verdict == VERDICT_PERMIT)
 		abort();
 	conf_parse(&conf, LAYER_SYSTEM, "s", text, &error);
