@@ -143,5 +143,6 @@ secrets_send(
 			channel_send_fd(hub, PROC_DIAL,
 			    IMSG(secret, .name = str_from(conf_scheme_name(i))),
 			    secrets->proxy_logins[i]);
+	SEND(hub, PROC_DIAL, secrets_end, 0);
 	channel_flush(hub, PROC_DIAL);
 }

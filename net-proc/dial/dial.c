@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "net-proc/dial/dial.h"
+#include "net-proc/dial/no_proxy.h"
 #include "net-proc/dial/race.h"
 #include "net-proc/dial/tunnel.h"
 
@@ -16,6 +17,7 @@
 
 struct call {
 	const struct dialer *dialer;
+	const struct dial_proxy *proxy;
 	struct authority to;
 	bool allow_private;
 	bool proxied; /* the socket leads to the workstation's proxy */
@@ -47,7 +49,7 @@ fail(struct call *call, int error_number, const char *format, ...)
 	authority_format(&error, &call->to);
 	if (call->proxied) {
 		buf_add_text(&error, " through the proxy ");
-		authority_format(&error, &call->dialer->proxy);
+		authority_format(&error, &call->proxy->at);
 	}
 	buf_add_text(&error, ": ");
 	va_start(arguments, format);
@@ -91,13 +93,18 @@ fail_lookup(struct call *call, int error)
 static void
 on_tunnel(void *context, int fd, unsigned status, int error)
 {
+	const struct call *call = context;
+
 	if (fd >= 0)
 		succeed(context, fd);
 	else if (status == 0)
 		fail(context, error, "%s", strerror(error));
+	else if (status == 407 && call->proxy->login.len > 0)
+		fail(context, EACCES,
+		    "it refused the login (HTTP 407); check the user and password, and that it takes Basic authentication");
 	else if (status == 407)
 		fail(context, EACCES,
-		    "it wants a login (HTTP 407); put a local proxy that logs in before it");
+		    "it wants a login (HTTP 407); put USER:PASSWORD@ before the host in its URL");
 	else
 		fail(context, status >= 500 ? EHOSTUNREACH : EACCES,
 		    "it answered CONNECT with HTTP %u", status);
@@ -111,8 +118,8 @@ on_connected(void *context, int fd, const struct address *peer, int error)
 	if (fd < 0) {
 		fail(call, error, "%s", strerror(error));
 	} else if (call->proxied) {
-		tunnel_start(
-		    call->dialer->base, fd, &call->to, on_tunnel, call);
+		tunnel_start(call->dialer->base, fd, &call->to,
+		    buf_str(&call->proxy->login), on_tunnel, call);
 	} else {
 		address_format(call->result.address, peer);
 		succeed(call, fd);
@@ -131,7 +138,7 @@ on_resolved(void *context, const struct resolved *answer)
 			passed.addresses[passed.count++] = answer->addresses[i];
 	if (passed.count > 0)
 		race_start(call->dialer->base, &passed,
-		    call->proxied ? call->dialer->proxy.port : call->to.port,
+		    call->proxied ? call->proxy->at.port : call->to.port,
 		    on_connected, call);
 	else if (answer->count > 0)
 		refuse_address(call, &answer->addresses[0]);
@@ -143,7 +150,7 @@ static void
 dial_proxy(struct call *call)
 {
 	call->proxied = true;
-	resolve_host(call->dialer->resolver, call->dialer->proxy.host,
+	resolve_host(call->dialer->resolver, call->proxy->at.host,
 	    LOOKUP_SECONDS, on_resolved, call);
 }
 
@@ -181,16 +188,18 @@ on_resolved_for_proxy(void *context, const struct resolved *answer)
 
 void
 dial_start(const struct dialer *dialer, const struct authority *to,
-    bool allow_private, dial_done *done, void *context)
+    enum conf_scheme scheme, bool allow_private, dial_done *done, void *context)
 {
 	struct call *call = xcalloc(1, sizeof(*call));
 
 	call->dialer = dialer;
+	call->proxy = &dialer->proxies[scheme];
 	call->to = *to;
 	call->allow_private = allow_private;
 	call->done = done;
 	call->context = context;
-	if (!dialer->has_proxy || address_host_is_loopback(to->host))
+	if (call->proxy->at.port == 0 || address_host_is_loopback(to->host) ||
+	    no_proxy_matches(str_from(dialer->exceptions), to))
 		resolve_host(dialer->resolver, to->host, LOOKUP_SECONDS,
 		    on_resolved, call);
 	else if (allow_private)

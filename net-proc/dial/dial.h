@@ -2,14 +2,20 @@
 #ifndef NET_DIAL_DIAL_H
 #define NET_DIAL_DIAL_H
 
-#include "lib/net/url.h"
+#include "lib/conf/conf.h"
 #include "net-proc/dial/resolve.h"
+
+/* The workstation's own HTTP proxy. */
+struct dial_proxy {
+	struct authority at; /* the port is 0 if there is no proxy */
+	struct buf login;    /* from tunnel_login(), or empty */
+};
 
 struct dialer {
 	struct event_base *base;
 	struct resolver *resolver;
-	bool has_proxy;
-	struct authority proxy;
+	struct dial_proxy proxies[SCHEME_COUNT];
+	const char *exceptions; /* hosts that are dialed directly, or NULL */
 };
 
 struct dial_result {
@@ -24,6 +30,6 @@ typedef void dial_done(void *context, const struct dial_result *);
 
 /* done is called once, perhaps before this returns. */
 void dial_start(const struct dialer *, const struct authority *,
-    bool allow_private, dial_done *, void *context);
+    enum conf_scheme, bool allow_private, dial_done *, void *context);
 
 #endif

@@ -1,6 +1,7 @@
 /*
  * agentd-dial: the only process that can make a socket.  It connects agentd-llm
  * to the configured endpoint, and anyone else to what agentd-policy grants.
+ * It holds the login of the workstation's proxy.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -8,8 +9,9 @@
 #include <sys/socket.h>
 
 #include "imsg/child.h"
-#include "lib/conf/conf.h"
+#include "lib/base/secret.h"
 #include "net-proc/dial/dial.h"
+#include "net-proc/dial/tunnel.h"
 #include "sandbox/dial.h"
 
 /* Connections under way for each holder; one cannot use up another's. */
@@ -20,10 +22,16 @@ static const size_t calls_max[PROC_COUNT] = {
 	[PROC_BROKER] = 64,
 };
 
+enum phase {
+	PHASE_STARTING, /* only the supervisor is heard, until secrets_end */
+	PHASE_SERVING   /* making connections, until the session ends */
+};
+
 struct dial {
 	struct hub hub;
+	enum phase phase;
 	struct dialer dialer;
-	struct authority endpoint;
+	struct url endpoint;
 	size_t calls[PROC_COUNT];
 };
 
@@ -57,7 +65,7 @@ deliver(void *context, const struct dial_result *result)
 
 static void
 take_order(struct dial *dial, enum proc_id holder, uint64_t id,
-    const struct authority *to, bool allow_private)
+    const struct authority *to, bool tls, bool allow_private)
 {
 	static const struct dial_result busy = { .fd = -1,
 		.error_number = EAGAIN,
@@ -68,7 +76,8 @@ take_order(struct dial *dial, enum proc_id holder, uint64_t id,
 	if (++dial->calls[holder] > calls_max[holder])
 		deliver(order, &busy);
 	else
-		dial_start(&dial->dialer, to, allow_private, deliver, order);
+		dial_start(&dial->dialer, to, tls ? SCHEME_HTTPS : SCHEME_HTTP,
+		    allow_private, deliver, order);
 }
 
 static void
@@ -76,8 +85,8 @@ on_dial_model(void *context, const struct imsg *message)
 {
 	struct dial *dial = context;
 
-	take_order(
-	    dial, PROC_LLM, message->dial_model.id, &dial->endpoint, true);
+	take_order(dial, PROC_LLM, message->dial_model.id, &dial->endpoint.at,
+	    dial->endpoint.tls, true);
 }
 
 static void
@@ -93,7 +102,7 @@ on_grant(void *context, const struct imsg *message)
 	    !str_is(message->grant.host, to.host))
 		channel_violation(message, "the host is not canonical");
 	take_order(context, (enum proc_id)holder, message->grant.id, &to,
-	    message->grant.allow_private != 0);
+	    to.port != 80, message->grant.allow_private != 0);
 }
 
 static void
@@ -111,21 +120,44 @@ on_grant_broker(void *context, const struct imsg *message)
 	    IMSG(socket, .id = message->grant_broker.id), pair[1]);
 }
 
+static void
+on_secret(void *context, const struct imsg *message)
+{
+	struct dial_proxy *proxies = ((struct dial *)context)->dialer.proxies;
+	enum conf_scheme i = 0;
+
+	while (i < SCHEME_COUNT &&
+	    !str_is(message->secret.name, conf_scheme_name(i)))
+		i++;
+	if (i == SCHEME_COUNT || proxies[i].login.len > 0)
+		channel_violation(
+		    message, "no such proxy, or its second login");
+	tunnel_login(
+	    &proxies[i].login, secret_read(message->fd, "the proxy's login"));
+}
+
 static const struct handler handlers[MSG_COUNT] = {
-	[MSG_dial_model] = { on_dial_model, ANY_PHASE, MANY },
-	[MSG_grant] = { on_grant, ANY_PHASE, MANY },
-	[MSG_grant_broker] = { on_grant_broker, ANY_PHASE, MANY },
+	[MSG_secret] = { on_secret, IN(PHASE_STARTING), MANY },
+	[MSG_dial_model] = { on_dial_model, IN(PHASE_SERVING), MANY },
+	[MSG_grant] = { on_grant, IN(PHASE_SERVING), MANY },
+	[MSG_grant_broker] = { on_grant_broker, IN(PHASE_SERVING), MANY },
 };
 
-static struct authority
-authority_of(const char *text)
+static unsigned
+current_phase(void *context, const struct imsg *message UNUSED)
+{
+	return ((const struct dial *)context)->phase;
+}
+
+static struct url
+parse_url(const char *text)
 {
 	struct url url;
 	const char *error = url_parse(&url, str_from(text));
 
 	if (error != NULL)
 		fatal_status(STATUS_USAGE, "bad URL %s: %s", text, error);
-	return url.at;
+	return url;
 }
 
 /* Each connection under way may be trying several addresses. */
@@ -146,16 +178,23 @@ main(void)
 	static struct dial dial;
 	struct setup setup;
 	struct conf conf;
+	struct imsg end;
 
 	child_init(&dial.hub, &setup, &conf, PROC_DIAL, handlers, &dial);
-	dial.endpoint = authority_of(conf.url);
-	dial.dialer.has_proxy = conf.proxy != NULL;
-	if (conf.proxy != NULL)
-		dial.dialer.proxy = authority_of(conf.proxy);
+	dial.hub.phase = current_phase;
+	dial.endpoint = parse_url(conf.url);
+	for (enum conf_scheme i = 0; i < SCHEME_COUNT; i++)
+		if (conf.proxies[i].url != NULL)
+			dial.dialer.proxies[i].at =
+			    parse_url(conf.proxies[i].url).at;
+	dial.dialer.exceptions = conf.proxy_exceptions;
 	dial.dialer.base = dial.hub.base;
 	allow_many_sockets();
 	resolve_prepare();
 	confine_dial();
 	dial.dialer.resolver = resolve_new(dial.hub.base);
+	if (!channel_await(&dial.hub, PROC_AGENTD, MSG_secrets_end, &end))
+		return STATUS_OK;
+	dial.phase = PHASE_SERVING;
 	return hub_loop(&dial.hub);
 }

@@ -3,6 +3,7 @@
  * which the origin sends is seen here, and only its status is kept.
  */
 #include <errno.h>
+#include <sodium.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -31,6 +32,36 @@ tunnel_status(struct str head)
 	    str_trim(after).len != 0)
 		return 0;
 	return (unsigned)status;
+}
+
+void
+tunnel_login(struct buf *out, struct str login)
+{
+	struct buf plain = { 0 };
+	size_t size;
+
+	for (size_t i = 0; i < login.len; i++) {
+		unsigned char byte = (unsigned char)login.ptr[i], decoded;
+
+		if (byte == '%' && i + 2 < login.len &&
+		    sodium_hex2bin(&decoded, 1, login.ptr + i + 1, 2, NULL,
+			NULL, NULL) == 0) {
+			byte = decoded;
+			i += 2;
+		}
+		buf_add_byte(&plain, byte);
+	}
+	if (!str_has_byte(login, ':'))
+		buf_add_byte(&plain, ':');
+	size = sodium_base64_encoded_len(
+	    plain.len, sodium_base64_VARIANT_ORIGINAL);
+	buf_add_text(out, "Proxy-Authorization: Basic ");
+	sodium_bin2base64(buf_reserve(out, size), size,
+	    (const unsigned char *)plain.ptr, plain.len,
+	    sodium_base64_VARIANT_ORIGINAL);
+	buf_commit(out, size - 1);
+	buf_add_text(out, "\r\n");
+	buf_free(&plain);
 }
 
 static void
@@ -78,7 +109,7 @@ on_deadline(evutil_socket_t fd UNUSED, short what UNUSED, void *tunnel)
 
 void
 tunnel_start(struct event_base *base, int fd, const struct authority *to,
-    tunnel_done *done, void *context)
+    struct str login, tunnel_done *done, void *context)
 {
 	struct tunnel *tunnel = xcalloc(1, sizeof(*tunnel));
 	struct buf request = { 0 };
@@ -95,7 +126,7 @@ tunnel_start(struct event_base *base, int fd, const struct authority *to,
 	authority_format(&request, to);
 	buf_add_text(&request, " HTTP/1.1\r\nHost: ");
 	authority_format(&request, to);
-	buf_add_text(&request, "\r\n\r\n");
+	buf_printf(&request, "\r\n%.*s\r\n", STR_ARG(login));
 	/* A new socket has room for so little, unless it has been reset. */
 	if (send(fd, request.ptr, request.len, MSG_NOSIGNAL) !=
 	    (ssize_t)request.len)

@@ -14,7 +14,9 @@ typedef void tunnel_done(void *context, int fd, unsigned status, int error);
 
 /* Takes over fd.  done is called once, perhaps before this returns. */
 void tunnel_start(struct event_base *, int fd, const struct authority *,
-    tunnel_done *, void *context);
+    struct str login, tunnel_done *, void *context);
+/* Append the header line that logs in as a percent-encoded USER:PASSWORD. */
+void tunnel_login(struct buf *, struct str login);
 /* The status of an answer to CONNECT, or 0 if it is not HTTP. */
 unsigned tunnel_status(struct str head);
 

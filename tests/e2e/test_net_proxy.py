@@ -14,6 +14,7 @@ from harness.net import OTHER, PRIVATE, PUBLIC, page, redirect, three_engines, w
 from harness.net import net_fixture  # noqa: F401
 from harness.net_origins import serve_git, serve_npm, serve_pip
 from harness.workspace import wait_until
+from test_conf import statements, with_system_file
 
 # Raw attempts are made only where they can reach nothing but the test's own addresses.
 ONLY_LOOPBACK = "test $(wc -l </proc/net/route) -le 1 || exit 9; "
@@ -221,3 +222,66 @@ def test_model_behind_the_workstation_proxy(ws, net):
     ws.configure("url https://api.test/v1")
     ws.task()
     assert net.tunnels == ["api.test:443"] and net.queries == []
+
+
+@pytest.mark.parametrize("variables, tunnels", [
+    ({"HTTPS_PROXY": f"http://{PRIVATE}:3128/"}, ["site.test:443", "api.test:443"]),
+    ({"http_proxy": f"{PRIVATE}:3128", "HTTP_PROXY": f"{PRIVATE}:1"}, ["site.test:80"]),
+    ({"ALL_PROXY": f"http://{PRIVATE}:3128", "https_proxy": "", "NO_PROXY": "<local>, .site.test"},
+     ["api.test:443"]),
+    ({"ALL_PROXY": f"socks5://me:hunter2@{PRIVATE}:3128"}, [])])
+def test_proxy_from_the_environment(ws, net, variables, tunnels):
+    net.routes["/"] = page("here")
+    net.start_proxy(configure=False)
+    net.trust()
+    ws.configure("permit fetch *")
+    ws.env.update(variables)
+    urls = ["https://site.test/", "http://site.test/", "https://api.test/"]
+    assert ws.task(*(call("webfetch", url=url) for url in urls)) == ["here"] * 3
+    assert net.tunnels == tunnels and len(net.connections) == 3 - len(tunnels)
+    assert ws.last.stderr.count("ignoring ALL_PROXY: only a plain HTTP proxy") == (not tunnels)
+    assert "hunter2" not in ws.last.stderr
+
+
+def test_a_statement_or_a_lock_overrides_the_environment(ws):
+    ws.env["HTTPS_PROXY"] = "http://proxy.test:1"
+    assert "proxy http://proxy.test:1 for https  # HTTPS_PROXY\n" in ws.run("-nv").stdout
+    assert "proxy none" in statements(ws.run("-nv", "-o", "proxy none").stdout)
+    assert "proxy none" in statements(
+        ws.run("-nv", prefix=with_system_file(ws, "lock proxy\n")).stdout)
+
+
+def test_no_egress_an_exception_to_the_proxy_is_still_guarded(ws, net):
+    net.names["in.site.test"] = [PRIVATE]
+    net.start_proxy(configure=False)
+    ws.configure(f"proxy http://{PRIVATE}:3128 except *", "permit fetch *")
+    [result] = ws.task(call("webfetch", url="http://in.site.test/"))
+    assert "not public" in result and net.connections == net.tunnels == []
+
+
+@pytest.mark.parametrize("where", ["file", "environment"])
+def test_secrets_a_proxys_password_goes_only_to_the_proxy(ws, net, where):
+    net.routes["/"] = page("here")
+    net.start_proxy(login="corp\\me:hunter2@/%zz", configure=False)
+    net.start_proxy(login="other:person", port=3129, configure=False)
+    net.trust()
+    ws.configure("permit fetch *", "permit connect *")
+    for scheme, port in ("https", 3128), ("http", 3129):
+        url = f"http://corp%5Cme:hunter2@/%zz@{PRIVATE}:{port}"
+        if where == "file":
+            ws.configure(f"proxy {url} for {scheme}")
+        else:
+            ws.env[f"{scheme}_proxy"] = url
+    fetched, refused, command = ws.task(
+        call("webfetch", url="https://site.test/"), call("webfetch", url="http://site.test/"),
+        bash("curl -sS https://site.test/; env; cat /proc/*/cmdline /proc/*/environ | tr '\\0' :"))
+    assert fetched == "here" and "refused the login" in refused and "here" in command
+    everything = [ws.last.stderr, ws.logs()[-1].read_text(), ws.run("-nv").stdout,
+                  str(ws.model.bodies), *(str(request.headers) for request in net.requests)]
+    assert not re.search("hunter2|Proxy-Auth", "".join(everything))
+
+
+def test_secrets_a_proxys_login_is_refused_as_a_flag(ws):
+    result = ws.run("-n", "-o", "proxy http://me:hunter2@proxy.test:1")
+    assert result.status == 2 and "other users can see" in result.stderr
+    assert "hunter2" not in result.stderr

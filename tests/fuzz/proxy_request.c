@@ -1,7 +1,8 @@
-/* Requests to the sandbox's proxy, and answers from the workstation's. */
+/* Requests to the sandbox's proxy, and the workstation's answers and settings. */
 #include <stdlib.h>
 
 #include "lib/net/request.h"
+#include "net-proc/dial/no_proxy.h"
 #include "net-proc/dial/tunnel.h"
 #include "tool-proc/runner/proxy_request.h"
 
@@ -25,6 +26,13 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 	request_refuse(&out, 403, bytes);
 	if (tunnel_status(bytes) > 999)
+		abort();
+	no_proxy_matches(bytes, &(struct authority){ "a.example.test", 443 });
+	no_proxy_matches(bytes, &(struct authority){ "10.1.2.3", 80 });
+	/* No login can add a line to the request. */
+	buf_truncate(&out, 0);
+	tunnel_login(&out, bytes);
+	if (str_count_lines(buf_str(&out)) != 1)
 		abort();
 	buf_free(&out);
 	return 0;

@@ -10,6 +10,8 @@
 #include "lib/base/procs.h"
 #include "lib/conf/conf.h"
 #include "lib/tools/tools.h"
+#include "net-proc/dial/no_proxy.h"
+#include "policy-proc/budget.h"
 
 static struct conf conf;
 static struct buf error;
@@ -185,6 +187,19 @@ test_errors_name_the_cause_and_the_fix(void **state UNUSED)
 		    "only over TLS" },
 		{ "credential a url https://a.test header A file /f env T",
 		    "no colon" },
+		{ "provider google", "did you mean \"gemini\"?" },
+		{ "temperature 2.1", "from 0 to 2" },
+		{ "top-p 0,9", "such as 0.7" },
+		{ "header host a.test", "agentd controls" },
+		{ "header Proxy-Authorization a", "agentd controls" },
+		{ "header x-api-key a", "carries the key" },
+		{ "header X-A: b", "no colon" },
+		{ "header X-A \"\"", "no value" },
+		{ "header X-A \"b\rX-B: c\"", "line break" },
+		{ "key-header Content-Length", "agentd controls" },
+		{ "key command", "command WORD" },
+		{ "proxy http://p.test/path", "bad proxy" },
+		{ "proxy http://p.test for ftp", "for https | http" },
 		{ "lock mode", "only for the system's file" },
 	};
 
@@ -263,6 +278,161 @@ test_a_project_can_only_tighten(void **state UNUSED)
 }
 
 static void
+test_models_are_found_by_the_names_that_people_write(void **state UNUSED)
+{
+	static const struct {
+		const char *name;
+		uint64_t input; /* 0: not in the table */
+	} cases[] = {
+		{ "gpt-4o", 2500000 },
+		{ "GPT-4o-2024-11-20", 2500000 },
+		{ "gpt-4o-2024-05-13", 5000000 },
+		{ "openai/gpt-4o-mini", 150000 },
+		{ "anthropic/claude-haiku-4.5", 1000000 },
+		{ "claude-haiku-4-5-20251001", 1000000 },
+		{ "claude-haiku-4-5@20251001", 1000000 },
+		{ "models/gemini-2.5-flash-lite", 100000 },
+		{ "gpt-4", 0 },
+		{ "gpt-4o-audio-preview", 0 },
+		{ "gpt-5.9", 0 },
+		{ "o3-pro", 0 },
+		{ "claude-opus-5-50", 0 },
+		{ "someone/gpt-4o", 0 },
+		{ "ft:gpt-4o:me", 0 },
+	};
+	struct conf_price price;
+
+	accept_text(LAYER_USER, "url https://a.test");
+	for (size_t i = 0; i < NITEMS(cases); i++) {
+		conf.model = cases[i].name;
+		assert_int_equal(conf_price(&conf, 0, &price),
+		    cases[i].input > 0 ? FIGURE_TABLE : FIGURE_GUESSED);
+		assert_int_equal(
+		    price.input, cases[i].input > 0 ? cases[i].input : 15000000);
+	}
+}
+
+static void
+assert_cost(struct usage usage, uint64_t cost, enum figure_source source)
+{
+	struct budget budget = { 0 };
+
+	assert_int_equal(budget_spend(&budget, &conf, &usage), cost);
+	assert_int_equal(budget.price_source, source);
+	assert_int_equal(budget.estimated, source == FIGURE_GUESSED);
+}
+
+static void
+test_a_cost_comes_from_the_best_source(void **state UNUSED)
+{
+	struct usage usage = {
+		.input = 1000, .cached = 500, .cache_write = 400, .output = 10
+	};
+	struct usage billed = { .input = 1000, .has_cost = true, .cost = 7 };
+
+	accept_text(LAYER_USER, "model gpt-5.4");
+	assert_cost(usage, 0, FIGURE_LOCAL);
+	assert_cost(billed, 7, FIGURE_SERVER);
+	accept_text(LAYER_USER, "url https://a.test");
+	assert_cost(usage, 250 + 125 + 1250 + 150, FIGURE_TABLE);
+	assert_cost((struct usage){ .input = 272000 }, 680000, FIGURE_TABLE);
+	assert_cost((struct usage){ .input = 272001 }, 1360005, FIGURE_TABLE);
+	assert_cost(billed, 7, FIGURE_SERVER);
+	accept_text(LAYER_USER, "model kimi-k3");
+	assert_cost(usage, 300 + 150 + 1200 + 150, FIGURE_TABLE);
+	accept_text(LAYER_USER, "model other");
+	assert_cost(usage, 1500 + 750 + 7500 + 750, FIGURE_GUESSED);
+	accept_text(LAYER_USER, "price input 4 output 10 cached 1");
+	assert_cost(usage, 400 + 500 + 2000 + 100, FIGURE_CONFIGURED);
+	assert_cost(billed, 4000, FIGURE_CONFIGURED);
+}
+
+static void
+assert_context(uint64_t tokens, enum figure_source source)
+{
+	assert_int_equal(conf_limit(&conf, LIMIT_CONTEXT), tokens);
+	assert_int_equal(conf_context_source(&conf), source);
+}
+
+static void
+test_a_context_comes_from_the_best_source(void **state UNUSED)
+{
+	accept_text(LAYER_USER, "model o3");
+	assert_context(24000, FIGURE_GUESSED);
+	accept_text(LAYER_USER, "url https://a.test");
+	assert_context(200000, FIGURE_TABLE);
+	conf.server_context = 300000;
+	assert_context(300000, FIGURE_SERVER);
+	accept_text(LAYER_PROMPT, "model other");
+	assert_context(128000, FIGURE_GUESSED);
+	accept_text(LAYER_USER, "limit context 9000");
+	conf.server_context = 4096;
+	assert_context(9000, FIGURE_CONFIGURED);
+}
+
+static void
+test_a_projects_context_holds_whatever_is_learnt_later(void **state UNUSED)
+{
+	assert_true(restrict_limit(LIMIT_CONTEXT, 50000));
+	assert_true(conf_lower_limit(&conf, LIMIT_CONTEXT, 60000));
+	assert_context(24000, FIGURE_GUESSED);
+	conf.server_context = UINT64_MAX;
+	assert_context(50000, FIGURE_CONFIGURED);
+	conf.server_context = 8192;
+	assert_context(8192, FIGURE_SERVER);
+	accept_text(LAYER_USER, "url https://a.test\nmodel o3");
+	assert_context(50000, FIGURE_CONFIGURED);
+}
+
+static void
+test_a_terminal_raises_only_unset_counts(void **state UNUSED)
+{
+	conf.interactive = true;
+	assert_int_equal(conf_limit(&conf, LIMIT_TURNS), 2000);
+	assert_int_equal(conf_limit(&conf, LIMIT_TOOL_CALLS), 10000);
+	assert_int_equal(conf_limit(&conf, LIMIT_COST), 5000000);
+	accept_text(LAYER_USER, "limit tool-calls 200");
+	assert_true(restrict_limit(LIMIT_TURNS, 40));
+	assert_int_equal(conf_limit(&conf, LIMIT_TURNS), 40);
+	assert_int_equal(conf_limit(&conf, LIMIT_TOOL_CALLS), 200);
+}
+
+static void
+test_exceptions_to_the_proxy(void **state UNUSED)
+{
+	static const struct {
+		const char *list;
+		struct authority to;
+		bool matches;
+	} cases[] = {
+		{ "*", { "a.test", 443 }, true },
+		{ "", { "a.test", 443 }, false },
+		{ ",.,*.,/", { "a.test", 443 }, false },
+		{ "b.test, A.Test.", { "a.test", 443 }, true },
+		{ "b.test a.test", { "x.a.test", 443 }, true },
+		{ "*.a.test", { "x.a.test", 443 }, true },
+		{ "a.test", { "xa.test", 443 }, false },
+		{ "a.test", { "a.test.x", 443 }, false },
+		{ "a.test:443", { "a.test", 443 }, true },
+		{ "a.test:80", { "a.test", 443 }, false },
+		{ "10.1.2.3", { "10.1.2.3", 80 }, true },
+		{ "2.3", { "10.1.2.3", 80 }, false },
+		{ "172.16.0.0/12", { "172.31.0.1", 80 }, true },
+		{ "172.16.0.0/12", { "172.32.0.1", 80 }, false },
+		{ "10.0.0.0/33", { "10.0.0.0", 80 }, false },
+		{ "fd00::1", { "fd00::1", 80 }, true },
+		{ "[fd00::1]:80", { "fd00::1", 80 }, true },
+		{ "fc00::/7", { "fd00::1", 80 }, true },
+		{ "::/0", { "10.1.2.3", 80 }, false },
+	};
+
+	for (size_t i = 0; i < NITEMS(cases); i++)
+		if (no_proxy_matches(str_from(cases[i].list), &cases[i].to) !=
+		    cases[i].matches)
+			fail_msg("%s against %s", cases[i].to.host, cases[i].list);
+}
+
+static void
 test_children_hear_only_what_they_need(void **state UNUSED)
 {
 	accept_text(LAYER_SYSTEM,
@@ -282,6 +452,8 @@ test_statements_are_checked_against_each_other(void **state UNUSED)
 		{ "engine bwrap\nimage debian", "f:2: bubblewrap",
 		    "image host" },
 		{ "runtime runsc", "f:1: bubblewrap", "engine auto" },
+		{ "key-header X-K\nheader x-k a", "also sets", "key-header default" },
+		{ "key command pass\nurl http://a.test", "never sent", "key none" },
 		{ "key file /k\nurl http://a.test",
 		    "f:1: the key is never sent", "url http://127.0.0.1:1" },
 		{ "credential a url https://a.test header A: file /f env T\n"
@@ -331,6 +503,12 @@ main(void)
 		TEST(test_secrets_pasted_by_mistake_are_not_echoed),
 		TEST(test_locks_bind_every_later_layer),
 		TEST(test_a_project_can_only_tighten),
+		TEST(test_models_are_found_by_the_names_that_people_write),
+		TEST(test_a_cost_comes_from_the_best_source),
+		TEST(test_a_context_comes_from_the_best_source),
+		TEST(test_a_projects_context_holds_whatever_is_learnt_later),
+		TEST(test_a_terminal_raises_only_unset_counts),
+		TEST(test_exceptions_to_the_proxy),
 		TEST(test_children_hear_only_what_they_need),
 		TEST(test_statements_are_checked_against_each_other),
 		TEST(test_sizes_are_bounded),

@@ -5,6 +5,7 @@ nothing that a test tries can leave it.  agentd runs inside.  The servers run in
 process, on sockets that were made inside.
 """
 import atexit
+import base64
 import collections
 import functools
 import http.server
@@ -12,6 +13,7 @@ import json
 import os
 import pathlib
 import pwd
+import re
 import shutil
 import socket
 import ssl
@@ -230,7 +232,7 @@ class Net:
         return b"".join([head, query[12:at + 5],
                          *(struct.pack("!3HIH", 0xc00c, kind, 1, 0, len(r)) + r for r in records)])
 
-    def start_proxy(self, serve=None):
+    def start_proxy(self, serve=None, login=None, port=3128, configure=True):
         """A workstation's proxy, which itself plays every origin but refused.test."""
         def tunnel(connection):
             head = b""
@@ -238,7 +240,10 @@ class Net:
                 head += byte
             method, target, _ = head.decode().split(" ", 2)
             self.tunnels.append(target)
-            if method != "CONNECT" or target.startswith("refused.test"):
+            given = re.search(rb"\r\nProxy-Authorization: Basic (\S+)\r\n", head)
+            if (given and base64.b64decode(given[1], validate=True).decode()) != login:
+                connection.sendall(b"HTTP/1.1 407 Who?\r\n\r\n")
+            elif method != "CONNECT" or target.startswith("refused.test"):
                 connection.sendall(b"HTTP/1.1 403 No\r\n\r\n")
             elif target.endswith(":7"):
                 connection.sendall(b"HTTP/1.1 200 OK\r\n\r\nthe origin speaks first")
@@ -246,8 +251,9 @@ class Net:
                 connection.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
                 (serve or self.speak)(connection, int(target.rpartition(":")[2]))
 
-        self.listen(PRIVATE, 3128, tunnel)
-        self.ws.configure(f"proxy http://{PRIVATE}:3128")
+        self.listen(PRIVATE, port, tunnel)
+        if configure:
+            self.ws.configure(f"proxy http://{PRIVATE}:{port}")
 
     def trust(self):
         self.ws.configure(f"ca-file {shutil.copy(certificate() / 'cert.pem', self.ws.root)}")
@@ -257,6 +263,7 @@ class Net:
         ws, popen, user = self.ws, self.ws.popen, self.ws.user
         enter = ["nsenter", f"--target={self._holder.pid}", "--net", "--mount"]
         enter += [] if self._root else ["--user", "--preserve-credentials"]
+        self.enter = list(enter)  # a command prefix
         if user is not None:
             owner = f"{user}:{pwd.getpwuid(user).pw_gid}"
             enter += [f"--setuid={user}", f"--setgid={pwd.getpwuid(user).pw_gid}"]
