@@ -180,7 +180,7 @@ chain_check(struct chain *chain, struct str line, bool terminated,
 	return whole;
 }
 
-/* A torn line gains a newline only if its mending was cut short in turn. */
+/* A torn line ends in a newline only if the torn_line record was cut too. */
 void
 chain_finish(struct chain *chain)
 {

@@ -52,7 +52,7 @@ charset_of_html(struct str html)
 	while (str_split(&rest, '>', &tag)) {
 		label = charset_parameter(
 		    str_slice(tag, find_nocase(tag, "<meta"), tag.len));
-		/* A tag that could be read as ASCII is not in UTF-16. */
+		/* The tag was readable as ASCII, so the page is not UTF-16. */
 		if (label.len > 0 && find_nocase(label, "utf-16") != 0)
 			return label;
 	}

@@ -76,7 +76,7 @@ check_host(struct attempt *attempt, const char *host)
 	/* The root of a rootless daemon's containers is the user. */
 	if (status.st_uid == getuid() && getuid() != 0)
 		attempt->uid = attempt->gid = 0;
-	/* Given outright, it overrules any context. */
+	/* An explicit --host overrides any context. */
 	words_add(&attempt->prefix, "--host", host, NULL);
 	return true;
 }
@@ -94,7 +94,7 @@ docker_prepare(struct attempt *attempt)
 	if (!local)
 		return false;
 	container_begin(attempt);
-	/* Under userns-remap, new files would belong to a stranger. */
+	/* Under userns-remap, new files would not belong to the user. */
 	words_add(argv, "--userns=host", NULL);
 	if (attempt->layout->conf->network != NETWORK_BRIDGE)
 		words_add(

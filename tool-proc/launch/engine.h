@@ -10,7 +10,7 @@ struct attempt {
 	struct str greeting; /* the runner's set-up */
 	enum conf_engine engine;
 	struct invocation invocation;
-	struct words prefix; /* the words that reach the engine */
+	struct words prefix; /* the client and its global options */
 	unsigned uid;        /* within the sandbox */
 	unsigned gid;
 	char *container;

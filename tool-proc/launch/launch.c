@@ -81,7 +81,9 @@ invocation_free(struct invocation *invocation)
 		close(invocation->files[--invocation->file_count]);
 }
 
-/* The front end has taken such folders out of PATH, but a link may lead there.
+/*
+ * The supervisor has taken the folders that commands can write out of PATH, but
+ * a link may still lead into one.
  */
 static bool
 is_runnable(const struct layout *layout, const char *program)

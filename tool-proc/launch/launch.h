@@ -23,8 +23,8 @@ void words_free(struct words *);
 struct invocation {
 	struct words reaper; /* its options */
 	struct words client;
-	int files[LAUNCH_FILES_MAX]; /* for the client, from REAPER_FILES_FD on
-	                              */
+	/* The client gets these from REAPER_FILES_FD on. */
+	int files[LAUNCH_FILES_MAX];
 	size_t file_count;
 	bool guard_devices; /* make the host's device files unchangeable */
 };
@@ -52,7 +52,7 @@ void launch_start(
     struct launch *, const struct layout *, const struct invocation *);
 /*
  * Send what is left of *input, and wait for more output or the client's end.
- * If the front end closes meanwhile, this process exits.
+ * If the supervisor closes meanwhile, this process exits.
  */
 enum launch_event launch_wait(
     struct launch *, struct str *input, uint64_t deadline_ms);

@@ -21,8 +21,10 @@ struct started {
 	uint64_t milliseconds;
 };
 
-/* greeting is the frame that the runner is sent.  Or fatal, with each engine's
- * cause and fix. */
+/*
+ * greeting is the first frame that the runner is sent.  If no engine starts,
+ * the process ends with each one's cause and fix.
+ */
 void start_sandbox(
     struct started *, const struct layout *, struct str greeting);
 /* Log the sandbox, and tell the user of whatever falls short. */

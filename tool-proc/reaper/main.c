@@ -3,8 +3,9 @@
  * and remove whatever is left of the sandbox.
  *
  * It is not confined, since the engine could not be run if it were, and so it
- * takes no commands.  As the client's parent it is there before any container
- * can be.  The front end waits, for a time, for the end of its standard error.
+ * takes no commands.  As the client's parent, it exists before any container
+ * does.  The supervisor knows that it has finished when its standard error
+ * closes.
  */
 #include <sys/mman.h>
 #include <sys/prctl.h>
