@@ -17,8 +17,7 @@
 #include "lib/net/url.h"
 #include "tool-proc/relay/streams.h"
 
-/* Downloads wait while this much is queued, so that a cancel has little ahead.
- */
+/* Downloads pause while this much is queued, so that a cancel is not late. */
 #define QUEUE_MAX (128 * KIB)
 #define QUEUE_RETRY_MS 1
 #define QUEUE_RETRY_MAX_MS 512

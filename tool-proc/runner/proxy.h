@@ -1,4 +1,4 @@
-/* The HTTP proxy and the broker's door, on the sandbox's own loopback. */
+/* The ports of the HTTP proxy and the broker, on the sandbox's own loopback. */
 #ifndef TOOL_RUNNER_PROXY_H
 #define TOOL_RUNNER_PROXY_H
 

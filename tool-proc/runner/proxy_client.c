@@ -135,8 +135,7 @@ relay(struct proxy_client *client, bool readable)
 	if ((credit = flow_write(flow)) > 0)
 		loop_send(loop,
 		    IMSG(stream_credit, .slot = client->slot, .count = credit));
-	/* After a clean end it is agentd-tool that closes, once it has written.
-	 */
+	/* After a clean end, agentd-tool closes once it has written all. */
 	if (flow->broken) {
 		give_up(client);
 		return;
@@ -174,8 +173,7 @@ greet(struct proxy_client *client)
 		    "HTTP/1.1 200 Connection established\r\n\r\n");
 }
 
-/* A loopback connection succeeds or fails at once, unless the server is stuck.
- */
+/* A loopback connection is settled at once, unless the server is stuck. */
 static int
 connect_local(const char *host, unsigned port)
 {

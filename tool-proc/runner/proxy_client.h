@@ -1,4 +1,4 @@
-/* One connection from a command to the proxy or to the broker's door. */
+/* One connection from a command to the proxy or to the broker's port. */
 #ifndef TOOL_RUNNER_PROXY_CLIENT_H
 #define TOOL_RUNNER_PROXY_CLIENT_H
 

@@ -164,8 +164,7 @@ spawn_shell(
 	int error;
 	pid_t pid;
 
-	/* Inherited: when memory runs out, a command dies and not the runner.
-	 */
+	/* The child inherits this score, so it is killed before the runner. */
 	spawn_oom_score(spawner, STR("1000"));
 	pid = clone(spawn_child, stack + sizeof(stack), spawn_flags(), &spawn);
 	error = errno;

@@ -17,8 +17,7 @@ struct spawner {
 	struct buf oom_score;
 };
 
-/* Before confinement, which puts the runner's own oom_score_adj out of reach.
- */
+/* Call it before confinement, after which oom_score_adj cannot be opened. */
 void spawn_init(struct spawner *, uint64_t memory, uint64_t processes);
 /*
  * Each NAME=VALUE ends in NUL, and the last of a name wins.  folder is added to
@@ -26,8 +25,7 @@ void spawn_init(struct spawner *, uint64_t memory, uint64_t processes);
  */
 void spawn_environment(struct spawner *, struct str, struct str folder);
 
-/* Run command, with output as its standard output and error.  Or -1 and errno.
- */
+/* output becomes standard output and error.  Returns a pid, or -1 and errno. */
 pid_t spawn_shell(
     struct spawner *, const char *command, int output, uint64_t mark);
 
