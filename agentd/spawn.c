@@ -201,15 +201,6 @@ with_helpers(const struct launch *launch)
 	if ((procs & P(POLICY)) != 0)
 		procs |= P(SHELL) | (lstat(conf, &status) == 0 ? P(CONF) : 0);
 	free(conf);
-	/* TRANSITION */
-	for (enum proc_id id = PROC_SHELL; id < PROC_COUNT; id++) {
-		char *path =
-		    xasprintf("%s/%s", launch->places->libexec, proc_name(id));
-
-		if (access(path, X_OK) != 0)
-			procs &= ~PROC_BIT(id);
-		free(path);
-	}
 	return procs;
 }
 
