@@ -29,7 +29,10 @@ on_secret(void *argument, const struct imsg *message)
 	struct llm *llm = argument;
 	struct fingerprint print;
 
-	llm->endpoint.key = secret_read(message->fd, "the API key");
+	llm->endpoint.key = llm->conf.key_command[0] != NULL ?
+	    secret_read_line(
+		message->fd, "the first line from \"key command\"") :
+	    secret_read(message->fd, "the API key");
 	if (llm->endpoint.key.len < SECRET_REDACT_MIN)
 		return;
 	print = secret_fingerprint(llm->endpoint.key, llm->setup.hash_key);
