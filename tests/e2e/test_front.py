@@ -153,15 +153,30 @@ def waiting(ws, *flags, **options):
     return process
 
 
-def test_every_process_is_confined_and_holds_only_its_own(ws):
+@pytest.mark.parametrize("at_terminal", [False, True])
+def test_every_process_is_confined_and_holds_only_its_own(ws, at_terminal):
+    helpers = {f"agentd-{main.parent.name}" for main in SOURCE.glob("parse-proc/*/main.c")}
+    ws.write(".agentd.conf", 'deny run "never"\n')
     with open(ws.root / "inherited", "w") as inherited:
-        process = waiting(ws, env={"AGENTD_API_KEY": "sk-not-to-be-seen", "MY_TOKEN": "x"},
-                          pass_fds=[inherited.fileno()])
+        options = {"env": {"AGENTD_API_KEY": "sk-not-to-be-seen", "MY_TOKEN": "x"},
+                   "pass_fds": [inherited.fileno()]}
+        if at_terminal:
+            ws.script(call("run_bash", command="touch made"), stall())
+            terminal = ws.terminal("-m", "contained", **options)
+            terminal.prompt()
+            terminal.enter("go")
+            wait_until(lambda: len(ws.model.bodies) == 2)
+            process = terminal.process
+        else:
+            process = waiting(ws, **options)
+            helpers -= {"agentd-markdown"}
     pids = {"agentd": process.pid, **ws.children(process)}
-    assert set(pids) == {"agentd", *CHILDREN}
+    assert set(pids) == {"agentd", *CHILDREN, *helpers}
     assert ws.log("config")[0]["withheld"] == 2
     for name, pid in pids.items():
         proc = pathlib.Path(f"/proc/{pid}")
+        # A helper that has not been asked anything yet may still be starting.
+        wait_until(lambda: "Seccomp:\t2" in (proc / "status").read_text(), f"{name}'s filter")
         status = dict(line.split(":\t", 1) for line in (proc / "status").read_text().splitlines()
                       if ":\t" in line)
         assert (status["Seccomp"], status["NoNewPrivs"]) == ("2", "1"), name
@@ -175,6 +190,9 @@ def test_every_process_is_confined_and_holds_only_its_own(ws):
             files = [os.readlink(fd) for fd in (proc / "fd").iterdir()]
             assert environment == b"" and str(ws.root / "inherited") not in files, name
             assert any(f.endswith("audit.jsonl") for f in files) == (name == "agentd-audit")
+        if name in helpers:
+            held = {fd.name: os.readlink(fd).partition(":")[0] for fd in (proc / "fd").iterdir()}
+            assert held == {"0": "socket", "1": "/dev/null", "2": "pipe"}, name
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])

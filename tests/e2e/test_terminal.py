@@ -33,11 +33,11 @@ def send(ws, terminal, keys):
 
 def test_a_whole_session_reads_as_a_transcript(ws):
     ws.write("a.txt", "old\n")
-    ws.script(reply("Let me **look**.", call("read_file", path="a.txt"), usage=(900, 10)),
+    ws.script(reply("Let me **look**.", call("read_file", path="a.txt"), usage=(4900, 10)),
               reply("", call("edit_file", path="a.txt", old_string="old", new_string="new"),
-                    call("run_bash", command="echo oops; exit 3"), usage=(1000, 20)),
-              say("# Done\n- changed `a.txt`", usage=(1100, 30)))
-    terminal = start(ws, "-m", "contained", "--max-context-tokens", "11000")
+                    call("run_bash", command="echo oops; exit 3"), usage=(5000, 20)),
+              say("# Done\n- changed `a.txt`", usage=(5100, 30)))
+    terminal = start(ws, "-m", "contained", "--max-context-tokens", "51000")
     terminal.enter("fix it")
     terminal.expect("turn 1")
     assert terminal.leave() == 0
@@ -54,12 +54,25 @@ def test_a_whole_session_reads_as_a_transcript(ws):
         "  Done",
         "  • changed a.txt",
         "changed a.txt",
-        "turn 1 · 3.0k tokens in · 60 out · context 10% · $0.00",
+        "turn 1 · 15.0k tokens in · 60 out · context 10% · $0.00",
         "",
         f"to resume: agentd -r {ws.session}",
     ]
     assert ws.ctl("verify", *terminal.lines[-1].split()[1:]).status == 0
     assert terminal.modes() == terminal.modes_before
+
+
+def test_reasoning_is_left_on_the_screen_only_before_calls_without_words(ws):
+    look = call("glob_files", pattern="*")
+    ws.script(reply("", look, reasoning="Early musing.\n\nI will list the files.\n"),
+              reply("", look, reasoning="word " * 200 + "last"),
+              reply("Once more.", look, reasoning="Unshown."), say("done", reasoning="Unshown."))
+    terminal = start(ws)
+    terminal.enter("go")
+    terminal.expect("> go\n  I will list the files.\n● glob_files")
+    terminal.expect(re.compile(r"\n  …(\s+word){59}\s+last\n● glob_files"))
+    terminal.expect("turn 1")
+    assert "Unshown" not in terminal.text
 
 
 def test_lines_are_edited_recalled_and_searched(ws):
@@ -89,7 +102,7 @@ def test_a_message_can_have_several_lines(ws):
     assert send(ws, terminal, "one\\\rtwo\x1b\rthree\r") == "one\ntwo\nthree"
 
 
-def test_a_paste_never_sends_and_a_long_one_is_a_stand_in(ws):
+def test_a_paste_never_sends_and_a_long_one_is_a_placeholder(ws):
     terminal = start(ws)
     assert send(ws, terminal, "\x1b[200~a\r\n/exit\r\tb\x1b[201~!\r") == "a\n/exit\n\tb!"
     text = "".join(f"line {n}\n" for n in range(3000))
