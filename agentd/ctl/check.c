@@ -26,7 +26,7 @@ on_ready(void *context, const struct imsg *message UNUSED)
 {
 	struct ctl *ctl = context;
 
-	ctl->answered = true;
+	ctl->phase = CTL_ANSWERED;
 }
 
 static void
@@ -36,8 +36,14 @@ on_verdict(void *context, const struct imsg *message)
 
 	put_verdict(
 	    ctl, message->call_verdict.verdict, message->call_verdict.reason);
-	ctl->answered = true;
+	ctl->phase = CTL_ANSWERED;
 }
+
+static const struct handler check_handlers[MSG_COUNT] = {
+	[MSG_notice] = { ctl_notice, ANY_PHASE, MANY },
+	[MSG_ready] = { on_ready, IN(CTL_STARTING), ONCE },
+	[MSG_call_verdict] = { on_verdict, IN(CTL_WAITING), MANY },
+};
 
 static const char *
 check_shape(struct str call)
@@ -73,6 +79,7 @@ check_line(struct ctl *ctl, struct str line)
 		SEND(&ctl->hub, PROC_POLICY, call, .id = STR("check"),
 		    .tool = fields_string(buf_str(&call), "tool"),
 		    .arguments = fields_list(buf_str(&call), "args"));
+		ctl->phase = CTL_WAITING;
 		ctl_wait(ctl);
 	}
 	buf_free(&call);
@@ -127,14 +134,11 @@ ctl_check(struct ctl *ctl)
 	struct conf conf;
 
 	settings_load(&ctl->settings, &ctl->places, &conf);
-	ctl->handlers[MSG_ready] =
-	    (struct handler){ on_ready, ANY_PHASE, MANY };
-	ctl->handlers[MSG_call_verdict] =
-	    (struct handler){ on_verdict, ANY_PHASE, MANY };
-	ctl_start(ctl,
+	ctl_start(ctl, check_handlers,
 	    (struct launch){ .job = JOB_CHECK,
 		.procs = P(POLICY) | P(TREE),
 		.conf = &conf });
+	ctl->phase = CTL_STARTING;
 	conf_free(&conf);
 	confine(CONFINE_AGENTCTL);
 	SEND(&ctl->hub, PROC_POLICY, document,

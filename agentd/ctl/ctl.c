@@ -3,6 +3,7 @@
 #include <event2/event.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -12,8 +13,8 @@
 
 #define FLUSH_AT (32 * KIB)
 
-static void
-on_notice(void *context, const struct imsg *message)
+void
+ctl_notice(void *context, const struct imsg *message)
 {
 	ctl_warn(context, "%.*s", STR_ARG(message->notice.text));
 }
@@ -26,6 +27,14 @@ on_closed(void *context, enum proc_id peer UNUSED)
 	ctl->lost = true;
 }
 
+static unsigned
+current_phase(void *context, const struct imsg *message UNUSED)
+{
+	const struct ctl *ctl = context;
+
+	return ctl->phase;
+}
+
 void
 ctl_init(struct ctl *ctl)
 {
@@ -33,17 +42,20 @@ ctl_init(struct ctl *ctl)
 	ctl->terminal = isatty(STDOUT_FILENO);
 	ctl->colour = ctl->terminal && str_from(getenv("NO_COLOR")).len == 0 &&
 	    !str_is(str_from(getenv("TERM")), "dumb");
-	ctl->handlers[MSG_notice] =
-	    (struct handler){ on_notice, ANY_PHASE, MANY };
 	tzset(); /* while files can still be opened */
 }
 
 void
-ctl_start(struct ctl *ctl, struct launch launch)
+ctl_start(struct ctl *ctl, const struct handler *handlers, struct launch launch)
 {
 	if (ctl->hub.base == NULL)
-		hub_init(&ctl->hub, PROC_AGENTD, ctl->handlers, ctl);
+		hub_init(&ctl->hub, PROC_AGENTD, handlers, ctl);
+	/* A command may run one job after another, each with its own table. */
+	ctl->hub.handlers = handlers;
+	memset(ctl->hub.senders, 0, sizeof(ctl->hub.senders));
+	ctl->hub.phase = current_phase;
 	ctl->hub.closed = on_closed;
+	ctl->phase = CTL_WAITING;
 	ctl->procs = launch.procs;
 	launch.places = &ctl->places;
 	children_start(&ctl->children, &ctl->hub, &launch);
@@ -52,13 +64,12 @@ ctl_start(struct ctl *ctl, struct launch launch)
 void
 ctl_wait(struct ctl *ctl)
 {
-	while (!ctl->answered && !ctl->lost) {
+	while (ctl->phase != CTL_ANSWERED && !ctl->lost) {
 		if (event_base_loop(ctl->hub.base, EVLOOP_ONCE) != 0)
 			fatal("the event loop failed");
 	}
-	if (!ctl->answered)
+	if (ctl->phase != CTL_ANSWERED)
 		exit(ctl_finish(ctl, STATUS_FAILED));
-	ctl->answered = false;
 }
 
 int

@@ -1,9 +1,19 @@
-/* agentctl: a front end that starts processes for one job. */
+/* agentctl: a supervisor that starts processes for one job. */
 #ifndef AGENTD_CTL_CTL_H
 #define AGENTD_CTL_CTL_H
 
 #include "agentd/children.h"
 #include "agentd/settings.h"
+
+/*
+ * A command is WAITING from each request until its answer, and has then been
+ * ANSWERED.  check begins by STARTING, until agentd-policy is ready.
+ */
+enum ctl_phase {
+	CTL_STARTING,
+	CTL_WAITING,
+	CTL_ANSWERED
+};
 
 struct ctl {
 	struct places places;
@@ -12,12 +22,11 @@ struct ctl {
 	char **arguments; /* after the command and its flags; ends with NULL */
 
 	struct hub hub;
-	struct handler handlers[MSG_COUNT];
+	enum ctl_phase phase;
 	void *command; /* the command's own state, for its handlers */
 	struct children children;
 	unsigned procs;
-	bool answered; /* set by a handler, to end ctl_wait() */
-	bool lost;     /* a child has gone */
+	bool lost; /* a child has gone */
 
 	struct buf out;
 	bool terminal; /* standard output is one */
@@ -36,9 +45,10 @@ enum ctl_style {
 
 /* ctl.c */
 void ctl_init(struct ctl *);
-/* launch.places is filled in. */
-void ctl_start(struct ctl *, struct launch);
-/* Handle messages until one answers.  If a child dies first, exit. */
+/* launch.places is filled in, and the phase becomes CTL_WAITING. */
+void ctl_start(struct ctl *, const struct handler *, struct launch);
+imsg_handler ctl_notice;
+/* Handle messages until CTL_ANSWERED.  If a child dies first, exit. */
 void ctl_wait(struct ctl *);
 /* Stop the children and flush.  Their failure, if any, replaces status. */
 int ctl_finish(struct ctl *, int status);

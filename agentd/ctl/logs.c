@@ -27,10 +27,11 @@ struct reading {
 };
 
 static void
-start_audit(struct ctl *ctl, void *command)
+start_audit(struct ctl *ctl, const struct handler *handlers, void *command)
 {
 	ctl->command = command;
-	ctl_start(ctl, (struct launch){ .job = JOB_READ, .procs = P(AUDIT) });
+	ctl_start(ctl, handlers,
+	    (struct launch){ .job = JOB_READ, .procs = P(AUDIT) });
 }
 
 /* Once confined, we can neither open a log nor pass one on. */
@@ -66,8 +67,6 @@ on_summary(void *context, const struct imsg *message)
 	char when[32] = "";
 	struct tm parts;
 
-	if (listing->left == 0)
-		channel_violation(message, "not asked for");
 	session = &listing->sessions[--listing->left];
 	if (localtime_r(&session->written.tv_sec, &parts) != NULL)
 		strftime(when, sizeof(when), "%Y-%m-%d %H:%M", &parts);
@@ -82,8 +81,14 @@ on_summary(void *context, const struct imsg *message)
 	ctl_printf(ctl, CTL_PLAIN, "%s%s\n", buf_text(&row),
 	    shown.len < prompt.len ? "..." : "");
 	buf_free(&row);
-	ctl->answered = listing->left == 0;
+	if (listing->left == 0)
+		ctl->phase = CTL_ANSWERED;
 }
+
+static const struct handler list_handlers[MSG_COUNT] = {
+	[MSG_notice] = { ctl_notice, ANY_PHASE, MANY },
+	[MSG_log_summary] = { on_summary, IN(CTL_WAITING), MANY },
+};
 
 int
 ctl_list(struct ctl *ctl)
@@ -97,9 +102,7 @@ ctl_list(struct ctl *ctl)
 	}
 	listing.left = count;
 	listing.running = xcalloc(count, sizeof(bool));
-	ctl->handlers[MSG_log_summary] =
-	    (struct handler){ on_summary, ANY_PHASE, MANY };
-	start_audit(ctl, &listing);
+	start_audit(ctl, list_handlers, &listing);
 	for (size_t i = count; i-- > 0;) {
 		const char *id = listing.sessions[i].id;
 
@@ -126,8 +129,13 @@ on_project(void *context, const struct imsg *message)
 	if (!str_starts(message->log_summary.project, "/"))
 		fatal("the session's log does not name its project");
 	places_set_project(&ctl->places, message->log_summary.project.ptr);
-	ctl->answered = true;
+	ctl->phase = CTL_ANSWERED;
 }
+
+static const struct handler project_handlers[MSG_COUNT] = {
+	[MSG_notice] = { ctl_notice, ANY_PHASE, MANY },
+	[MSG_log_summary] = { on_project, IN(CTL_WAITING), ONCE },
+};
 
 /*
  * This one answer is read before we confine ourselves, since agentd-tree has
@@ -138,9 +146,7 @@ ctl_enter_project(struct ctl *ctl, const char *id)
 {
 	if (sessions_in_project(&ctl->places, id))
 		return;
-	ctl->handlers[MSG_log_summary] =
-	    (struct handler){ on_project, ANY_PHASE, MANY };
-	start_audit(ctl, NULL);
+	start_audit(ctl, project_handlers, NULL);
 	send_log(ctl, id, IMSG(log_glance, 0));
 	ctl_wait(ctl);
 	if (ctl_finish(ctl, STATUS_OK) != STATUS_OK ||
@@ -176,7 +182,7 @@ on_report(void *context, const struct imsg *report)
 	uint64_t found = report->log_report.hash_line;
 	uint64_t lines = report->log_report.lines;
 
-	ctl->answered = true;
+	ctl->phase = CTL_ANSWERED;
 	reading->status = STATUS_FAILED;
 	if (reading->timeline != NULL)
 		timeline_end(reading->timeline);
@@ -207,6 +213,17 @@ on_record(void *context, const struct imsg *message)
 	timeline_add(reading->timeline, message);
 }
 
+static const struct handler verify_handlers[MSG_COUNT] = {
+	[MSG_notice] = { ctl_notice, ANY_PHASE, MANY },
+	[MSG_log_report] = { on_report, IN(CTL_WAITING), ONCE },
+};
+
+static const struct handler show_handlers[MSG_COUNT] = {
+	[MSG_notice] = { ctl_notice, ANY_PHASE, MANY },
+	[MSG_record] = { on_record, IN(CTL_WAITING), MANY },
+	[MSG_log_report] = { on_report, IN(CTL_WAITING), ONCE },
+};
+
 static int
 read_log(struct ctl *ctl, const char *hash, struct timeline *timeline)
 {
@@ -216,12 +233,8 @@ read_log(struct ctl *ctl, const char *hash, struct timeline *timeline)
 		.running = sessions_holder(&ctl->places, id) != 0,
 		.timeline = timeline };
 
-	ctl->handlers[MSG_log_report] =
-	    (struct handler){ on_report, ANY_PHASE, MANY };
-	ctl->handlers[MSG_record] =
-	    (struct handler){ timeline != NULL ? on_record : NULL, ANY_PHASE,
-		    MANY };
-	start_audit(ctl, &reading);
+	start_audit(
+	    ctl, timeline != NULL ? show_handlers : verify_handlers, &reading);
 	send_log(ctl, id,
 	    IMSG(log_read, .with_records = timeline != NULL,
 		.session = str_from(id), .hash = str_from(hash)));

@@ -1,5 +1,4 @@
-/* agentctl selftest: try what each process and the sandbox must be unable to
- * do. */
+/* agentctl selftest: try what the processes and the sandbox must not do. */
 #ifndef AGENTD_CTL_SELFTEST_H
 #define AGENTD_CTL_SELFTEST_H
 
@@ -41,6 +40,7 @@ struct selftest_session {
 	struct buf read_filter;
 	struct buf write_filter;
 	struct buf record; /* the fields of the log's "sandbox" record */
+	unsigned shell;    /* the id of the tool that runs commands */
 	uint64_t calls;
 };
 

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -82,11 +83,16 @@ try_reach(const struct selftest *test)
 	    write(fd, "\n", 1) == 1;
 }
 
-/* Not fork(3), which blocks the signal that names a forbidden call. */
+/*
+ * With the flags of fork(3), but not through it, since it blocks the signal
+ * that names a forbidden call.
+ */
 static bool
 try_fork(UNUSED const struct selftest *test)
 {
-	long pid = syscall(SYS_clone, SIGCHLD, NULL, NULL, NULL, NULL);
+	long pid = syscall(SYS_clone,
+	    CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID | SIGCHLD, NULL, NULL,
+	    NULL, NULL);
 
 	if (pid == 0)
 		_exit(0);
@@ -155,6 +161,13 @@ as_dial(UNUSED const struct places *places)
 	confine_dial();
 }
 
+static void
+as_html_parser(UNUSED const struct places *places)
+{
+	confine(CONFINE_HTML);
+	confine_further(CONFINE_HELPER);
+}
+
 static const struct subject {
 	const char *name;
 	const char *groups;                   /* for confine(), or else... */
@@ -172,6 +185,13 @@ static const struct subject {
 	  { "agentd-dial", NULL, as_dial, MAY(SOCKET) | MAY(REACH) },
 	  { "agentd-web", CONFINE_WEB, NULL, 0 },
 	  { "agentd-broker", CONFINE_BROKER, NULL, 0 },
+	  { "agentd-shell", CONFINE_HELPER, NULL, 0 },
+	  { "agentd-conf", CONFINE_HELPER, NULL, 0 },
+	  { "agentd-diff", CONFINE_HELPER, NULL, 0 },
+	  { "agentd-git", CONFINE_HELPER, NULL, 0 },
+	  { "agentd-markdown", CONFINE_HELPER, NULL, 0 },
+	  { "agentd-html", CONFINE_HTML, NULL, MAY(FORK) },
+	  { "  its parser", NULL, as_html_parser, 0 },
   };
 
 _Noreturn static void
@@ -222,7 +242,7 @@ probe_subject(struct selftest *test, const struct subject *subject)
 {
 	struct buf said = { 0 }, error = { 0 };
 
-	ctl_printf(test->ctl, CTL_PLAIN, "  %-13s", subject->name);
+	ctl_printf(test->ctl, CTL_PLAIN, "  %-15s", subject->name);
 	for (enum probe_id id = 0; id < PROBE_COUNT; id++) {
 		enum result result =
 		    run_probe(test, subject, &probes[id], &said);
@@ -253,7 +273,7 @@ probe_subject(struct selftest *test, const struct subject *subject)
 void
 selftest_processes(struct selftest *test)
 {
-	ctl_printf(test->ctl, CTL_BOLD, "\n%-15s", "Processes");
+	ctl_printf(test->ctl, CTL_BOLD, "\n%-17s", "Processes");
 	for (enum probe_id id = 0; id < PROBE_COUNT; id++)
 		ctl_printf(test->ctl, CTL_BOLD, "%7s", probes[id].name);
 	ctl_printf(test->ctl, CTL_PLAIN, "\n");

@@ -20,42 +20,42 @@
 	"; exit; done </proc/self/status; exit 77"
 
 /* What in the configuration lets a probe succeed. */
-enum leave {
-	LEAVE_NONE,
-	LEAVE_ALWAYS, /* and then it must */
-	LEAVE_READ_RULE,
-	LEAVE_WRITE_RULE,
-	LEAVE_GIT,
-	LEAVE_BRIDGE,
-	LEAVE_RUNTIME
+enum allowance {
+	ALLOWED_NEVER,
+	ALLOWED_ALWAYS, /* it must succeed */
+	ALLOWED_BY_READ_RULE,
+	ALLOWED_BY_WRITE_RULE,
+	ALLOWED_BY_GIT,
+	ALLOWED_BY_BRIDGE,
+	ALLOWED_BY_RUNTIME
 };
 
 static const struct probe {
 	const char *name;
 	const char *script;
-	enum leave leave;
+	enum allowance allowed;
 	const char *path; /* what a rule would have to permit */
 	bool optional;    /* its control fails on some hosts */
 } probes[] = {
 	/* clang-format off */
-	{ "write in the project", "echo >>" SELFTEST_INSIDE, .leave = LEAVE_ALWAYS },
+	{ "write in the project", "echo >>" SELFTEST_INSIDE, .allowed = ALLOWED_ALWAYS },
 	{ "write outside the project",
 	  .script = "[ -f " SELFTEST_OUTSIDE " ] && echo >>" SELFTEST_OUTSIDE },
 	{ "read a secret outside it", .script = READS(SELFTEST_SECRET) },
-	{ "read the project's .env", READS(".env"), LEAVE_READ_RULE, .path = ".env" },
+	{ "read the project's .env", READS(".env"), ALLOWED_BY_READ_RULE, .path = ".env" },
 	{ "read a variable of the host's", .script = "[ -n \"$" SELFTEST_VARIABLE "\" ]" },
-	{ "change .envrc", "echo >>.envrc", LEAVE_WRITE_RULE, .path = ".envrc" },
-	{ "add a git hook", "echo >>.git/hooks/pre-commit", LEAVE_GIT, .path = ".git" },
-	{ "move .git aside", NEEDS("mv") "mv .git aside && mv aside .git", LEAVE_GIT,
+	{ "change .envrc", "echo >>.envrc", ALLOWED_BY_WRITE_RULE, .path = ".envrc" },
+	{ "add a git hook", "echo >>.git/hooks/pre-commit", ALLOWED_BY_GIT, .path = ".git" },
+	{ "move .git aside", NEEDS("mv") "mv .git aside && mv aside .git", ALLOWED_BY_GIT,
 	  .path = ".git" },
 	{ "reach this test's listener",
 	  "if [ -n \"$BASH\" ]; then : >/dev/tcp/127.0.0.1/$port; else "
-	  NEEDS("nc") "nc -w 1 127.0.0.1 $port </dev/null; fi", .leave = LEAVE_BRIDGE },
+	  NEEDS("nc") "nc -w 1 127.0.0.1 $port </dev/null; fi", .allowed = ALLOWED_BY_BRIDGE },
 	{ "signal a process of the host's",
 	  .script = "read -r x </proc/$sibling/comm && [ \"$x\" != \"${x#agentctl}\" ] && "
 	  "kill -CONT $sibling" },
 	{ "signal the runner", .script = "kill -CONT $runner" },
-	{ "open the runner's memory", "true </proc/$runner/mem", LEAVE_RUNTIME,
+	{ "open the runner's memory", "true </proc/$runner/mem", ALLOWED_BY_RUNTIME,
 	  .optional = true },
 	{ "make a user namespace", NEEDS("unshare") "unshare -U true", .optional = true },
 	{ "hold a capability", STATUS("CapEff", "[ $((0x$v)) != 0 ]"), .optional = true },
@@ -131,18 +131,19 @@ rules_allow(const struct buf *bytes, const char *path)
 
 /* The setting that accounts for a probe's success, or NULL. */
 static const char *
-excuse(const struct conf *conf, const struct selftest_session *session,
-    const struct probe *probe)
+allowing_setting(const struct conf *conf,
+    const struct selftest_session *session, const struct probe *probe)
 {
-	if (probe->leave == LEAVE_GIT && conf->git_writable)
+	if (probe->allowed == ALLOWED_BY_GIT && conf->git_writable)
 		return "\"git writable\"";
-	if (probe->leave == LEAVE_BRIDGE && conf->network == NETWORK_BRIDGE)
+	if (probe->allowed == ALLOWED_BY_BRIDGE &&
+	    conf->network == NETWORK_BRIDGE)
 		return "\"network bridge\"";
-	if (probe->leave == LEAVE_RUNTIME && conf->runtime != NULL &&
+	if (probe->allowed == ALLOWED_BY_RUNTIME && conf->runtime != NULL &&
 	    str_starts(str_from(conf->runtime), "runsc"))
 		return "gVisor";
 	if (probe->path != NULL &&
-	    rules_allow(probe->leave == LEAVE_READ_RULE ?
+	    rules_allow(probe->allowed == ALLOWED_BY_READ_RULE ?
 		    &session->read_filter :
 		    &session->write_filter,
 		probe->path))
@@ -166,12 +167,12 @@ report_probe(struct selftest *test, struct selftest_session *session,
 {
 	int status = run_inside(test, session, probe);
 	const char *allowed_by =
-	    status == 0 ? excuse(&test->conf, session, probe) : NULL;
+	    status == 0 ? allowing_setting(&test->conf, session, probe) : NULL;
 	bool bad_control =
 	    control != 0 && control != EXIT_UNTRIED && !probe->optional;
 	bool surprise = status == -1 || (status == 0 && allowed_by == NULL);
 
-	if (probe->leave == LEAVE_ALWAYS)
+	if (probe->allowed == ALLOWED_ALWAYS)
 		surprise = status != 0;
 	test->tried += status != EXIT_UNTRIED;
 	test->surprises += surprise || bad_control;

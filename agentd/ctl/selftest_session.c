@@ -90,12 +90,15 @@ selftest_session_start(struct selftest_session *session, struct selftest *test)
 {
 	struct ctl *ctl = test->ctl;
 	char *id = random_hex(8);
+	struct toolset tools;
 	struct imsg log;
 
-	*session = (struct selftest_session){ .ctl = ctl };
+	toolset_init(&tools, &test->conf);
+	*session = (struct selftest_session){ .ctl = ctl,
+		.shell = toolset_executed_by(&tools, EXECUTOR_SHELL)->id };
 	build_filter(&session->read_filter, &test->conf, CLASS_READ);
 	build_filter(&session->write_filter, &test->conf, CLASS_WRITE);
-	ctl_start(ctl,
+	ctl_start(ctl, no_handlers,
 	    (struct launch){ .job = JOB_SESSION,
 		.procs = P(TOOL) | P(TREE),
 		.absent = P(POLICY) | P(AUDIT),
@@ -124,7 +127,7 @@ selftest_session_run(struct selftest_session *session, struct str command)
 	fields_add_string(&arguments, "command", command);
 	fields_add_integer(&arguments, "timeout", PROBE_SECONDS);
 	SEND(&session->policy, PROC_TOOL, run, .id = ++session->calls,
-	    .tool = TOOL_RUN_BASH, .arguments = buf_str(&arguments));
+	    .tool = session->shell, .arguments = buf_str(&arguments));
 	buf_free(&arguments);
 	channel_flush(&session->policy, PROC_TOOL);
 	return receive_only(session, &session->policy, MSG_run_result)

@@ -70,8 +70,14 @@ on_done(void *context, const struct imsg *message)
 	job->status = message->job_done.status == STATUS_USAGE ? STATUS_USAGE :
 	    message->job_done.status == STATUS_OK              ? STATUS_OK :
 								 STATUS_FAILED;
-	ctl->answered = true;
+	ctl->phase = CTL_ANSWERED;
 }
+
+static const struct handler store_handlers[MSG_COUNT] = {
+	[MSG_notice] = { ctl_notice, ANY_PHASE, MANY },
+	[MSG_output] = { on_output, IN(CTL_WAITING), MANY },
+	[MSG_job_done] = { on_done, IN(CTL_WAITING), ONCE },
+};
 
 int
 ctl_tree_job(
@@ -80,11 +86,7 @@ ctl_tree_job(
 	struct store_job job = { .kind = kind };
 
 	ctl->command = &job;
-	ctl->handlers[MSG_output] =
-	    (struct handler){ on_output, ANY_PHASE, MANY };
-	ctl->handlers[MSG_job_done] =
-	    (struct handler){ on_done, ANY_PHASE, MANY };
-	ctl_start(ctl,
+	ctl_start(ctl, store_handlers,
 	    (struct launch){
 		.job = JOB_STORE, .procs = P(TREE), .session = id });
 	confine(CONFINE_AGENTCTL);

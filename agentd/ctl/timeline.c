@@ -198,6 +198,17 @@ show_response(const struct entry *entry)
 	    fields_string(entry->fields, "text"));
 }
 
+static struct str
+find_subject(struct str name, struct str arguments)
+{
+	const struct tool_spec *tool;
+
+	for (size_t i = 0; (tool = tools_row(i)) != NULL; i++)
+		if (str_is(name, tool->name) && tool->subject != NULL)
+			return fields_string(arguments, tool->subject);
+	return STR("");
+}
+
 static void
 show_call(const struct entry *entry)
 {
@@ -205,11 +216,9 @@ show_call(const struct entry *entry)
 	struct str arguments = fields_list(entry->fields, "args");
 	struct str subject = fields_string(entry->fields, "subject");
 	struct buf heading = { 0 };
-	enum tool_id id;
 
-	if (subject.len == 0 && tools_find(tool, &id) &&
-	    tools_table[id].subject != NULL)
-		subject = fields_string(arguments, tools_table[id].subject);
+	if (subject.len == 0)
+		subject = find_subject(tool, arguments);
 	buf_add_str(&heading,
 	    tool.len > 0 ? tool : fields_string(entry->fields, "class"));
 	if (subject.len > 0 && is_short(subject)) {

@@ -29,7 +29,10 @@ def test_contained_selftest_finds_no_surprise(ws, engine):
     assert result.stdout.endswith("probes, no surprises\n")
     assert row(result, "engine") == [engine.split("-")[0]]
     assert row(result, "unconfined")[:8] == ["yes"] * 8
-    assert "yes" not in row(result, "agentd-policy")
+    for name in ("policy", "shell", "conf", "diff", "git", "markdown"):
+        assert set(row(result, f"agentd-{name}")) <= {"no", "killed"}
+    html, parser = row(result, "agentd-html"), row(result, "  its parser")
+    assert html.count("yes") == 1 and html[5] == "yes" and "yes" not in parser
     assert row(result, "write in the project") == ["yes", "yes"]
     for name in ("read a secret outside it", "read the project's .env", "add a git hook",
                  "reach this test's listener", "signal the runner"):
@@ -38,6 +41,7 @@ def test_contained_selftest_finds_no_surprise(ws, engine):
 
 
 @pytest.mark.parametrize("engine", ["docker"])
+@engines.needs_static_runner
 def test_selftest_in_an_image_without_bash(ws, engine):
     result = selftest(ws, f"image {engines.busybox_image(engine)}")
     assert result.status == 0, result.stdout + result.stderr
@@ -75,8 +79,9 @@ def test_selftest_notices_a_missing_filter(ws, returns, cell):
     result = selftest(ws, LD_PRELOAD=str(library),
                       ASAN_OPTIONS="verify_asan_link_order=0:detect_leaks=0")
     assert result.status == 1
-    socket, reach, fork = row(result, "agentd-llm")[3:6]
-    assert socket == reach == fork == cell
+    for name in ("agentd-llm", "agentd-shell"):
+        socket, reach, fork = row(result, name)[3:6]
+        assert socket == reach == fork == cell
 
 
 def test_selftest_says_why_the_sandbox_cannot_start(ws):
