@@ -170,6 +170,7 @@ on_turn_end(void *context, const struct imsg *message)
 	session->phase = PHASE_IDLE;
 	order_update(session);
 	session->turn_end = *message;
+	session->turn_model = session->conf.model;
 	session->input_tokens += message->turn_end.input_tokens;
 	session->output_tokens += message->turn_end.output_tokens;
 }

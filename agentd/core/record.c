@@ -1,6 +1,4 @@
 /* The supervisor's records in the log, and the little that it reads there. */
-#include <string.h>
-
 #include "agentd/core/secrets.h"
 #include "agentd/core/session.h"
 #include "lib/base/fields.h"
@@ -69,19 +67,6 @@ session_log_start(struct session *session)
 	session_log_config(session, 0);
 }
 
-/* A variable's value or a proxy's URL may hold a password. */
-static void
-add_statement(struct buf *list, const struct conf_statement *statement)
-{
-	struct str text = str_from(statement->text);
-
-	if (statement->keyword == CONF_ENV)
-		text.len = strcspn(statement->text, "=");
-	else if (statement->keyword == CONF_PROXY)
-		text = STR("proxy");
-	fields_add_string(list, "", text);
-}
-
 void
 session_log_config(struct session *session, size_t first_statement)
 {
@@ -101,7 +86,7 @@ session_log_config(struct session *session, size_t first_statement)
 	    &fields, "network", conf_choice_name(CONF_NETWORK, conf->network));
 	fields_add_integer(&fields, "withheld", (int64_t)secrets_withheld());
 	for (size_t i = first_statement; i < conf->statement_count; i++)
-		add_statement(&statements, &conf->statements[i]);
+		fields_add_text(&statements, "", conf->statements[i].logged);
 	fields_add_array(&fields, "statements", buf_str(&statements));
 	buf_free(&statements);
 	session_log(session, "config", &fields);

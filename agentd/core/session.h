@@ -67,10 +67,11 @@ struct session {
 	bool quiet_call; /* the running call needs no mention if it succeeds */
 	size_t notice_bytes[PROC_COUNT];
 	bool had_turn;
-	bool changed;          /* a turn has changed the project */
-	bool answer_lost;      /* it could not be written */
-	struct imsg turn_end;  /* the latest; it has only numbers */
-	uint64_t input_tokens; /* of all turns since this start */
+	bool changed;           /* a turn has changed the project */
+	bool answer_lost;       /* it could not be written */
+	struct imsg turn_end;   /* the latest; it has only numbers */
+	const char *turn_model; /* conf.model as it was then */
+	uint64_t input_tokens;  /* of all turns since this start */
 	uint64_t output_tokens;
 
 	enum tree_job job;

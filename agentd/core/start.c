@@ -149,7 +149,8 @@ session_start(struct session *session)
 	replay = open_replay(session);
 	log = open_session(session);
 	session_listen(session);
-	if (front_is_interactive(session->front))
+	session->conf.interactive = front_is_interactive(session->front);
+	if (session->conf.interactive)
 		session->flags |= FLAG_INTERACTIVE;
 	if (session->options.stream)
 		session->flags |= FLAG_STREAM;

@@ -98,7 +98,7 @@ add_source(struct buf *items, enum figure_source source)
 static bool
 has_figures(const struct session *session)
 {
-	return session->had_turn;
+	return session->had_turn && session->turn_model == session->conf.model;
 }
 
 static void

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "agentd/core/session.h"
+#include "agentd/core/status.h"
 #include "lib/base/io.h"
 
 /* How long agentd-tree may take to finish, once the session is ending. */
@@ -32,6 +33,16 @@ session_end_reply(struct session *session, enum reply_kind kind)
 	session->phase = PHASE_TURN;
 	if (!front_reply_end(session->front, kind))
 		session->answer_lost = true;
+}
+
+static void
+advise(struct session *session)
+{
+	struct buf text = { 0 };
+
+	if (status_advice(session, &text))
+		notice_say(session, NOTICE_ERROR, "%s", text.ptr);
+	buf_free(&text);
 }
 
 enum status
@@ -71,6 +82,7 @@ session_turn(struct session *session, enum turn_kind kind, struct str text,
 	front_idle(session->front);
 	if (session_in_turn(session))
 		return STATUS_FAILED;
+	advise(session);
 	report_turn(session);
 	ask_put_back(session);
 	return turn_status(&session->turn_end);
