@@ -1,4 +1,7 @@
 /* Giving one form to characters that look the same. */
+#include <sys/param.h>
+
+#include <limits.h>
 #include <stdlib.h>
 
 #include "lib/text/compose.h"
@@ -111,17 +114,17 @@ bool
 fold_name_missing(
     struct buf *out, const char *words, struct str text, struct str other)
 {
-	bool *known = xcalloc(CODES, sizeof(*known));
+	unsigned char *known = xcalloc(CODES / CHAR_BIT, 1);
 	size_t named = 0;
 	uint32_t code;
 
 	while (next_wide(&other, &code))
-		known[code] = true;
+		setbit(known, code);
 	while (named < NAMED_MAX && next_wide(&text, &code)) {
-		if (!known[code])
+		if (isclr(known, code))
 			buf_printf(
 			    out, "%sU+%04X", named++ == 0 ? words : ", ", code);
-		known[code] = true;
+		setbit(known, code);
 	}
 	free(known);
 	return named > 0;

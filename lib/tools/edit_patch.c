@@ -188,8 +188,7 @@ edit_patch(struct edit *edit, const struct edit_call *call)
 		add_file(edit, &section);
 	} else if (call->old == NULL) {
 		edit_has_text(edit, call, path);
-	} else if (section.header == PATCH_DELETE ||
-	    (index + 1 < count && targets[index + 1].source == index)) {
+	} else if (targets[index].removes) {
 		edit->removes = true;
 		if (section.header == PATCH_DELETE &&
 		    str_trim(section.body).len > 0)

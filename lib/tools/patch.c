@@ -57,11 +57,14 @@ patch_targets(struct str input, struct tool_target *targets, struct buf *error)
 			    TOOL_TARGETS_MAX);
 			return 0;
 		}
+		if (header == PATCH_MOVE)
+			targets[count - 1].removes = true;
 		targets[count] = (struct tool_target){
 			.path = path,
 			.source = header == PATCH_MOVE ? count - 1 : count,
 			.quotes =
 			    header == PATCH_UPDATE || header == PATCH_MOVE,
+			.removes = header == PATCH_DELETE,
 		};
 		count++;
 	}

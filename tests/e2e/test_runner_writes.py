@@ -26,7 +26,8 @@ def expect(*contents):
 def patch(text, *paths):
     """The arguments of a call.  A path that starts with > is where the one before moves to."""
     return {"input": f"*** Begin Patch\n{text}*** End Patch\n",
-            "targets": [{"path": path.lstrip(">"), "source": i - path.startswith(">"), "expect": ""}
+            "targets": [{"path": path.lstrip(">"), "source": paths[i - path.startswith(">")],
+                         "expect": ""}
                         for i, path in enumerate(paths)]}
 
 

@@ -53,6 +53,7 @@ targets_come_from_header_lines_only(void **state UNUSED)
 		    (const char *[]){ "a b", "c", "d", "e", "f" }[i]));
 		assert_int_equal(targets[i].source, i == 3 ? 2 : i);
 		assert_int_equal(targets[i].quotes, i >= 2);
+		assert_int_equal(targets[i].removes, i == 1 || i == 2);
 	}
 	for (size_t i = 0; i < TOOL_TARGETS_MAX; i++)
 		buf_add_text(&many, "*** Update File: a\n");

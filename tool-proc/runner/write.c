@@ -63,16 +63,19 @@ target_stage(struct target *targets, size_t index, struct str fields,
     const struct request *request, struct reply *reply)
 {
 	struct target *target = &targets[index];
-	size_t source =
-	    (size_t)fields_integer(fields, "source", (int64_t)index);
+	struct str path = fields_string(fields, "path");
+	struct str source = fields_string(fields, "source");
 
-	if (source != index && (index == 0 || source != index - 1))
-		fatal("a target's source is not the target before it");
-	target->source = &targets[source];
-	target->source->is_moved_away = source != index;
+	target->source = target;
+	if (!str_equal(source, path)) {
+		if (index == 0 ||
+		    !str_equal(source, targets[index - 1].stage.path))
+			fatal("a target's source is not the target before it");
+		target->source = &targets[index - 1];
+		target->source->is_moved_away = true;
+	}
 	reply->target = index;
-	if (!stage_load(&target->stage, request->project,
-		fields_string(fields, "path"), reply) ||
+	if (!stage_load(&target->stage, request->project, path, reply) ||
 	    !target_compute(
 		target, index, fields_string(fields, "expect"), request, reply))
 		return;

@@ -84,7 +84,8 @@ class Runner:
 
     def start(self, tool, expect=b"", targets=None, **arguments):
         if targets is None:
-            targets = [{"path": arguments.get("path", ""), "source": 0, "expect": expect}]
+            path = arguments.get("path", "")
+            targets = [{"path": path, "source": path, "expect": expect}]
         self.calls += 1
         permit_all = b"\0"
         self.send("run", id=self.calls, tool=TOOLS.index(tool), arguments=fields(arguments),
