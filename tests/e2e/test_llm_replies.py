@@ -59,7 +59,7 @@ def test_mediated_a_call_within_prose_gets_a_nudge_and_never_runs(ws, text):
 
 def test_a_written_call_that_is_cut_off_does_not_run(ws):
     run(ws, speak("chat", MAKE, cut=True), say("Done."))
-    assert not (ws.project / "made").exists()
+    assert not ws.log("tool_result") and not (ws.project / "made").exists()
 
 
 @pytest.mark.parametrize("text", [

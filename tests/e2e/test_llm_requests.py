@@ -48,10 +48,11 @@ def test_a_model_that_refuses_a_temperature_goes_on_without(ws):
      "Your organization must be verified to generate reasoning summaries")])
 def test_summaries_of_thinking_are_asked_for_until_refused(ws, api, member, wanted, refusal):
     ws.configure(f"api {api}")
-    result = run(ws, speak(api, "ok", thought="Checking the parser."), flags=["-v"])
+    result = run(ws, speak(api, calls=[("a", "todo_list", "")], thought="Checking the parser."),
+                 speak(api, "ok"))
     assert "Checking the parser." in result.stderr
     run(ws, error(400, refusal), speak(api, "ok"))
-    assert [r.get(member) for r in ws.model.requests] == [wanted, wanted, None]
+    assert [r.get(member) for r in ws.model.requests] == [wanted, wanted, wanted, None]
 
 
 @every_api

@@ -3,6 +3,7 @@
 
 #include "llm-proc/estimate.h"
 #include "llm-proc/provider.h"
+#include "llm-proc/server.h"
 #include "llm-proc/sse.h"
 #include "llm-proc/summary.h"
 #include "tests/unit/unit.h"
@@ -162,6 +163,17 @@ a_long_request_is_cut_inside_its_delimiters(void **state UNUSED)
 	buf_free(&record);
 }
 
+static void
+only_a_local_server_is_asked_about_itself(void **state UNUSED)
+{
+	assert_int_not_equal(server_first_question(&(struct conf){
+				 .url = "http://127.0.0.1:11434/v1" }),
+	    QUESTION_NONE);
+	assert_int_equal(server_first_question(&(struct conf){
+			     .url = "http://other.test:11434/v1" }),
+	    QUESTION_NONE);
+}
+
 int
 main(void)
 {
@@ -170,6 +182,7 @@ main(void)
 		    events_do_not_depend_on_where_the_bytes_are_split),
 		cmocka_unit_test(an_event_of_too_many_values_is_not_parsed),
 		cmocka_unit_test(known_servers_get_their_own_fields),
+		cmocka_unit_test(only_a_local_server_is_asked_about_itself),
 		cmocka_unit_test(
 		    the_estimate_trusts_counts_but_not_those_of_a_cut_prompt),
 		cmocka_unit_test(a_long_request_is_cut_inside_its_delimiters),
