@@ -153,7 +153,8 @@ front_start(struct front *front, int markdown_fd, const char *history)
 void
 front_flush(struct front *front)
 {
-	screen_flush(term_screen(front));
+	reply_draw_soon(front);
+	screen_flush(&front->screen);
 	reply_renew_wait(front);
 }
 

@@ -1,16 +1,19 @@
 /*
  * The model's reply.  Its text is escaped here, and agentd-markdown says how to
- * style it.  Text gathers until something else is drawn or the event loop is
- * about to wait, so a fast stream costs few requests and a slow one no delay.
+ * style it.  A piece that follows a pause is drawn at once.  In a fast stream,
+ * pieces gather for GATHER_MS, or until something else is drawn, so that they
+ * share one request and one write.
  */
 #include <unistd.h>
 
 #include "agentd/shutdown.h"
 #include "agentd/term/term.h"
+#include "lib/base/events.h"
 #include "lib/base/io.h"
 #include "lib/text/escape.h"
 #include "lib/text/utf8.h"
 
+#define GATHER_MS 4
 #define HELD_MAX (16 * MIB)
 #define RECAP_MAX (4 * KIB)
 #define THOUGHT_MAX ((size_t)300)
@@ -63,6 +66,7 @@ draw_inert(struct front *front, struct str text, bool last)
 		if (!ask_helper(front, piece, last && text.len == 0))
 			spans_draw_plain(&reply->spans);
 		reply->begun = true;
+		reply->drawn_at = io_now_ms();
 	}
 }
 
@@ -90,6 +94,24 @@ reply_draw(struct front *front)
 {
 	if (front->reply.fresh.len > 0)
 		draw_fresh(front, false);
+}
+
+static void
+on_gathered(int fd UNUSED, short events UNUSED, void *front)
+{
+	reply_draw(front);
+}
+
+void
+reply_draw_soon(struct front *front)
+{
+	if (io_now_ms() - front->reply.drawn_at >= GATHER_MS)
+		reply_draw(front);
+	else if (front->gather_timer == NULL)
+		front->gather_timer = events_timer(
+		    front->setup.base, GATHER_MS, on_gathered, front);
+	else if (!evtimer_pending(front->gather_timer, NULL))
+		events_delay(front->gather_timer, GATHER_MS);
 }
 
 void

@@ -21,8 +21,9 @@ struct reply {
 	bool open;
 	struct buf
 	    held; /* with answers_apart: until we know if it is the answer */
-	struct buf fresh; /* raw text that is still to be escaped and drawn */
-	bool begun;       /* some text has been drawn, or sent to the helper */
+	struct buf fresh;  /* raw text that is still to be escaped and drawn */
+	bool begun;        /* some text has been drawn, or sent to the helper */
+	uint64_t drawn_at; /* io_now_ms() */
 	struct spans spans;
 	struct margin reasoning; /* when it is shown in full */
 	struct buf thought;      /* otherwise, the end of the reasoning */
@@ -40,6 +41,7 @@ struct front {
 	struct editor editor;
 	struct activity activity;
 	struct reply reply;
+	struct event *gather_timer;
 	struct helper markdown;
 	struct buf todo; /* the list as it was last shown */
 
@@ -61,6 +63,7 @@ void activity_add_tail(struct front *, struct str);
 
 /* reply.c */
 void reply_draw(struct front *);
+void reply_draw_soon(struct front *);
 /* The event loop is about to run, so the helper may be waited for afresh. */
 void reply_renew_wait(struct front *);
 
