@@ -38,6 +38,7 @@ struct target {
 	    *root; /* outside the project: /tmp or the mount that has it */
 	size_t source;
 	bool quotes;
+	bool removes;
 	struct buf expect;
 };
 

@@ -45,6 +45,7 @@ files_find_targets(struct call *call)
 		call->targets[i].source = found[i].source;
 		call->targets[i].quotes =
 		    found[i].quotes || found[i].source != i;
+		call->targets[i].removes = found[i].removes;
 		set_path(call, i, found[i].path);
 		if (call->tool.class == CLASS_WRITE &&
 		    str_ends(found[i].path, "/"))
@@ -58,9 +59,10 @@ files_find_targets(struct call *call)
 bool
 files_follow_link(struct call *call, uint64_t index, struct str path)
 {
-	if (index >= call->target_count || path.len == 0 ||
-	    path.len > TOOL_PATH_MAX || str_has_byte(path, '\0') ||
-	    !utf8_valid(path) || call->hops == LINKS_MAX ||
+	if (index >= call->target_count || call->targets[index].removes ||
+	    path.len == 0 || path.len > TOOL_PATH_MAX ||
+	    str_has_byte(path, '\0') || !utf8_valid(path) ||
+	    call->hops == LINKS_MAX ||
 	    redact_has_secret(&call->session->redactor, path))
 		return false;
 	set_path(call, index, path);

@@ -77,3 +77,12 @@ def test_mediated_one_refused_file_stops_the_whole_patch(ws, patching, section, 
     assert "Edited" not in refused and "Edited a" in done
     assert (ws.project / "b").read_text() == "b\n"
     assert not (ws.project / "new").exists() and not (ws.project.parent / "new").exists()
+
+
+@pytest.mark.parametrize("section", ["*** Delete File: link\n",
+                                     "*** Update File: link\n*** Move to: new\n"])
+def test_removing_a_link_never_removes_what_it_leads_to(ws, patching, section):
+    ws.write("real", "kept\n")
+    (ws.project / "link").symlink_to("real")
+    [result] = patching(patch(section))
+    assert "link" in result and (ws.project / "real").read_text() == "kept\n"
