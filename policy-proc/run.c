@@ -72,10 +72,7 @@ run_tool(struct call *call)
 	SEND(&session->hub, PROC_TOOL, run, .id = call->run_id,
 	    .tool = call->tool.id, .clock = session->clock,
 	    .arguments = arguments, .read_filter = buf_str(&filter),
-	    .targets = buf_str(&targets),
-	    .expect = call->target_count > 0 ?
-		buf_str(&call->targets[0].expect) :
-		STR(""));
+	    .targets = buf_str(&targets));
 	timer_start(call, (uint64_t)fields_integer(arguments, "timeout", 0));
 	buf_free(&filter);
 	buf_free(&targets);

@@ -1,8 +1,10 @@
 /* Any bytes as a result: one block comes out, bounded, with nothing unseen. */
 #include <stdlib.h>
 
+#include "lib/text/escape.h"
 #include "lib/text/utf8.h"
 #include "lib/text/wrap.h"
+#include "tests/fuzz/inert.h"
 
 #define CAP (2 * KIB) /* small, but with room for the longest source */
 
@@ -18,18 +20,6 @@ count(struct str text, struct str needle)
 	return found;
 }
 
-static void
-check_visible(struct str text)
-{
-	uint32_t code;
-
-	for (size_t len; text.len > 0; text = str_slice(text, len, text.len))
-		if ((len = utf8_decode(text, &code)) == 0 ||
-		    (utf8_is_hidden(code) && code != '\n' && code != '\t' &&
-			!str_starts(text, "\r\n")))
-			abort();
-}
-
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -39,9 +29,10 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	wrap_uncolour(&plain, input);
 	escape_reveal(&visible, size % 2 == 0 ? buf_str(&plain) : input);
 	wrap_block(&block, WRAP_RESULT, input, buf_str(&visible));
+	check_inert(buf_str(&block), true);
 	wrap_cap(&block, CAP);
-	check_visible(buf_str(&block));
-	if (block.len > CAP || count(buf_str(&block), STR("<agentd")) != 1 ||
+	if (!utf8_valid(buf_str(&block)) || block.len > CAP ||
+	    count(buf_str(&block), STR("<agentd")) != 1 ||
 	    count(buf_str(&block), STR("</agentd")) != 1 ||
 	    !str_ends(buf_str(&block), "\n</agentd:tool_result>"))
 		abort();
