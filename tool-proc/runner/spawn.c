@@ -118,8 +118,12 @@ spawn_limit(const struct spawner *spawner)
 	return setrlimit(RLIMIT_NOFILE, &spawner->files) == 0;
 }
 
-/* This may share the runner's memory, so it makes system calls and no more. */
-static int
+/*
+ * This may share the runner's memory, so it makes system calls and no more.
+ * It never returns, so the marks that AddressSanitizer would put around its
+ * variables would stay on the runner's stack, and look like overflows later.
+ */
+__attribute__((no_sanitize_address)) static int
 spawn_child(void *context)
 {
 	const struct spawn *spawn = context;
