@@ -27,6 +27,7 @@ struct preview {
 	struct file moved;   /* the source, if it is another file */
 	struct file *source; /* one of those two */
 	bool quotes;
+	bool removes;
 	struct str moves_to; /* if another target is made from this one */
 
 	struct edit edit;
@@ -51,7 +52,9 @@ refuse_link(struct preview *preview, const struct file *file)
 	links_through(&preview->link, preview->tree->project, file->path.ptr);
 	refuse(preview, file, "it leads through a link to ");
 	escape_line(&preview->edit.error, buf_str(&preview->link));
-	buf_add_text(&preview->edit.error, "; use that path");
+	buf_add_text(&preview->edit.error,
+	    preview->removes ? "; delete or move a link with a command" :
+			       "; use that path");
 	if (file != &preview->old)
 		buf_truncate(&preview->link, 0);
 	return false;
@@ -211,6 +214,7 @@ find_target(struct preview *preview, const struct imsg *message)
 		channel_violation(message, "not a target of a write");
 	if (!str_equal(preview->moved.path, preview->old.path))
 		preview->source = &preview->moved;
+	preview->removes = targets[target].removes;
 	preview->quotes =
 	    targets[target].quotes || preview->source != &preview->old;
 	for (size_t i = 0; i < count; i++)
