@@ -8,6 +8,8 @@
  * the last change is the same on both sides.
  */
 #define RANGE_COUNT_BYTES 4
+/* On both sides of a diff_compare: it bounds the time, memory and answer. */
+#define COMPARE_LINES_MAX 2000000
 
 /* git_parse.kind, and what git_facts.names then holds.  Each ends in NUL. */
 enum git_kind {

@@ -64,6 +64,16 @@ helpers_edit(
 	return fault;
 }
 
+static bool
+is_worth_comparing(const struct diff *diff)
+{
+	size_t old = str_count_lines(diff->old_middle);
+	size_t new = str_count_lines(diff->new_middle);
+
+	return old > 0 && new > 0 && old + new > 2 &&
+	    old + new <= COMPARE_LINES_MAX;
+}
+
 struct diff_counts
 helpers_diff(struct shared_helper *shared, struct buf *out, struct str old,
     struct str new)
@@ -73,8 +83,7 @@ helpers_diff(struct shared_helper *shared, struct buf *out, struct str old,
 	struct diff diff;
 
 	diff_init(&diff, old, new);
-	if (shared != NULL && diff.old_middle.len > 0 &&
-	    diff.new_middle.len > 0) {
+	if (shared != NULL && is_worth_comparing(&diff)) {
 		pthread_mutex_lock(&shared->mutex);
 		if (helper_ask(&shared->helper,
 			IMSG(diff_compare, .old = diff.old_middle,

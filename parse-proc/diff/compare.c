@@ -8,7 +8,6 @@
 #include "imsg/tree_helpers.h"
 #include "parse-proc/diff/compare.h"
 
-#define RANGES_BYTES_MAX (12 * MIB)
 #define EDITS_MAX 1024    /* in one search */
 #define WORK_MAX 50000000 /* in all; past it, the rest is replaced whole */
 #define UNREACHED (-1)
@@ -177,13 +176,13 @@ match(struct side *old, struct side *new)
 	free(new->shared);
 }
 
-/* Move past the lines that changed, or with all, past every line. */
+/* Move past the lines that changed, and return how many. */
 static size_t
-skip_changed(const struct side *side, size_t *at, bool all)
+skip_changed(const struct side *side, size_t *at)
 {
 	size_t from = *at;
 
-	while (*at < side->count && (all || !side->lines[*at].kept))
+	while (*at < side->count && !side->lines[*at].kept)
 		++*at;
 	return *at - from;
 }
@@ -192,7 +191,6 @@ static void
 add_ranges(struct buf *out, const struct side *old, const struct side *new)
 {
 	for (size_t x = 0, y = 0;;) {
-		bool is_last = out->len >= RANGES_BYTES_MAX;
 		size_t same = 0;
 
 		for (; old->lines[x].kept && new->lines[y].kept; x++, y++)
@@ -200,10 +198,8 @@ add_ranges(struct buf *out, const struct side *old, const struct side *new)
 		if (x == old->count && y == new->count)
 			return;
 		buf_add_uint(out, same, RANGE_COUNT_BYTES);
-		buf_add_uint(
-		    out, skip_changed(old, &x, is_last), RANGE_COUNT_BYTES);
-		buf_add_uint(
-		    out, skip_changed(new, &y, is_last), RANGE_COUNT_BYTES);
+		buf_add_uint(out, skip_changed(old, &x), RANGE_COUNT_BYTES);
+		buf_add_uint(out, skip_changed(new, &y), RANGE_COUNT_BYTES);
 	}
 }
 

@@ -40,6 +40,13 @@ def test_a_preview_has_the_diff_and_both_hashes(ws, tree):
     assert answer["expect"] == digest(old) + b" " + digest(new)
 
 
+def test_a_diff_of_too_many_lines_is_one_hunk(ws):
+    ws.write("f", "a" + "\n" * 1_000_001 + "a\n")
+    turn(ws, "sed -i s/a/b/ f")
+    result = ctl(ws, "diff", "last")
+    assert (result.stdout.count("@@ -"), result.stderr) == (1, "")
+
+
 @pytest.mark.parametrize("link, target, path, through", [
     ("link", "real", "link", "real"), ("a/link", "../b", "a/link/c/d", "a/../b/c/d"),
     ("a/link", "/tmp", "a/link/c", "/tmp/c")])
