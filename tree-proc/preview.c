@@ -198,18 +198,15 @@ make(struct preview *preview, const struct imsg *message)
 static void
 find_target(struct preview *preview, const struct imsg *message)
 {
-	uint64_t tool = message->preview_get.tool;
+	const struct tool_spec *tool = tools_row(message->preview_get.tool);
 	uint64_t target = message->preview_get.target;
 	struct tool_target targets[TOOL_TARGETS_MAX];
-	struct toolset toolset;
 	size_t count = 0;
 
-	toolset_init(&toolset, &preview->tree->conf);
-	if (tool < toolset.count && toolset.tools[tool].class == CLASS_WRITE &&
+	if (tool != NULL && tool->class == CLASS_WRITE &&
 	    fields_valid(message->preview_get.arguments))
-		count = tools_targets(&toolset.tools[tool],
-		    message->preview_get.arguments, targets,
-		    &preview->edit.error);
+		count = tools_targets(tool, message->preview_get.arguments,
+		    targets, &preview->edit.error);
 	if (target >= count)
 		channel_violation(message, "not a target of a write");
 	if (!str_equal(preview->moved.path, preview->old.path))
