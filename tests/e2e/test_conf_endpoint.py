@@ -7,6 +7,8 @@ import signal
 import pytest
 
 from harness import call, say
+from harness.model import raw, reply
+from harness.net import HOSTED, PUBLIC
 from harness.net import net_fixture  # noqa: F401
 from harness.workspace import wait_until
 from test_conf import statements, with_system_file
@@ -54,6 +56,20 @@ def test_azure_needs_its_url(ws):
     ws.configure("url https://mine.openai.azure.com/openai/v1?api-version=preview")
     assert {"key env AZURE_OPENAI_API_KEY", "key-header api-key"} <= set(printed(ws))
     assert "key env AGENTD_API_KEY" in printed(ws, "--url", "https://other.openai.azure.com/v1")
+
+
+def test_a_provider_gets_its_own_key_and_is_priced_by_the_table(ws, net):
+    net.names[HOSTED] = [PUBLIC]
+    net.speak = lambda connection, port: net.serve_model(
+        net.tls.wrap_socket(connection, server_side=True))
+    net.trust()
+    ws.configure("provider groq", "model openai/gpt-oss-120b", "limit cost 0.5")
+    ws.env.update(GROQ_API_KEY=KEY, AGENTD_API_KEY="another-servers-key")
+    step = reply("", call("glob_files", pattern="*"), usage=(100000, 100000))
+    ws.task(*[step] * 6, status=3)
+    # Each request costs $0.033 + $0.071, where the guess would be $9.
+    assert keys_sent(ws) == [f"Bearer {KEY}"] * 5 and "limit cost" in ws.last.stderr
+    assert {headers["Host"] for headers in ws.model.headers} == {HOSTED}
 
 
 def test_a_provider_names_its_missing_variable(ws, net):
@@ -215,6 +231,22 @@ def test_status_says_where_each_figure_came_from(ws, net):
     terminal.enter("/model unheard-of")
     terminal.prompt()
     status(terminal, "$15 in", "a guess", "127000 tokens")
+
+
+def test_status_has_the_servers_cost_until_the_model_changes(ws):
+    chunk = {"choices": [{"delta": {"content": "finished"}, "finish_reason": "stop"}],
+             "usage": {"prompt_tokens": 9, "completion_tokens": 1, "cost": 0.25}}
+    ws.script(raw(f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n".encode()))
+    terminal = ws.terminal()
+    terminal.prompt()
+    status(terminal, "free", "a local endpoint", "1000000 tokens", "from the configuration")
+    terminal.enter("go")
+    terminal.expect("finished")
+    terminal.prompt()
+    status(terminal, "from the server", "$0.25")
+    terminal.enter("/model other")
+    terminal.prompt()
+    status(terminal, "free")
 
 
 def test_only_an_unattended_run_stops_at_forty_turns(ws):

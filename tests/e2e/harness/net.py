@@ -29,6 +29,7 @@ from . import model
 
 PUBLIC, OTHER, PUBLIC6, PRIVATE = "11.0.0.1", "11.0.0.2", "2600::1", "10.0.0.1"
 NAMES = ["site.test", "www.site.test", "api.test", "other.test"]
+HOSTED = "api.groq.com"  # no name server here knows it, unless a test adds it
 HOLDER = pathlib.Path(__file__).with_name("net_holder.py")
 
 Request = collections.namedtuple("Request", "method host path headers body")
@@ -36,12 +37,12 @@ Request = collections.namedtuple("Request", "method host path headers body")
 
 @functools.cache
 def certificate():
-    """A folder with cert.pem, its own authority and good for NAMES, and key.pem."""
+    """A folder with cert.pem, its own authority and good for NAMES and HOSTED, and key.pem."""
     folder = pathlib.Path(tempfile.mkdtemp(prefix="agentd-tls-"))
     atexit.register(shutil.rmtree, folder)
     subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-nodes", "-days", "2",
                     "-pkeyopt", "ec_paramgen_curve:P-256", "-subj", "/CN=agentd tests",
-                    "-addext", "subjectAltName=" + ",".join(f"DNS:{name}" for name in NAMES),
+                    "-addext", "subjectAltName=" + ",".join(f"DNS:{name}" for name in [*NAMES, HOSTED]),
                     "-keyout", folder / "key.pem", "-out", folder / "cert.pem"],
                    check=True, capture_output=True)
     return folder
