@@ -43,7 +43,7 @@ static const struct limit {
 };
 
 /* At a terminal the user can interrupt, so these allow for hours of work. */
-static const uint64_t at_terminal[LIMIT_COUNT] = {
+const uint64_t conf_terminal_limits[LIMIT_COUNT] = {
 	[LIMIT_TURNS] = 2000,
 	[LIMIT_TOOL_CALLS] = 10000,
 };
@@ -116,9 +116,9 @@ conf_limit(const struct conf *conf, enum conf_limit limit)
 
 	if (limit == LIMIT_CONTEXT)
 		find_context(conf, &value);
-	else if (conf->interactive && at_terminal[limit] > 0 &&
+	else if (conf->interactive && conf_terminal_limits[limit] > 0 &&
 	    !conf_limit_is_set(conf, limit))
-		value = at_terminal[limit];
+		value = conf_terminal_limits[limit];
 	return value;
 }
 
@@ -267,8 +267,9 @@ conf_restrict_limit(
     struct conf_line *line, enum conf_limit limit, uint64_t value)
 {
 	uint64_t now = conf_limit(line->conf, limit);
-	uint64_t initial =
-	    at_terminal[limit] > 0 ? at_terminal[limit] : limits[limit].initial;
+	uint64_t initial = conf_terminal_limits[limit] > 0 ?
+	    conf_terminal_limits[limit] :
+	    limits[limit].initial;
 
 	if (!check_lock(line, limit))
 		return false;

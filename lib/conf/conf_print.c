@@ -141,6 +141,9 @@ print_limits(const struct conf *conf, struct buf *out)
 	for (unsigned i = 0; i < LIMIT_COUNT; i++) {
 		buf_printf(out, "limit %s ", conf_limit_name(i));
 		conf_limit_format(out, i, conf_limit(conf, i));
+		if (!conf_limit_is_set(conf, i) && conf_terminal_limits[i] > 0)
+			buf_printf(out, "  # %" PRIu64 " at a terminal",
+			    conf_terminal_limits[i]);
 		end_line(out, &conf->limit_origins[i]);
 	}
 }

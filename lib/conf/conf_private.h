@@ -89,6 +89,7 @@ conf_handler conf_set_proxy;
 void conf_proxy_format(struct buf *, const struct conf *, enum conf_scheme);
 
 /* conf_limits.c */
+extern const uint64_t conf_terminal_limits[LIMIT_COUNT]; /* 0: as elsewhere */
 conf_handler conf_set_limit;
 bool conf_limit_find(struct conf_line *, const char *word, enum conf_limit *);
 bool conf_restrict_limit(struct conf_line *, enum conf_limit, uint64_t value);

@@ -1,5 +1,4 @@
 /* The table of statements, and the handlers of all but limits and rules. */
-#include <limits.h>
 #include <string.h>
 
 #include "lib/base/procs.h"
@@ -208,7 +207,7 @@ set_price(struct conf_line *line)
 static bool
 set_tools(struct conf_line *line)
 {
-	const char *names[CHAR_BIT * sizeof(line->conf->tools) + 1] = { 0 };
+	const char *names[TOOLS_MAX + 1] = { 0 };
 	unsigned tools = 0, index;
 
 	if (line->count == 2 &&

@@ -129,8 +129,7 @@ test_values_have_their_units(void **state UNUSED)
 	assert_string_equal(conf.mounts[0].path, "/home/u/a/b");
 	assert_true(conf.mounts[0].writable);
 	assert_int_equal(conf.tools,
-	    TOOL_BIT(TOOL_GREP) | TOOL_BIT(TOOL_READ_FILE) |
-		TOOL_BIT(TOOL_RUN_BASH));
+	    TOOL_BIT(0) | TOOL_BIT(2) | TOOL_BIT(5)); /* their rows */
 	assert_string_equal(conf_credential(&conf, STR("hub"))->url,
 	    "https://api.example.test/v3");
 	assert_string_equal(conf.credentials[0].prefix, "Bearer ");
@@ -307,8 +306,8 @@ test_models_are_found_by_the_names_that_people_write(void **state UNUSED)
 		conf.model = cases[i].name;
 		assert_int_equal(conf_price(&conf, 0, &price),
 		    cases[i].input > 0 ? FIGURE_TABLE : FIGURE_GUESSED);
-		assert_int_equal(
-		    price.input, cases[i].input > 0 ? cases[i].input : 15000000);
+		assert_int_equal(price.input,
+		    cases[i].input > 0 ? cases[i].input : 15000000);
 	}
 }
 
@@ -429,7 +428,8 @@ test_exceptions_to_the_proxy(void **state UNUSED)
 	for (size_t i = 0; i < NITEMS(cases); i++)
 		if (no_proxy_matches(str_from(cases[i].list), &cases[i].to) !=
 		    cases[i].matches)
-			fail_msg("%s against %s", cases[i].to.host, cases[i].list);
+			fail_msg(
+			    "%s against %s", cases[i].to.host, cases[i].list);
 }
 
 static void
@@ -452,8 +452,10 @@ test_statements_are_checked_against_each_other(void **state UNUSED)
 		{ "engine bwrap\nimage debian", "f:2: bubblewrap",
 		    "image host" },
 		{ "runtime runsc", "f:1: bubblewrap", "engine auto" },
-		{ "key-header X-K\nheader x-k a", "also sets", "key-header default" },
-		{ "key command pass\nurl http://a.test", "never sent", "key none" },
+		{ "key-header X-K\nheader x-k a", "also sets",
+		    "key-header default" },
+		{ "key command pass\nurl http://a.test", "never sent",
+		    "key none" },
 		{ "key file /k\nurl http://a.test",
 		    "f:1: the key is never sent", "url http://127.0.0.1:1" },
 		{ "credential a url https://a.test header A: file /f env T\n"

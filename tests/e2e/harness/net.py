@@ -42,7 +42,7 @@ def certificate():
     atexit.register(shutil.rmtree, folder)
     subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-nodes", "-days", "2",
                     "-pkeyopt", "ec_paramgen_curve:P-256", "-subj", "/CN=agentd tests",
-                    "-addext", "subjectAltName=" + ",".join(f"DNS:{name}" for name in [*NAMES, HOSTED]),
+                    "-addext", "subjectAltName=" + ",".join(f"DNS:{n}" for n in [*NAMES, HOSTED]),
                     "-keyout", folder / "key.pem", "-out", folder / "cert.pem"],
                    check=True, capture_output=True)
     return folder
