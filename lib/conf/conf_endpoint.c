@@ -3,8 +3,11 @@
 
 #include "lib/conf/conf_private.h"
 
-/* Azure has a host for each customer, so the next url statement supplies it. */
-#define AZURE_URL "https://RESOURCE.openai.azure.com/openai/v1"
+/*
+ * Azure has a host for each customer, so the next url statement supplies it.
+ * This is not a valid URL, so that a key cannot go to a pasted copy of it.
+ */
+#define AZURE_URL "https://<resource>.openai.azure.com/openai/v1"
 
 const char *const conf_provider_names[] = { "none", "openai", "anthropic",
 	"openrouter", "gemini", "deepseek", "mistral", "groq", "azure",

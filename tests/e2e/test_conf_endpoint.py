@@ -52,7 +52,7 @@ def test_a_provider_sets_url_api_and_key(ws, name, url, api, key):
 
 def test_azure_needs_its_url(ws):
     ws.configure("provider azure")
-    assert "add: url https://RESOURCE.openai.azure.com" in ws.run("-n").stderr
+    assert "add: url https://<resource>.openai.azure.com" in ws.run("-n").stderr
     ws.configure("url https://mine.openai.azure.com/openai/v1?api-version=preview")
     assert {"key env AZURE_OPENAI_API_KEY", "key-header api-key"} <= set(printed(ws))
     assert "key env AGENTD_API_KEY" in printed(ws, "--url", "https://other.openai.azure.com/v1")

@@ -45,9 +45,8 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	    conf.rules[conf.rule_count - 1].verdict == VERDICT_PERMIT)
 		abort();
 	conf_parse(&conf, LAYER_SYSTEM, "s", text, &error);
-	conf_finish(&conf, &error);
 	/* Quoting a longer one could take a line past its limit. */
-	if (size < CONF_LINE_MAX / 4)
+	if (conf_finish(&conf, &error) && size < CONF_LINE_MAX / 4)
 		check_reads_back(&conf);
 	if (!utf8_valid(buf_str(&error)) || str_has_byte(buf_str(&error), 033))
 		abort();
