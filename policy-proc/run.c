@@ -153,8 +153,10 @@ run_take_result(struct call *call, const struct imsg *message)
 	session->lingering = message->run_result.lingering != 0;
 	if (!done && call->timer.state != TIMER_GRACE &&
 	    files_follow_link(
-		call, message->run_result.target, message->run_result.link))
+		call, message->run_result.target, message->run_result.link)) {
+		timer_stop(call);
 		return;
+	}
 	if (call->tool.class == CLASS_RUN) {
 		result->exit_status = message->run_result.exit_status & 0xffff;
 		result->exited = done &&

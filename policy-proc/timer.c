@@ -48,7 +48,7 @@ timer_start(struct call *call, uint64_t seconds)
 {
 	if (seconds == 0)
 		seconds = conf_limit(&call->session->conf, LIMIT_TOOL_TIME);
-	/* A redirect or a link does not start the time again. */
+	/* A redirect does not start the time again. */
 	if (seconds > TIMER_SECONDS_MAX || call->timer.event != NULL)
 		return;
 	call->timer.state = TIMER_RUNNING;
