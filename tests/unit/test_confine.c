@@ -249,7 +249,7 @@ static void
 receive_descriptor(void)
 {
 	confine(CONFINE_HELPER);
-	recvmsg(-1, NULL, 0);
+	_exit(recvmsg(-1, NULL, 0) != -1);
 }
 
 static void
