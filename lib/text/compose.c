@@ -73,23 +73,29 @@ compose_hangul(uint32_t base, uint32_t part)
 	return 0;
 }
 
+/* Within one mark's pairs, a letter is never also the result of another. */
+static uint32_t
+compose_from(const char *pairs, uint32_t base)
+{
+	size_t before = 0, at;
+	struct buf letter = { 0 };
+	uint32_t whole = 0;
+
+	utf8_encode(&letter, base);
+	at = str_find(str_from(pairs), buf_str(&letter));
+	for (size_t i = 0; at != STR_NONE && i < at; i++)
+		before += (pairs[i] & 0xc0) != 0x80;
+	if (at != STR_NONE && before % 2 == 0)
+		utf8_decode(str_from(pairs + at + letter.len), &whole);
+	buf_free(&letter);
+	return whole;
+}
+
 uint32_t
 compose(uint32_t base, uint32_t mark)
 {
-	for (size_t i = 0; i < NITEMS(marks) && mark >= marks[i].mark; i++) {
-		if (mark != marks[i].mark)
-			continue;
-		for (struct str pairs = str_from(marks[i].pairs);
-		     pairs.len > 0;) {
-			uint32_t letter = 0, whole = 0;
-
-			pairs = str_slice(
-			    pairs, utf8_decode(pairs, &letter), pairs.len);
-			pairs = str_slice(
-			    pairs, utf8_decode(pairs, &whole), pairs.len);
-			if (letter == base)
-				return whole;
-		}
-	}
+	for (size_t i = 0; i < NITEMS(marks) && mark >= marks[i].mark; i++)
+		if (mark == marks[i].mark)
+			return compose_from(marks[i].pairs, base);
 	return compose_hangul(base, mark);
 }

@@ -16,7 +16,7 @@ edit_write(struct edit *edit, const struct edit_call *call)
 	if (str_ends(old, "\r\n") && !str_has_byte(content, '\r'))
 		buf_add_text(&edit->remarks,
 		    "its lines ended in CRLF and now end in LF; edit_file keeps CRLF\n");
-	edit_unescape(edit, old, content);
+	edit_unescape(edit, old, STR(""), content);
 	if (str_starts(old, EDIT_BOM) &&
 	    !str_starts(buf_str(&edit->content), EDIT_BOM))
 		buf_add_text(&edit->remarks,

@@ -115,6 +115,36 @@ nearest_agreeing(struct str text, struct str wanted)
 	return count;
 }
 
+static bool
+has(struct str text, const char *part)
+{
+	return str_find(text, str_from(part)) != STR_NONE;
+}
+
+static bool
+has_trailing_blank(struct str text)
+{
+	return has(text, " \n") || has(text, "\t\n") || has(text, " \r\n") ||
+	    has(text, "\t\r\n");
+}
+
+/* Name the differences that the lines do not show. */
+static void
+nearest_name_unseen(struct buf *error, struct str window, struct str wanted)
+{
+	if (has(window, "\r") && !has(window, "\n"))
+		buf_add_text(error,
+		    "\nThe file's lines end in CR alone; give edit_file \\x0d for each line ending");
+	if (has_trailing_blank(window) && !has_trailing_blank(wanted))
+		buf_add_text(error,
+		    "\nOnly the file has white space at the end of a line");
+	if (has(window, "\t") != has(wanted, "\t"))
+		buf_printf(error, "\nOnly %s has a tab",
+		    has(window, "\t") ? "the file" : "your text");
+	fold_name_missing(error, "\nOnly the file has ", window, wanted);
+	fold_name_missing(error, "\nOnly your text has ", wanted, window);
+}
+
 void
 edit_nearest(struct buf *error, struct str text, struct str wanted)
 {
@@ -148,6 +178,5 @@ edit_nearest(struct buf *error, struct str text, struct str wanted)
 		if (shown.len < line.len)
 			buf_add_text(error, " [...]");
 	}
-	fold_name_missing(error, "\nOnly the file has ", window, wanted);
-	fold_name_missing(error, "\nOnly your text has ", wanted, window);
+	nearest_name_unseen(error, window, wanted);
 }

@@ -165,6 +165,19 @@ update_file(struct edit *edit, const struct section *section, struct str old)
 	buf_free(&lines);
 }
 
+static void
+unescape(struct edit *edit, struct str old, struct str body)
+{
+	struct buf quoted = { 0 }, written = { 0 };
+	struct str line;
+
+	while (str_split(&body, '\n', &line))
+		buf_add_str(str_starts(line, "+") ? &written : &quoted, line);
+	edit_unescape(edit, old, buf_str(&quoted), buf_str(&written));
+	buf_free(&quoted);
+	buf_free(&written);
+}
+
 void
 edit_patch(struct edit *edit, const struct edit_call *call)
 {
@@ -202,5 +215,5 @@ edit_patch(struct edit *edit, const struct edit_call *call)
 			buf_add_text(&edit->error,
 			    "its section of the patch has no \"-\" or \"+\" line");
 	}
-	edit_unescape(edit, old, section.body);
+	unescape(edit, old, section.body);
 }

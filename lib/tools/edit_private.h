@@ -22,9 +22,10 @@ bool edit_has_text(struct edit *, const struct edit_call *, struct str path);
 bool edit_fits(struct edit *);
 /*
  * The last step of each editor: where the new content has an escape in place
- * of a character of old, put the character back.  spelt is all the text that
- * the model sent.
+ * of a character of old, put the character back.  Of the model's text,
+ * quoted is what it said was in the file, and written is the rest.
  */
-void edit_unescape(struct edit *, struct str old, struct str spelt);
+void edit_unescape(
+    struct edit *, struct str old, struct str quoted, struct str written);
 
 #endif

@@ -8,6 +8,8 @@
 #include "lib/tools/edit_rewrite.h"
 
 #define MATCHES_LISTED 8
+/* Each edit goes through the whole file, and a preview must not take long. */
+#define SCANNED_MAX (256 * MIB)
 
 /* What old_string is looked for in. */
 enum view {
@@ -41,21 +43,24 @@ splice_find(const struct splice *splice, size_t from)
 static size_t
 splice_choose_view(struct splice *splice)
 {
-	struct str rest = splice->file;
+	struct str file = splice->file;
 	size_t at;
 
 	splice->text = splice->file;
 	splice->wanted = splice->old_string;
 	if (str_has_byte(splice->wanted, '\r'))
 		return splice_find(splice, 0);
-	while ((at = str_find(rest, STR("\r\n"))) != STR_NONE) {
-		buf_add(&splice->text_store, rest.ptr, at);
-		rest = str_slice(rest, at + 1, rest.len);
-		splice->view = VIEW_LF;
-	}
-	if (splice->view == VIEW_LF) {
-		buf_add_str(&splice->text_store, rest);
+	if (str_has_byte(file, '\r')) {
+		char *out = buf_reserve(&splice->text_store, file.len);
+		size_t len = 0;
+
+		for (size_t i = 0; i < file.len; i++)
+			if (file.ptr[i] != '\r' || i + 1 == file.len ||
+			    file.ptr[i + 1] != '\n')
+				out[len++] = file.ptr[i];
+		buf_commit(&splice->text_store, len);
 		splice->text = buf_str(&splice->text_store);
+		splice->view = len < file.len ? VIEW_LF : VIEW_BYTES;
 	}
 	if ((at = splice_find(splice, 0)) != STR_NONE)
 		return at;
@@ -87,7 +92,8 @@ splice_advance(struct splice *splice, size_t to)
 	for (; splice->view == VIEW_LF && splice->in_text < to;
 	     splice->in_text++)
 		if (file[splice->in_file++] == '\r' &&
-		    str_starts(splice_rest(splice), "\n"))
+		    splice->in_file < splice->file.len &&
+		    file[splice->in_file] == '\n')
 			splice->in_file++;
 	while (splice->in_text < to) {
 		splice->in_file += fold_next(splice_rest(splice), &code);
@@ -125,7 +131,9 @@ splice_replace(struct edit *edit, struct splice *splice,
 	struct str ending,
 	    next = str_slice(splice->text, splice->in_text, splice->text.len);
 
-	if (splice->view == VIEW_BYTES) {
+	if (splice->view == VIEW_BYTES ||
+	    (splice->view == VIEW_LF &&
+		rewrite->before.count + rewrite->after.count == 2)) {
 		buf_add_str(&edit->content, splice->new_string);
 		return;
 	}
@@ -217,10 +225,9 @@ splice_run(struct edit *edit, struct splice *splice, bool all)
 	rewrite_free(&rewrite);
 }
 
-/* One edit, with the file so far.  Its strings are appended to spelt. */
+/* One edit, on the file so far. */
 static bool
-replace_once(
-    struct edit *edit, struct str file, struct str item, struct buf *spelt)
+replace_once(struct edit *edit, struct str file, struct str item)
 {
 	struct splice splice = {
 		.file = file,
@@ -228,8 +235,6 @@ replace_once(
 		.new_string = fields_string(item, "new_string"),
 	};
 
-	buf_add_str(spelt, splice.old_string);
-	buf_add_str(spelt, splice.new_string);
 	if (splice.old_string.len == 0)
 		buf_add_text(&edit->error,
 		    "old_string is empty; write_file replaces a whole file");
@@ -256,8 +261,9 @@ replace_explain_which(struct edit *edit, size_t number)
 void
 edit_replace(struct edit *edit, const struct edit_call *call)
 {
-	struct buf items = { 0 }, spelt = { 0 };
+	struct buf items = { 0 }, quoted = { 0 }, written = { 0 };
 	struct field item;
+	size_t scanned = 0;
 	struct str rest;
 
 	if (!edit_has_text(edit, call, fields_string(call->arguments, "path")))
@@ -272,13 +278,22 @@ edit_replace(struct edit *edit, const struct edit_call *call)
 
 		edit->content = (struct buf){ 0 };
 		if (!replace_once(edit,
-			number == 1 ? *call->old : buf_str(&before), item.bytes,
-			&spelt) &&
+			number == 1 ? *call->old : buf_str(&before),
+			item.bytes) &&
 		    (number > 1 || rest.len > 0))
 			replace_explain_which(edit, number);
 		buf_free(&before);
+		scanned += edit->content.len;
+		if (scanned > SCANNED_MAX && rest.len > 0 &&
+		    edit->error.len == 0)
+			buf_printf(&edit->error,
+			    "no edit was made; a file this large takes at most %zu edits in one call",
+			    number);
+		buf_add_str(&quoted, fields_string(item.bytes, "old_string"));
+		buf_add_str(&written, fields_string(item.bytes, "new_string"));
 	}
-	edit_unescape(edit, *call->old, buf_str(&spelt));
+	edit_unescape(edit, *call->old, buf_str(&quoted), buf_str(&written));
 	buf_free(&items);
-	buf_free(&spelt);
+	buf_free(&quoted);
+	buf_free(&written);
 }

@@ -98,7 +98,7 @@ rewrite_init(struct rewrite *rewrite, struct str before, struct str after)
 	while (start < MIN(rows, columns) &&
 	    is_same(rewrite, rows - 1, columns - 1))
 		rewrite->origin[--columns] = --rows;
-	if (rows - start <= PAIRS_MAX / (columns - start + 1))
+	if ((uint64_t)(rows - start) * (columns - start) <= PAIRS_MAX)
 		pair_common(
 		    rewrite, (struct gap){ start, rows, start, columns });
 	else

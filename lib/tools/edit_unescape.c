@@ -1,7 +1,8 @@
 /*
  * The model is shown a hidden character as an escape, and may copy that into a
  * write.  But source code has the same spellings, so an escape is taken for its
- * character only if the file would lose such characters and gain such escapes.
+ * character only if the model quoted it for one, or if the file would lose such
+ * characters and gain such escapes.
  */
 #include <stdlib.h>
 
@@ -16,7 +17,8 @@
 enum text {
 	TEXT_OLD,
 	TEXT_NEW,
-	TEXT_SPELT,
+	TEXT_QUOTED,
+	TEXT_WRITTEN,
 	TEXT_COUNT
 };
 
@@ -83,9 +85,15 @@ characters(const struct tally *tally, enum text which)
 static bool
 stands_for_character(const struct tally *tally)
 {
-	return characters(tally, TEXT_NEW) < characters(tally, TEXT_OLD) &&
+	bool was_quoted = tally->literal[TEXT_QUOTED] > 0 &&
+	    tally->literal[TEXT_OLD] == 0 && characters(tally, TEXT_OLD) > 0;
+	bool is_lost =
+	    characters(tally, TEXT_NEW) < characters(tally, TEXT_OLD);
+
+	return (was_quoted || is_lost) &&
 	    tally->literal[TEXT_NEW] > tally->literal[TEXT_OLD] &&
-	    characters(tally, TEXT_SPELT) == 0;
+	    characters(tally, TEXT_QUOTED) + characters(tally, TEXT_WRITTEN) ==
+	    0;
 }
 
 static void
@@ -124,20 +132,45 @@ restore(struct edit *edit, const struct tally *tallies)
 	buf_free(&out);
 }
 
-void
-edit_unescape(struct edit *edit, struct str old, struct str spelt)
+/* The escape may have come from another file, which cannot be known here. */
+static void
+remark_on_literal(
+    struct edit *edit, const struct tally *tallies, struct str written)
 {
-	struct str rest = spelt;
+	struct str escape;
+	uint32_t code;
+
+	while ((escape = next_escape(&written, &code)).len > 0) {
+		const struct tally *tally = &tallies[SLOT(code)];
+
+		if (str_starts(escape, "\\u") &&
+		    tally->literal[TEXT_OLD] == 0 &&
+		    tally->literal[TEXT_NEW] > 0 &&
+		    !stands_for_character(tally)) {
+			buf_printf(&edit->remarks,
+			    "%.*s was written as plain text, not as the character U+%04X\n",
+			    STR_ARG(escape), code);
+			return;
+		}
+	}
+}
+
+void
+edit_unescape(
+    struct edit *edit, struct str old, struct str quoted, struct str written)
+{
+	struct str rest = written;
 	struct tally *tallies;
 	uint32_t code;
 
-	if (!edit_fits(edit) || old.len == 0 ||
-	    next_escape(&rest, &code).len == 0)
+	if (!edit_fits(edit) || next_escape(&rest, &code).len == 0)
 		return;
 	tallies = xcalloc(SLOTS, sizeof(*tallies));
 	count(tallies, TEXT_OLD, old);
 	count(tallies, TEXT_NEW, buf_str(&edit->content));
-	count(tallies, TEXT_SPELT, spelt);
+	count(tallies, TEXT_QUOTED, quoted);
+	count(tallies, TEXT_WRITTEN, written);
 	restore(edit, tallies);
+	remark_on_literal(edit, tallies, written);
 	free(tallies);
 }

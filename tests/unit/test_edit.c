@@ -137,6 +137,13 @@ look_alikes_match_and_keep_their_bytes(void **state UNUSED)
 static void
 a_character_that_differs_is_named(void **state UNUSED)
 {
+	assert_refused(EDITS("first \nsecond", "first\nsecond", ""),
+	    "at the end of a line");
+	assert_refused(
+	    EDITS("\tfirst", "    first", ""), "Only the file has a tab");
+	assert_refused(
+	    EDITS("first\rsecond\r", "first\nsecond", ""), "CR alone");
+	assert_gives(EDITS("a\rb\r", "a\\x0db", "a\\x0dc\\x0dd"), "a\rc\rd\r");
 	assert_refused(EDITS("10\u00a0kg", "10 kg", "10 kg"), "has U+00A0");
 	assert_refused(
 	    EDITS("the first p\u0430ssword", "the first password", ""),
@@ -169,7 +176,10 @@ static void
 source_code_keeps_its_own_escapes(void **state UNUSED)
 {
 	const char *both = "\u200b 1\n'\\u{200b}' 2\n";
+	struct edit copy = rewrite("", "a\\u{200b}");
 
+	assert_non_null(strstr(buf_text(&copy.remarks), "as plain text"));
+	assert_gives(copy, "a\\u{200b}");
 	assert_gives(rewrite("x", "'\\u{200b}\\x1b'"), "'\\u{200b}\\x1b'");
 	assert_gives(rewrite("'\\x1b'", "'\\x1b\\x1b'"), "'\\x1b\\x1b'");
 	assert_gives(rewrite("\u26a0\ufe0f", "'\\u{fe0f}'"), "'\\u{fe0f}'");
@@ -244,6 +254,19 @@ growth_is_bounded(void **state UNUSED)
 }
 
 static void
+the_work_of_one_call_is_bounded(void **state UNUSED)
+{
+	char *bytes = memset(xcalloc(8 * MIB + 1, 1), 'x', 8 * MIB);
+	const char *pairs[2 * 40 + 1] = { NULL };
+
+	bytes[0] = 'a';
+	for (size_t i = 0; i + 1 < NITEMS(pairs); i++)
+		pairs[i] = (i + 1) / 2 % 2 == 0 ? "a" : "b";
+	assert_refused(replace_each(bytes, pairs), "at most 33 edits");
+	free(bytes);
+}
+
+static void
 states_differ(void **state UNUSED)
 {
 	struct buf absent = { 0 }, empty = { 0 }, other = { 0 };
@@ -286,6 +309,7 @@ main(void)
 		cmocka_unit_test(a_failed_match_shows_the_nearest_lines),
 		cmocka_unit_test(senseless_edits_are_refused),
 		cmocka_unit_test(growth_is_bounded),
+		cmocka_unit_test(the_work_of_one_call_is_bounded),
 		cmocka_unit_test(states_differ),
 		cmocka_unit_test(lines_are_counted_at_any_length),
 	};

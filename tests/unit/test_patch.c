@@ -123,6 +123,7 @@ only_the_changed_lines_change(void **state UNUSED)
 		{ "\xe9\n\xff 1\n", UPDATE(" \\xe9\n-\\xff 1\n+\\xff 2\n"),
 		    "\xe9\n\xff 2\n" },
 		{ "\033\na\n", UPDATE("-\\x1b\n a\n+\\x1b\n"), "a\n\033\n" },
+		{ "\033\n", UPDATE(" \\x1b\n+\\x1b\n"), "\033\n\033\n" },
 		{ "\033\n", PATCH("*** Add File: f\n+\\x1b!\n"), "\033!\n" },
 	};
 
