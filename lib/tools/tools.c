@@ -158,29 +158,3 @@ tools_summarise(
 	else
 		buf_add_str(out, fields_string(arguments, tool->subject));
 }
-
-bool
-tools_find(struct str name, enum tool_id *id)
-{
-	for (*id = 0; *id < TOOL_COUNT; (*id)++)
-		if (str_is(name, tools_name(*id)))
-			return true;
-	*id = 0;
-	return false;
-}
-
-void
-tools_schema(struct buf *out, enum tool_id id)
-{
-	tools_add_schema(out, tools_row(id));
-}
-
-bool
-tools_validate(enum tool_id id, struct str arguments, struct buf *error)
-{
-	struct buf normal = { 0 };
-	bool valid = tools_check(tools_row(id), arguments, &normal, error);
-
-	buf_free(&normal);
-	return valid;
-}

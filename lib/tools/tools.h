@@ -8,24 +8,6 @@
 #include "lib/base/buf.h"
 #include "lib/conf/classes.h"
 
-enum tool_id {
-	TOOL_READ_FILE,
-	TOOL_GLOB_FILES,
-	TOOL_GREP,
-	TOOL_WRITE_FILE,
-	TOOL_EDIT_FILE,
-	TOOL_RUN_BASH,
-	TOOL_WEBFETCH,
-	TOOL_TODO_APPEND,
-	TOOL_TODO_UPDATE,
-	TOOL_TODO_LIST,
-	TOOL_READ_SCRATCHPAD,
-	TOOL_WRITE_SCRATCHPAD,
-	TOOL_ASK_QUESTION,
-	TOOL_APPLY_PATCH,
-	TOOL_COUNT
-};
-
 #define TOOLS_MAX 32 /* rows of the table: a set of tools is an unsigned */
 #define TOOL_BIT(id) (1U << (id))
 #define TOOLS_ALL tools_usual()
@@ -188,11 +170,5 @@ unsigned tools_usual(void);
 
 /* pending, in_progress, done, cancelled, failed, NULL */
 extern const char *const tools_statuses[];
-
-/* These go, with enum tool_id, once nothing uses them. */
-extern const struct tool_spec tools_table[TOOL_COUNT];
-bool tools_find(struct str name, enum tool_id *);
-void tools_schema(struct buf *, enum tool_id);
-bool tools_validate(enum tool_id, struct str arguments, struct buf *error);
 
 #endif

@@ -32,7 +32,7 @@ suits_openai(const struct toolset *set, const struct conf *conf)
 #define EACH .per_item = true
 #define FILE_PATH NEED("path", PATH, 1, TOOL_PATH_MAX, "Relative to the project, or absolute")
 
-const struct tool_spec tools_table[] = {
+static const struct tool_spec tools_table[] = {
 	{ "read_file", CLASS_READ, "path",
 	    "Read a text file. Each line comes after its number and a tab, which are not part of the file. "
 	    "If more follows, the result says where to go on.", {

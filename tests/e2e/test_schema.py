@@ -25,7 +25,8 @@ def published(ws, *statements):
 def within_unpublished_bounds(tool, name, value):
     """What the schemas leave out, because local servers would compile it into a grammar."""
     if name in LISTS and isinstance(value, list):
-        return all(within_unpublished_bounds(tool, *pair) for item in value for pair in item.items())
+        return all(within_unpublished_bounds(tool, *pair)
+                   for item in value for pair in item.items())
     if not isinstance(value, str):
         return True
     may_hold_nul = tool in ("write_file", "edit_file") and name != "path"
