@@ -213,6 +213,15 @@ preview_emptying(struct call *call)
 	return call->awaited == AWAIT_PREVIEW ? STEP_WAIT : STEP_NEXT;
 }
 
+static struct str
+destination(const struct call *call, size_t index)
+{
+	for (size_t i = 0; i < call->target_count; i++)
+		if (i != index && call->targets[i].source == index)
+			return buf_str(&call->targets[i].path);
+	return STR("");
+}
+
 /* agentd-tree sees only the project, so other files have no preview. */
 enum step
 files_preview(struct call *call)
@@ -238,7 +247,9 @@ files_preview(struct call *call)
 		    .tool = call->tool.id,
 		    .arguments = buf_str(&call->arguments),
 		    .target = preview->count, .path = buf_str(&target->path),
-		    .source = buf_str(&source->path));
+		    .source = buf_str(&source->path), .quotes = target->quotes,
+		    .removes = target->removes,
+		    .moves_to = destination(call, preview->count));
 		return STEP_WAIT;
 	}
 	return STEP_NEXT;

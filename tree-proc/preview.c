@@ -6,9 +6,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "lib/base/fields.h"
 #include "lib/text/escape.h"
-#include "lib/tools/tools.h"
 #include "tree-proc/links.h"
 #include "tree-proc/tree.h"
 
@@ -194,42 +192,20 @@ make(struct preview *preview, const struct imsg *message)
 	edit_expect_result(&preview->expect, &preview->edit);
 }
 
-/* Take from the tool's descriptor what this target is. */
-static void
-find_target(struct preview *preview, const struct imsg *message)
-{
-	const struct tool_spec *tool = tools_row(message->preview_get.tool);
-	uint64_t target = message->preview_get.target;
-	struct tool_target targets[TOOL_TARGETS_MAX];
-	size_t count = 0;
-
-	if (tool != NULL && tool->class == CLASS_WRITE &&
-	    fields_valid(message->preview_get.arguments))
-		count = tools_targets(tool, message->preview_get.arguments,
-		    targets, &preview->edit.error);
-	if (target >= count)
-		channel_violation(message, "not a target of a write");
-	if (!str_equal(preview->moved.path, preview->old.path))
-		preview->source = &preview->moved;
-	preview->removes = targets[target].removes;
-	preview->quotes =
-	    targets[target].quotes || preview->source != &preview->old;
-	for (size_t i = 0; i < count; i++)
-		if (i != target && targets[i].source == target)
-			preview->moves_to = targets[i].path;
-}
-
 void
 preview_answer(struct tree *tree, const struct imsg *message)
 {
 	struct preview preview = { .tree = tree,
 		.old.path = message->preview_get.path,
 		.moved.path = message->preview_get.source,
-		.source = &preview.old };
+		.source = &preview.old,
+		.quotes = message->preview_get.quotes != 0,
+		.removes = message->preview_get.removes != 0,
+		.moves_to = message->preview_get.moves_to };
 	bool size_only = message->preview_get.size_only != 0;
 
-	if (!size_only)
-		find_target(&preview, message);
+	if (!size_only && !str_equal(preview.moved.path, preview.old.path))
+		preview.source = &preview.moved;
 	if (read_file(&preview, &preview.old) && !size_only)
 		make(&preview, message);
 	SEND(&tree->hub, PROC_POLICY, preview,

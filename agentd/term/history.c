@@ -6,6 +6,7 @@
 
 #include "agentd/term/editor.h"
 #include "lib/base/io.h"
+#include "lib/text/redact.h"
 
 #define ENTRIES_MAX 1000
 #define ENTRY_MAX (4 * KIB)
@@ -50,17 +51,22 @@ editor_history_load(struct editor *editor, const char *path)
 	buf_free(&file);
 }
 
-/* As in shells, a line that starts with a space is kept out. */
+/*
+ * As in shells, a line that starts with a space is kept out.  The file gets no
+ * token of a well-known format.
+ */
 void
 editor_history_add(struct editor *editor, struct str line)
 {
+	static struct redactor redactor;
 	struct buf entry = { 0 };
 
 	if (editor->line == NULL || line.len > ENTRY_MAX ||
 	    str_starts(line, " "))
 		return;
 	remember(editor, line);
-	buf_add_str(&entry, line);
+	redact_init(&redactor, STR("history"), STR(""));
+	redact_text(&redactor, &entry, line);
 	buf_add_byte(&entry, '\0');
 	if (editor->history_fd >= 0)
 		io_write_all(editor->history_fd, buf_str(&entry));

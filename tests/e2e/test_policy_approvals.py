@@ -172,3 +172,14 @@ def test_a_new_mode_holds_from_the_next_call(ws):
         terminal.expect(line)
     finish(terminal)
     assert files(ws) == ["a"] and answers(ws) == [None]
+
+
+def test_secrets_a_typed_token_is_not_kept_in_the_history(ws):
+    token = "ghp_" + "a1B2" * 9
+    ws.script(say("All over."))
+    terminal = ws.terminal()
+    terminal.prompt()
+    terminal.enter(f"use {token} please")
+    finish(terminal)
+    [history] = (ws.state / "history").iterdir()
+    assert history.read_text().startswith("use [REDACTED") and token not in history.read_text()

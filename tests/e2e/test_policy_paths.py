@@ -40,7 +40,8 @@ def test_contained_file_tools_reach_mounts_as_declared(ws, outside):
     ws.configure(f"mount {outside}/data", f"mount {outside}/out writable")
     results = ws.task(read(outside / "data/a"), write(outside / "data/a"), write(outside / "out/a"),
                       read(outside / "data2/a"), read(outside / "data/../data2/a"),
-                      read(outside / "data/.env"), call("grep", pattern=".", path=f"{outside}/data"))
+                      read(outside / "data/.env"),
+                      call("grep", pattern=".", path=f"{outside}/data"))
     assert "in data" in results[0] and "mounted read-only" in results[1]
     assert (outside / "out/a").read_text() == "new\n"
     assert all("outside the project" in result for result in results[3:5])

@@ -171,6 +171,7 @@ def test_a_preview_shows_deletions_and_moves(ws, tree, body, targets, diffs):
     ws.write("a", "1\n2\n")
     ws.write("c", "lost\n")
     answers = [tree.preview("apply_patch", path, target, source,
+                            moves_to=targets[-1][0] if target + 1 < len(targets) else "",
                             input=f"*** Begin Patch\n{body}\n*** End Patch\n")
                for target, (path, source) in enumerate(targets)]
     assert [answer["diff"].decode() for answer in answers] == diffs
@@ -178,3 +179,9 @@ def test_a_preview_shows_deletions_and_moves(ws, tree, body, targets, diffs):
     for answer, (path, _) in zip(answers[1:], targets[1:]):
         before = digest(b"lost\n") if path == "c" else b"absent"
         assert (answer["removes"], answer["expect"]) == (0, before + b" " + digest(b"1\n3\n"))
+
+
+@pytest.mark.parametrize("tool, target", [("run_bash", 0), ("apply_patch", 7)])
+def test_a_preview_of_what_is_no_write_is_an_error(tree, tool, target):
+    answer = tree.preview(tool, "f", target, input="*** Begin Patch\n*** End Patch\n")
+    assert answer["error"] and not answer["diff"] and not answer["expect"]

@@ -103,7 +103,8 @@ class Tree(phases.Alone):
         self.policy.send("checkpoint_begin", turn=turn)
         assert expect(self.policy, "checkpoint_ready")["error"] == b""
 
-    def preview(self, tool, path, target=0, source=None, **arguments):
+    def preview(self, tool, path, target=0, source=None, moves_to="", **arguments):
         self.policy.send("preview_get", tool=tool_id(tool), target=target, path=path,
+                         quotes=tool != "write_file", moves_to=moves_to,
                          source=source or path, arguments=wire.fields(path=path, **arguments))
         return expect(self.policy, "preview")
