@@ -14,6 +14,7 @@
 
 #include "lib/base/fields.h"
 #include "lib/base/io.h"
+#include "lib/tools/tools.h"
 #include "sandbox/command.h"
 #include "sandbox/confine.h"
 #include "tests/unit/unit.h"
@@ -153,9 +154,15 @@ mediated_a_write_loses_to_one_made_meanwhile(void **state UNUSED)
 	static const char *const kept[] = { "rival", "rivalrival" };
 	char folder[] = "/tmp/agentd-write-XXXXXX";
 	int project = open(mkdtemp(folder), O_PATH);
-	struct buf arguments = { 0 };
+	struct buf arguments = { 0 }, target = { 0 }, targets = { 0 };
+	uint64_t tool = 0;
 
+	while (strcmp(tools_name(tool), "write_file") != 0)
+		tool++;
 	fields_add_text(&arguments, "content", "ours");
+	fields_add_text(&target, "path", "f");
+	fields_add_text(&target, "source", "f");
+	fields_add_object(&targets, "", buf_str(&target));
 	/* First there is no file, and then there is the rival's. */
 	for (size_t i = 0; i < NITEMS(kept); i++) {
 		struct reply reply = { 0 };
@@ -165,7 +172,8 @@ mediated_a_write_loses_to_one_made_meanwhile(void **state UNUSED)
 		rival_folder = project;
 		files_write(&reply,
 		    &(struct request){ .project = project,
-			.path = STR("f"),
+			.tool = tool,
+			.targets = buf_str(&targets),
 			.arguments = buf_str(&arguments) });
 		assert_non_null(strstr(reply.content.ptr, "changed since"));
 		fd = openat(project, "f", O_RDONLY);
@@ -176,6 +184,8 @@ mediated_a_write_loses_to_one_made_meanwhile(void **state UNUSED)
 		buf_free(&reply.content);
 	}
 	buf_free(&arguments);
+	buf_free(&target);
+	buf_free(&targets);
 	unlinkat(project, "f", 0);
 	close(project);
 	assert_int_equal(rmdir(folder), 0);
