@@ -3,6 +3,9 @@ ALL_LIBS = -lcurl -ljson-c -lgumbo -lpcre2-8 -ledit -lmd $(COMMON_LIBS) -pthread
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 JOBS = $(shell nproc)
 
+# cmocka 2 deprecates macros whose replacements cmocka 1 lacks.
+$(BUILD)/obj/tests/unit/%.o: SOURCE_FLAGS += -DCMOCKA_DISABLE_DEPRECATION_WARNINGS
+
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/modules.a
 	@mkdir -p $(@D)
 	$(LINK) -pie $(INSTRUMENT) -o $@ $^ -lcmocka $(ALL_LIBS)

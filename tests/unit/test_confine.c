@@ -2,10 +2,12 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 
 #include "sandbox/confine.h"
@@ -257,7 +259,10 @@ fork_after_confining_further(void)
 {
 	confine(CONFINE_HTML);
 	confine_further(CONFINE_HELPER);
-	fork();
+	/* Newer glibc's fork() blocks SIGSYS, so the call would not be named.
+	 */
+	syscall(SYS_clone, CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID | SIGCHLD,
+	    0, 0, 0, 0);
 }
 
 static void
