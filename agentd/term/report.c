@@ -143,7 +143,16 @@ front_changes(struct front *front, struct str files, uint64_t total)
 	}
 	if (total > shown)
 		buf_printf(&items, "%" PRIu64 " more", total - shown);
-	show_items(front, STYLE_PLAIN, "changed ", buf_str(&items));
+	/* A background job's changes can be found while the model speaks. */
+	if (front->reply.open) {
+		for (size_t i = 0; i + 1 < items.len; i++)
+			if (items.ptr[i] == '\0')
+				items.ptr[i] = ' ';
+		notice_printf(
+		    front, NOTICE_INFO, "changed %s", buf_text(&items));
+	} else {
+		show_items(front, STYLE_PLAIN, "changed ", buf_str(&items));
+	}
 	buf_free(&items);
 }
 

@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from harness import call, pause
+from harness.audit import fields
 from harness.supervisor import deliver, in_a_reply
 
 
@@ -16,6 +17,16 @@ def test_a_notice_waits_for_the_end_of_the_line(ws, rest):
     agentd.policy.send("turn_end")
     agentd.terminal.expect("Put back")
     assert "  the first half and the second\nagentd: set aside .envrc" in agentd.terminal.text
+    agentd.close()
+
+
+def test_a_list_of_changes_waits_for_the_end_of_the_line(ws):
+    agentd = in_a_reply(ws, "the first half ")
+    deliver(agentd.tree, "show_changes", total=1,
+            files=fields(("", [("path", "a.c"), ("change", "modified")])))
+    agentd.llm.send("reply_text", text="and the second")
+    agentd.llm.send("reply_end")
+    agentd.terminal.expect("  the first half and the second\nagentd: changed a.c")
     agentd.close()
 
 
