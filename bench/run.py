@@ -77,7 +77,7 @@ def start(meter: Meter) -> None:
         meter.send(response(b""))
         process.wait()
     ratio("start to the first request", median(ours), "`curl`", median(curl), 3)
-    row("the first request, with all tools", f"{size} bytes", "", size, 7000)
+    row("the first request, with all tools", f"{size} bytes", "", size, 10000)
 
 
 def runner_of(root: pathlib.Path) -> int:

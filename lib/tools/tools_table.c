@@ -81,7 +81,7 @@ static const struct tool_spec tools_table[] = {
 
 	{ "run_bash", CLASS_RUN, "command",
 	    "Run a bash command, and get its output and exit status. Each call starts a fresh shell in the project, "
-	    "with no stdin, so cd and variables do not last.", {
+	    "with no stdin, so cd and variables do not last. Long output is cut for you; a pipe into tail hides the exit status.", {
 		NEED("command", TEXT, 1, TOOL_COMMAND_MAX, NULL),
 		MAY("timeout", SECONDS, 1, TOOL_SECONDS_MAX, "Seconds until it is killed"),
 		MAY("background", BOOL, 0, 0,

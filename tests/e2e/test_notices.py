@@ -26,7 +26,8 @@ def test_a_list_of_changes_waits_for_the_end_of_the_line(ws):
             files=fields(("", [("path", "a.c"), ("change", "modified")])))
     agentd.llm.send("reply_text", text="and the second")
     agentd.llm.send("reply_end")
-    agentd.terminal.expect("  the first half and the second\nagentd: changed a.c")
+    agentd.terminal.expect("changed a.c")
+    assert "  the first half and the second\nagentd: changed a.c" in agentd.terminal.text
     agentd.close()
 
 
