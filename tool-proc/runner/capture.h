@@ -52,7 +52,6 @@ bool reply_fits(size_t *room, struct str text);
 
 /* Leaves it an empty success. */
 void reply_clear(struct reply *);
-#define reply_free reply_clear /* until write.c and stage.c are changed */
 void reply_summarise(struct reply *, const char *, ...) PRINTF(2, 3);
 /* Add a line of our own, in brackets. */
 void reply_remark(struct reply *, const char *, ...) PRINTF(2, 3);

@@ -40,7 +40,7 @@ stage_load(
 	stage->fd = beneath_open_file(project, path, &stage->status, reply);
 	stage->exists = stage->fd != -1;
 	if (!stage->exists && errno == ENOENT) {
-		reply_free(reply);
+		reply_clear(reply);
 	} else if (stage->exists &&
 	    !io_read_all(stage->fd, &stage->old, EDIT_FILE_MAX)) {
 		if (errno != EFBIG)
@@ -70,7 +70,7 @@ open_folder(int project, struct str path)
 	struct reply unwanted = { 0 };
 	int fd = beneath_open(project, path, O_PATH | O_DIRECTORY, &unwanted);
 
-	reply_free(&unwanted);
+	reply_clear(&unwanted);
 	return fd;
 }
 

@@ -150,7 +150,7 @@ commit(struct target *targets, size_t count, struct reply *reply)
 	    &reply->content, utf8_head(buf_str(&report.content), REPORT_MAX));
 	if (report.content.len > REPORT_MAX)
 		reply_remark(reply, "the rest of this list is cut");
-	reply_free(&report);
+	reply_clear(&report);
 }
 
 void
