@@ -46,8 +46,8 @@ pass_on(const struct child *child, struct str line)
 	struct buf named = { 0 };
 
 	if (is_helper(child)) {
-		buf_printf(&named,
-		    "%s: ", proc_name((enum proc_id)(child - child->all->each)));
+		buf_printf(&named, "%s: ",
+		    proc_name((enum proc_id)(child - child->all->each)));
 		if (str_starts(line, named.ptr))
 			buf_truncate(&named, 0);
 	}
@@ -152,7 +152,7 @@ children_stop(struct children *children, unsigned procs)
 	for (enum proc_id id = 0; id < PROC_COUNT; id++)
 		if ((procs & PROC_BIT(id)) != 0 && children->each[id].pid != 0)
 			channel_close(children->hub, id);
-	/* A helper comes after its client, which may need it to the last. */
+	/* A helper ends after its client, which may use it until it exits. */
 	for (enum proc_id id = 0; id < PROC_COUNT; id++) {
 		struct child *child = &children->each[id];
 		bool helps = (P_HELPERS & PROC_BIT(id)) != 0;

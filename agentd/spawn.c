@@ -29,7 +29,8 @@ static const unsigned links[PROC_COUNT] = {
 	[PROC_WEB] = P(HTML),
 };
 
-/* What the first model request waits for goes first, the slowest foremost. */
+/* Those that the first request needs start first, the slowest of them leading.
+ */
 static const enum proc_id order[] = { PROC_LLM, PROC_AUDIT, PROC_TREE,
 	PROC_POLICY, PROC_GIT, PROC_CONF, PROC_DIAL, PROC_BROKER, PROC_TOOL,
 	PROC_WEB, PROC_SHELL, PROC_DIFF, PROC_MARKDOWN, PROC_HTML };

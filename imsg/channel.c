@@ -19,7 +19,7 @@ struct channel {
 	struct event *writable;
 	bool open;
 	bool paused;
-	bool reading;  /* not paused, and not held back for another's sake */
+	bool reading;  /* neither paused, nor held back by a full queue */
 	bool handling; /* a handler is looking into the stream's buffer */
 };
 
@@ -46,7 +46,7 @@ channel_queued(const struct hub *hub, enum proc_id peer)
 				 channel->stream.out.len - channel->stream.sent;
 }
 
-/* The socket will not announce what has already been read from it. */
+/* Messages that are already buffered raise no event, so raise one. */
 static void
 revisit(struct channel *channel)
 {

@@ -2,7 +2,7 @@
  * A process's channels to its peers, on libevent.
  *
  * Sending never blocks.  While more than CHANNEL_HIGH_WATER bytes wait for one
- * peer, only that peer and the front end are read; past CHANNEL_QUEUE_MAX the
+ * peer, only that peer and the supervisor are read; past CHANNEL_QUEUE_MAX the
  * session ends.
  */
 #ifndef IMSG_CHANNEL_H
@@ -55,15 +55,15 @@ struct hub {
 	void (*handled)(void *context);
 	/*
 	 * Optional: a peer closed its end.  Later messages to it are dropped.
-	 * A child's loop ends when the front end closes; for any other peer it
-	 * carries on, since the front end is about to end the session.
+	 * A child's loop ends when the supervisor closes; for any other peer it
+	 * carries on, since the supervisor is about to end the session.
 	 */
 	void (*closed)(void *context, enum proc_id);
 };
 
 void hub_init(
     struct hub *, enum proc_id self, const struct handler *, void *context);
-/* Run until the front end closes its channel.  Returns the exit status. */
+/* Run until the supervisor closes its channel.  Returns the exit status. */
 int hub_loop(struct hub *);
 
 /* Add a channel on a stream socket, which it then owns. */

@@ -1,4 +1,4 @@
-/* What every child of the front end does alike: start, log and notify. */
+/* What every child of the supervisor does alike: start, log and notify. */
 #include <sys/prctl.h>
 
 #include <fcntl.h>

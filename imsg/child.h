@@ -1,4 +1,4 @@
-/* What every child of the front end does alike: start, log and notify. */
+/* What every child of the supervisor does alike: start, log and notify. */
 #ifndef IMSG_CHILD_H
 #define IMSG_CHILD_H
 
@@ -26,7 +26,7 @@ struct setup {
 };
 
 /*
- * Open the channels, and read the front end's setup and statements up to
+ * Open the channels, and read the supervisor's setup and statements up to
  * start.  Nothing from any other peer is read.  conf may be NULL.
  */
 void child_init(struct hub *, struct setup *, struct conf *, enum proc_id self,

@@ -15,7 +15,7 @@ enum job {
 #define FLAG_INTERACTIVE 0x1 /* someone can answer a question */
 #define FLAG_RESUME 0x2      /* records_get reads this session's log */
 #define FLAG_REPLAY 0x4      /* records_get reads the log being replayed */
-#define FLAG_STREAM 0x8      /* audit copies each line to the front end */
+#define FLAG_STREAM 0x8      /* audit copies each line to the supervisor */
 
 /* log.mode */
 enum log_mode {

@@ -45,8 +45,8 @@ follow(const struct tree *tree, struct buf *path)
 	     links++) {
 		if (links == LINKS_MAX)
 			why = "it leads through too many links";
-		else if (!links_normalise(
-			     path, tree->setup.project, buf_str(&next)))
+		else if (!path_normalise(path, str_from(tree->setup.project),
+			     buf_str(&next)))
 			why = "it is a link that leads out of the project";
 		else if (is_in_git(buf_str(path)) ||
 		    scan_may_read(tree, buf_str(path)) != VERDICT_PERMIT)

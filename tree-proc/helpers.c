@@ -104,7 +104,7 @@ is_sound_name(enum git_kind kind, struct str bytes, struct str name)
 	if (name.len == 0 || name.len > FOLDER_PATH_MAX)
 		return false;
 	if (kind == GIT_INDEX)
-		return links_is_normal(name);
+		return path_is_normal(name);
 	/* The helper can only choose a part of these one-line files. */
 	return kind == GIT_CONFIG || str_find(bytes, name) != STR_NONE;
 }

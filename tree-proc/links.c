@@ -5,41 +5,6 @@
 #include "tree-proc/links.h"
 
 bool
-links_is_normal(struct str path)
-{
-	struct str part;
-
-	if (path.len == 0 || str_has_byte(path, '\0') || str_ends(path, "/"))
-		return false;
-	while (str_split(&path, '/', &part))
-		if (part.len == 0 || str_is(part, ".") || str_is(part, ".."))
-			return false;
-	return true;
-}
-
-bool
-links_normalise(struct buf *out, const char *project, struct str path)
-{
-	struct str part;
-
-	buf_set(out, str_starts(path, "/") ? STR("") : str_from(project));
-	while (str_split(&path, '/', &part)) {
-		const char *slash = strrchr(buf_text(out), '/');
-
-		if (str_is(part, "..") && slash != NULL)
-			buf_truncate(out, (size_t)(slash - out->ptr));
-		else if (part.len > 0 && !str_is(part, ".") &&
-		    !str_is(part, ".."))
-			buf_printf(out, "/%.*s", STR_ARG(part));
-	}
-	if (!str_starts(buf_str(out), project) ||
-	    buf_text(out)[strlen(project)] != '/')
-		return false;
-	buf_consume(out, strlen(project) + 1);
-	return true;
-}
-
-bool
 links_through(struct buf *out, int project, const char *path)
 {
 	struct buf target = { 0 };

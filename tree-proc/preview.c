@@ -61,7 +61,7 @@ refuse_link(struct preview *preview, const struct file *file)
 static bool
 read_file(struct preview *preview, struct file *file)
 {
-	if (!links_is_normal(file->path))
+	if (!path_is_normal(file->path))
 		return refuse(preview, file,
 		    str_is(file->path, ".") ?
 			"it is a folder" :

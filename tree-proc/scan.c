@@ -82,8 +82,9 @@ resolve(const struct scan *scan, struct str beside, struct str text,
 	if (!str_starts(text, "/"))
 		buf_printf(&target, "%s/../", beside.ptr);
 	buf_add_str(&target, text);
-	inside =
-	    links_normalise(path, scan->tree->setup.project, buf_str(&target));
+	inside = path_normalise(path, str_from(scan->tree->setup.project),
+		     buf_str(&target)) &&
+	    !str_is(buf_str(path), ".");
 	buf_free(&target);
 	return inside;
 }

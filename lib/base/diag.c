@@ -24,7 +24,7 @@ PRINTF(1, 0) static void report(const char *format, va_list arguments)
 		hook();
 	len = (size_t)snprintf(
 	    line, sizeof(line), "%.100s: ", program_invocation_short_name);
-	/* A path in the message must not drive the front end's terminal. */
+	/* A path in the message must not drive the supervisor's terminal. */
 	for (const unsigned char *at = (unsigned char *)text; *at != '\0';
 	     at++) {
 		bool c1 = at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0;

@@ -21,7 +21,7 @@ enum status {
 
 /*
  * Write "program: message" to standard error and exit.  A child's standard
- * error is a pipe to the front end, which shows it escaped.  Use %m for errno.
+ * error is a pipe to the supervisor, which shows it escaped.  Use %m for errno.
  */
 _Noreturn void fatal(const char *, ...) PRINTF(1, 2);
 _Noreturn void fatal_status(enum status, const char *, ...) PRINTF(2, 3);

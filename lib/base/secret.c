@@ -90,7 +90,7 @@ secret_overhang(struct str text, struct str secret)
 
 	if (secret.len < SECRET_REDACT_MIN)
 		return 0;
-	/* The end of a whole copy is not the start of another. */
+	/* Look for a partial copy only after the last whole one. */
 	while ((at = str_find(text, secret)) != STR_NONE)
 		text = str_slice(text, at + secret.len, text.len);
 	for (size_t n = text.len < secret.len ? text.len : secret.len - 1;

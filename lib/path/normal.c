@@ -47,3 +47,16 @@ path_normalise(struct buf *normal, struct str project, struct str path)
 	buf_free(&full);
 	return inside;
 }
+
+bool
+path_is_normal(struct str path)
+{
+	struct str part;
+
+	if (path.len == 0 || str_has_byte(path, '\0') || str_ends(path, "/"))
+		return false;
+	while (str_split(&path, '/', &part))
+		if (part.len == 0 || str_is(part, ".") || str_is(part, ".."))
+			return false;
+	return true;
+}

@@ -9,6 +9,8 @@
  * is relative, or "."; elsewhere it is absolute, and the result is false.
  */
 bool path_normalise(struct buf *normal, struct str project, struct str path);
+/* Relative and not empty, with no NUL and no empty, "." or ".." part. */
+bool path_is_normal(struct str path);
 /* Whether a normal path is the folder, or lies below it. */
 bool path_is_within(struct str path, struct str folder);
 

@@ -10,12 +10,10 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "lib/text/escape.h"
 #include "lib/text/utf8.h"
 #include "lib/text/wrap.h"
 
 #define CAP_NOTICE_ROOM 256
-#define BYTES_OF(c) (UINT64_C(0x0101010101010101) * (c))
 
 static const char *const tags[] = {
 	[WRAP_USER] = "user_input",
@@ -39,36 +37,6 @@ colour_length(struct str text)
 									0;
 }
 
-/* How many bytes at the start are printable ASCII, tabs or newlines. */
-static size_t
-plain_length(struct str text)
-{
-	size_t at = 0;
-
-	while (at < text.len) {
-		uint64_t word;
-
-		/* Eight at a time, while each is between space and tilde. */
-		if (text.len - at >= sizeof(word)) {
-			memcpy(&word, text.ptr + at, sizeof(word));
-			if ((((word - BYTES_OF(' ')) | (word + BYTES_OF(1)) |
-				 word) &
-				BYTES_OF(0x80)) == 0) {
-				at += sizeof(word);
-				continue;
-			}
-		}
-		while (at < text.len &&
-		    (unsigned char)(text.ptr[at] - ' ') <= '~' - ' ')
-			at++;
-		if (at == text.len ||
-		    (text.ptr[at] != '\n' && text.ptr[at] != '\t'))
-			break;
-		at++;
-	}
-	return at;
-}
-
 void
 wrap_uncolour(struct buf *out, struct str text)
 {
@@ -83,7 +51,10 @@ wrap_uncolour(struct buf *out, struct str text)
 			bool lone =
 			    text.ptr[0] == '\r' && !str_starts(text, "\r\n");
 
-			length = 1 + plain_length(str_slice(text, 1, text.len));
+			for (length = 1; length < text.len &&
+			     text.ptr[length] != '\033' &&
+			     text.ptr[length] != '\r';)
+				length++;
 			buf_add_byte(out, lone ? '\n' : text.ptr[0]);
 			buf_add_str(out, str_slice(text, 1, length));
 		}

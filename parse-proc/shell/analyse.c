@@ -138,7 +138,8 @@ shell_examine(struct shell_analysis *analysis, struct shell_node *node)
 	shell_classify(analysis, node);
 	shell_classify_files(analysis, command);
 	if (shell_spend(analysis, command->text.len)) {
-		/* A wrapper's guess takes in the commands that it wraps. */
+		/* The guess made for a wrapper already covers the commands it
+		 * wraps. */
 		if (!node->guessed && node->scope->node == node)
 			guess = shell_guess(analysis, node);
 		shell_find_emptied(analysis, node);

@@ -38,7 +38,7 @@ shell_spend(struct shell_analysis *analysis, size_t steps)
 	return !analysis->exhausted;
 }
 
-/* Zeroed.  It succeeds past the limit too; the work then winds down. */
+/* Zeroed memory.  Past the limit it still succeeds, but the analysis stops. */
 void *
 shell_alloc(struct shell_analysis *analysis, size_t size)
 {

@@ -18,7 +18,7 @@ step(struct str pattern, size_t *at, char byte, char mark, bool strict)
 	return !strict || (is_space ? mark == GAP : mark <= SHELL_PLAIN);
 }
 
-/* As wild_match(), but a strict match has only stars take what is not known. */
+/* As wild_match(), but if strict, only a star matches an expansion. */
 static bool
 match(struct str pattern, struct str text, const char *marks, bool strict)
 {
@@ -54,7 +54,8 @@ match_words(const struct shell_command *command, struct str pattern,
 	if (command->word_count > 0) {
 		struct shell_word word = command->words[0];
 
-		/* A pattern that names a folder is held to it. */
+		/* If the pattern has a slash, the program's folder must match
+		 * too. */
 		shell_put_word(&subject,
 		    str_has_byte(name, '/') ?
 			word :

@@ -76,7 +76,7 @@ shell_output(struct shell_analysis *analysis, const struct shell_node *node,
 		*output = printf_output(analysis, command);
 		return true;
 	}
-	/* For which and its like, the name does as well as the path. */
+	/* which(1) and the like print a path; the bare name stands for it. */
 	if (!shell_listed(command->program, "echo which type command"))
 		return false;
 	while (first < command->word_count &&

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from harness import Workspace, engines
+from harness.runner import starter
 
 ENGINES = ["bwrap", "docker", "podman", "podman-rootless"]
 
@@ -30,6 +31,17 @@ def ws(request):
     workspace = Workspace(settings.statements, settings.env, settings.user)
     yield workspace
     workspace.close()
+
+
+@pytest.fixture
+def start(ws):
+    """Starts an agentd-runner by itself."""
+    yield from starter(ws.project)
+
+
+@pytest.fixture
+def runner(start):
+    return start()
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -9,19 +9,9 @@ import subprocess
 import pytest
 
 from harness import wait_until
-from harness.runner import BUILD, CANCELLED, NOBODY, starter
+from harness.runner import BUILD, CANCELLED, NOBODY
 
 RLIMIT, WATCHED = 2, 3
-
-
-@pytest.fixture
-def start(ws):
-    yield from starter(ws.project)
-
-
-@pytest.fixture
-def runner(start):
-    return start()
 
 
 def sleepers(runner):

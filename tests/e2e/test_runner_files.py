@@ -7,17 +7,7 @@ import subprocess
 import pytest
 
 from harness import call, engines
-from harness.runner import CANCELLED, FAILED, starter
-
-
-@pytest.fixture
-def start(ws):
-    yield from starter(ws.project)
-
-
-@pytest.fixture
-def runner(start):
-    return start()
+from harness.runner import CANCELLED, FAILED
 
 
 def state(content):

@@ -5,19 +5,9 @@ import subprocess
 import pytest
 
 from harness import call
-from harness.runner import CANCELLED, DONE, starter
+from harness.runner import CANCELLED, DONE
 
 SLOW = "(a|aa)+b"
-
-
-@pytest.fixture
-def start(ws):
-    yield from starter(ws.project)
-
-
-@pytest.fixture
-def runner(start):
-    return start()
 
 
 @pytest.mark.parametrize("context", [1, 2, 7])

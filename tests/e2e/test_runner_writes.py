@@ -5,17 +5,7 @@ import unicodedata
 
 import pytest
 
-from harness.runner import FAILED, starter
-
-
-@pytest.fixture
-def start(ws):
-    yield from starter(ws.project)
-
-
-@pytest.fixture
-def runner(start):
-    return start()
+from harness.runner import FAILED
 
 
 def expect(*contents):

@@ -41,7 +41,7 @@ a_message_survives_its_frame(void **state UNUSED)
 	assert_str(message.answer.comment, "a\0b");
 	assert_int_equal(input.len, 0);
 
-	/* Only the front end may answer a question. */
+	/* Only the supervisor may answer a question. */
 	for (enum proc_id from = PROC_AGENTD + 1; from < PROC_COUNT; from++)
 		assert_int_equal(
 		    decode(buf_str(&frame), from, &error), IMSG_BAD);
@@ -78,7 +78,7 @@ bad_frames_are_named(void **state UNUSED)
 	}
 }
 
-/* Four processes in one: agentd-llm between the front end, dial and policy. */
+/* Four processes in one: agentd-llm between the supervisor, dial and policy. */
 static struct hub front, llm, dial, policy;
 static uint64_t seen[512];
 static size_t seen_count;
