@@ -46,7 +46,7 @@ struct target {
 struct preview {
 	size_t
 	    count; /* of the targets so far; for a command, of files emptied */
-	bool is_partial; /* some target is outside the project */
+	bool is_partial; /* the targets are outside the project */
 	uint64_t added;
 	uint64_t removed;
 	struct buf diff;

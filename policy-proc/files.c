@@ -150,6 +150,11 @@ check_scope(struct call *call, size_t index)
 		    STR_ARG(utf8_head(path, QUOTED_MAX)),
 		    call->hops > 0 ? ", which" : "", session->setup.project,
 		    why);
+	/* Otherwise a file in /tmp would take the diff out of the approval. */
+	if ((call->targets[index].root == NULL) !=
+	    (call->targets[0].root == NULL))
+		decision_raise(&call->decision, VERDICT_DENY, "scope",
+		    "it names files both in the project and outside it; use a call for each kind, and a command to move a file between them");
 	for (size_t i = 0; i < index; i++)
 		if (str_equal(path, buf_str(&call->targets[i].path)))
 			decision_raise(&call->decision, VERDICT_DENY, "scope",
@@ -238,7 +243,7 @@ files_preview(struct call *call)
 		const struct target *source = &call->targets[target->source];
 
 		buf_free(&target->expect);
-		if (target->root != NULL || source->root != NULL) {
+		if (target->root != NULL) {
 			preview->is_partial = true;
 			continue;
 		}

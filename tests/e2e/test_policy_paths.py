@@ -36,6 +36,18 @@ def test_file_tools_and_commands_share_the_sandboxs_tmp(ws):
     assert not pathlib.Path(name).exists()
 
 
+@pytest.mark.parametrize("sections", [
+    "*** Add File: main.c\n+x\n*** Add File: /tmp/other\n+x\n",
+    "*** Update File: /tmp/unseen\n*** Move to: new.c\n"])
+def test_mediated_a_file_in_tmp_cannot_hide_a_projects_diff(ws, sections):
+    ws.configure("tools run_bash apply_patch")
+    ws.write("main.c", "the user's\n")
+    _, result = ws.task(call("run_bash", command="echo x >/tmp/unseen"),
+                        call("apply_patch", input=f"*** Begin Patch\n{sections}*** End Patch\n"))
+    assert "both in the project and outside it" in result
+    assert ws.read("main.c") == "the user's\n" and not (ws.project / "new.c").exists()
+
+
 def test_contained_file_tools_reach_mounts_as_declared(ws, outside):
     ws.configure(f"mount {outside}/data", f"mount {outside}/out writable")
     results = ws.task(read(outside / "data/a"), write(outside / "data/a"), write(outside / "out/a"),
