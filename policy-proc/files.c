@@ -277,9 +277,11 @@ files_take_preview(struct call *call, const struct imsg *message)
 		buf_add_str(&preview->diff, message->preview.diff);
 		preview->added += message->preview.added;
 		preview->removed += message->preview.removed;
-		if (preview->diff.len > DIFF_MAX)
+		if (preview->diff.len > DIFF_MAX) {
+			buf_free(&preview->diff);
 			buf_set(&preview->error,
 			    STR("the change is too large to show; make it in parts"));
+		}
 	}
 	if (path.len > 0 && preview->error.len == 0 &&
 	    message->preview.old_size > 0 && message->preview.new_size == 0 &&

@@ -37,6 +37,19 @@ def test_mediated_once_is_once_and_no_carries_a_comment(ws):
     assert ws.results()[1].endswith("<agentd:user_input>\ncall it c\n</agentd:user_input>")
 
 
+def test_a_patch_too_large_to_show_fails_even_if_it_needs_leave_to_read(ws):
+    ws.configure("tools apply_patch", "ask read notes")
+    ws.write("notes", "a\n")
+    for name in "xy":
+        ws.write(name, ("z" * 99 + "\n") * 50_000)
+    terminal = begin(ws, call("apply_patch", input=(
+        "*** Begin Patch\n*** Update File: notes\n-a\n+b\n"
+        "*** Delete File: x\n*** Delete File: y\n*** End Patch\n")))
+    terminal.answer("y")
+    finish(terminal)
+    assert "too large to show" in ws.results()[0] and files(ws) == ["notes", "x", "y"]
+
+
 def test_mediated_a_grant_lifts_only_the_modes_ask_and_expires(ws):
     ws.configure('ask run "touch ruled"')
     terminal = begin(ws, bash("touch a"), bash("touch b"), bash("touch x; touch ruled"),
