@@ -176,4 +176,6 @@ run_take_result(struct call *call, const struct imsg *message)
 	    message->run_result.full_hash);
 	if (done || !timer_explain(call))
 		summarise(call, message->run_result.summary);
+	/* Its next step may have to wait for an earlier call's question. */
+	timer_stop(call);
 }

@@ -5,7 +5,7 @@ import tempfile
 
 import pytest
 
-from harness import call
+from harness import call, reply
 from test_policy_approvals import begin, finish
 
 
@@ -88,3 +88,16 @@ def test_mediated_a_grant_for_the_project_does_not_cover_a_mount(ws, outside):
     terminal.answer("n")
     finish(terminal)
     assert (outside / "out/a").read_text() == "in out\n"
+
+
+def test_a_read_that_has_ended_does_not_time_out_behind_an_earlier_one(ws):
+    ws.configure("limit tool-time 2", "ask read notes")
+    ws.write("slow", ("a" * 22 + "!b\n") * 400_000)
+    ws.write("notes", "x\n")
+    ws.write("quick", "x\n")
+    (ws.project / "link").symlink_to("notes")
+    terminal = begin(ws, reply("", call("grep", pattern="(a|aa)+b", path="slow"), read("link"),
+                               read("quick")))
+    terminal.answer("n")
+    finish(terminal)
+    assert [record["tool"] for record in ws.log("tool_timeout")] == ["grep"]
