@@ -89,6 +89,19 @@ await_checkpoint(struct call *call)
 	return STEP_STOP;
 }
 
+/* A link replaces a "path" argument, but not a path in a patch's text. */
+static void
+add_paths(struct buf *fields, const struct call *call)
+{
+	struct buf paths = { 0 };
+
+	for (size_t i = 0; i < call->target_count; i++)
+		record_add_redacted(
+		    call->session, &paths, "", buf_str(&call->targets[i].path));
+	fields_add_array(fields, "paths", buf_str(&paths));
+	buf_free(&paths);
+}
+
 static void
 log_decision(struct call *call, bool permitted)
 {
@@ -99,6 +112,8 @@ log_decision(struct call *call, bool permitted)
 		fields_add_object(&fields, "args", buf_str(&call->arguments));
 		fields_add_text(&fields, "class", action_class_name(class));
 	}
+	if (call->hops > 0 && call->tool.targets != NULL)
+		add_paths(&fields, call);
 	if (call->logged_before) {
 		if (call->url != NULL)
 			url_format(&subject, call->url);

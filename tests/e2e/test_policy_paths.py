@@ -79,6 +79,15 @@ def test_contained_a_link_is_decided_by_where_it_leads(ws):
             if record["tool"] == "edit_file"] == ["src/a.c"]
 
 
+def test_mediated_the_log_has_where_a_patchs_link_leads(ws):
+    ws.configure("tools apply_patch")
+    ws.write("src/real", "a\n")
+    (ws.project / "link").symlink_to("src/real")
+    ws.task(call("apply_patch", input="*** Begin Patch\n*** Add File: new\n+x\n"
+                                      "*** Update File: link\n-a\n+b\n*** End Patch\n"))
+    assert [record["paths"] for record in ws.log("permission_decision")] == [["new", "src/real"]]
+
+
 def test_mediated_a_grant_for_the_project_does_not_cover_a_mount(ws, outside):
     ws.configure(f"mount {outside}/out writable")
     terminal = begin(ws, write("a"), write(outside / "out/a", "the new text\n"))
