@@ -150,12 +150,15 @@ beneath_open(int project, struct str path, int flags, struct reply *reply)
 	return fd != -1 ? fd : beneath_walk(project, path, flags, reply);
 }
 
+/* Only the project's files are masked. */
 static bool
-beneath_is_mask(int fd, const struct stat *status)
+beneath_is_mask(int fd, struct str path, const struct stat *status)
 {
 	struct statvfs mount;
-	return S_ISREG(status->st_mode) && status->st_size == 0 &&
-	    fstatvfs(fd, &mount) == 0 && (mount.f_flag & ST_RDONLY) != 0;
+
+	return !str_starts(path, "/") && S_ISREG(status->st_mode) &&
+	    status->st_size == 0 && fstatvfs(fd, &mount) == 0 &&
+	    (mount.f_flag & ST_RDONLY) != 0;
 }
 
 int
@@ -168,7 +171,7 @@ beneath_open_file(
 		return -1;
 	if (fstat(fd, status) == -1)
 		beneath_explain(reply, path);
-	else if (beneath_is_mask(fd, status))
+	else if (beneath_is_mask(fd, path, status))
 		reply_fail_at(reply, path,
 		    "empty and read-only in the sandbox, which is how a file "
 		    "that may hold secrets is masked");
