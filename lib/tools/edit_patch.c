@@ -94,10 +94,11 @@ find_section(struct edit *edit, struct section *section, struct str path)
 static void
 add_file(struct edit *edit, const struct section *section)
 {
-	struct str rest = section->body, line;
+	struct str rest = section->body, text = str_trim(rest), line;
 
 	/* Blank lines before the next header are not the file's. */
-	while (str_trim(rest).len > 0 && str_split(&rest, '\n', &line)) {
+	while (text.len > 0 && str_split(&rest, '\n', &line) &&
+	    line.ptr < text.ptr + text.len) {
 		if (section->is_crlf && str_ends(line, "\r"))
 			line.len--;
 		if (is_marker(line, END_OF_FILE) ||

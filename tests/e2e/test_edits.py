@@ -86,3 +86,8 @@ def test_removing_a_link_never_removes_what_it_leads_to(ws, patching, section):
     (ws.project / "link").symlink_to("real")
     [result] = patching(patch(section))
     assert "link" in result and (ws.project / "real").read_text() == "kept\n"
+
+
+def test_a_run_of_blank_lines_in_a_new_file_takes_linear_time(ws, patching):
+    patching(patch("*** Add File: a\n+x\n" + "\n" * 300_000 + "+y \n\n \n"))
+    assert ws.read("a") == "x\n" + "\n" * 300_000 + "y \n"
