@@ -62,6 +62,8 @@ static const struct sign {
 	{ "token count", "exceed", FAILURE_OVERFLOW },
 	{ "token limit", "exceed", FAILURE_OVERFLOW },
 	{ "input tokens", "exceed", FAILURE_OVERFLOW },
+	{ "`inputs` tokens", "must be", FAILURE_OVERFLOW },
+	{ "`inputs` must have less than", NULL, FAILURE_OVERFLOW },
 	{ "prompt exceeds", NULL, FAILURE_OVERFLOW },
 	{ "reduce the length", NULL, FAILURE_OVERFLOW },
 	{ "request_too_large", NULL, FAILURE_OVERFLOW },

@@ -147,6 +147,8 @@ def test_no_provider_gets_an_unpaired_call_from_compaction_or_a_crash(ws, api, o
     "This model's maximum prompt length is 131072", "Input is too long for requested model.",
     "Please reduce the length of the messages", "prompt token count of 9 exceeds the limit of 8",
     "invalid params, context window exceeds limit", "Your request exceeded model token limit",
+    "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 4096",
+    "Input validation error: `inputs` must have less than 4096 tokens. Given: 5000",
     "Range of input length should be [1, 30720]", "longer than the maximum model length"])
 def test_an_overflow_is_answered_by_compacting(ws, words):
     long_task(ws, [*reads(4), error(400, words), say("done")], say("Summary."))
