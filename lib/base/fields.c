@@ -2,10 +2,6 @@
  * Lists of named, typed values.  Each is a type byte, a counted name, and then
  * an 8-byte integer or counted bytes.
  */
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "lib/base/fields.h"
 
 static bool
@@ -43,15 +39,6 @@ void
 fields_add_integer(struct buf *list, const char *name, int64_t value)
 {
 	add(list, name, FIELD_INTEGER, value, STR(""));
-}
-
-void
-fields_add_number(struct buf *list, const char *name, double value)
-{
-	char text[32];
-
-	snprintf(text, sizeof(text), "%.15g", isfinite(value) ? value : 0);
-	add(list, name, FIELD_NUMBER, 0, str_from(text));
 }
 
 void
@@ -193,16 +180,6 @@ fields_integer(struct str list, const char *name, int64_t otherwise)
 	struct field field = get(list, name);
 
 	return field.type == FIELD_INTEGER ? field.integer : otherwise;
-}
-
-double
-fields_number(struct str list, const char *name)
-{
-	struct field field = get(list, name);
-
-	if (field.type == FIELD_NUMBER)
-		return strtod(field.bytes.ptr, NULL);
-	return field.type == FIELD_INTEGER ? (double)field.integer : 0;
 }
 
 struct str

@@ -30,7 +30,6 @@ struct field {
 void fields_add(struct buf *, const struct field *);
 void fields_add_bool(struct buf *, const char *name, bool);
 void fields_add_integer(struct buf *, const char *name, int64_t);
-void fields_add_number(struct buf *, const char *name, double);
 void fields_add_string(struct buf *, const char *name, struct str);
 void fields_add_text(struct buf *, const char *name, const char *);
 void fields_add_array(struct buf *, const char *name, struct str list);
@@ -45,7 +44,6 @@ bool fields_valid(struct str list);
 bool fields_find(struct str list, const char *name, struct field *);
 bool fields_bool(struct str list, const char *name);
 int64_t fields_integer(struct str list, const char *name, int64_t otherwise);
-double fields_number(struct str list, const char *name);
 struct str fields_string(struct str list, const char *name);
 struct str fields_list(struct str list, const char *name);
 

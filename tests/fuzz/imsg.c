@@ -19,7 +19,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const char *error;
 
 	if (fields_valid(input))
-		fields_number(input, "");
+		fields_integer(input, "", 0);
 	while (imsg_decode(&input, from, to, &message, &error) == IMSG_COMPLETE)
 		imsg_encode(&again, from, to, &message);
 	if (!str_equal(buf_str(&again),

@@ -89,13 +89,11 @@ fields_keep_their_types(void **state UNUSED)
 
 	fields_add_integer(&list, "count", -3);
 	fields_add_string(&list, "text", STR("a\0b"));
-	fields_add_number(&list, "cost", 0.25);
 	fields_add_bool(&list, "yes", true);
 	assert_true(fields_valid(buf_str(&list)));
 	assert_int_equal(fields_integer(buf_str(&list), "count", 0), -3);
 	assert_int_equal(fields_integer(buf_str(&list), "text", 9), 9);
 	assert_str(fields_string(buf_str(&list), "text"), "a\0b");
-	assert_true(fields_number(buf_str(&list), "cost") == 0.25);
 	assert_true(fields_bool(buf_str(&list), "yes"));
 	assert_false(fields_valid(str_slice(buf_str(&list), 0, list.len - 1)));
 	buf_free(&list);
