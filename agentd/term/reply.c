@@ -39,7 +39,7 @@ ask_helper(struct front *front, struct str text, bool last)
 
 	if (!helper_ask(helper,
 		IMSG(markdown_parse, .begins = !front->reply.begun,
-		    .ends = last, .layout_only = !front->screen.colour,
+		    .ends = last, .keep_marks = !front->screen.colour,
 		    .text = text),
 		MSG_markdown_spans, &answer))
 		return false;

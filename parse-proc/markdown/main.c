@@ -11,7 +11,7 @@ on_parse(const struct imsg *request)
 	if (request->markdown_parse.begins) {
 		buf_free(&reply.held);
 		reply = (struct markdown){
-			.layout_only = request->markdown_parse.layout_only != 0
+			.keep_marks = request->markdown_parse.keep_marks != 0
 		};
 	}
 	markdown_feed(&reply, request->markdown_parse.text,

@@ -65,7 +65,7 @@ take_prefix(struct markdown *markdown, struct str line, struct buf *spans)
 		hang += digits + 2;
 	if (hang > 0)
 		add_span(spans, SPAN_HANG, hang);
-	if (markdown->layout_only)
+	if (markdown->keep_marks)
 		return 0;
 	if (bullet)
 		return add_span(spans, SPAN_BULLET, indent + 2);
@@ -107,7 +107,7 @@ take_marked(const struct markdown *markdown, struct str text, bool last,
 static size_t
 take(struct markdown *markdown, struct str text, bool last, struct buf *spans)
 {
-	bool marks = !markdown->layout_only && markdown->kind != SPAN_FENCE &&
+	bool marks = !markdown->keep_marks && markdown->kind != SPAN_FENCE &&
 	    markdown->kind != SPAN_BLOCK;
 	struct str line;
 	size_t len;

@@ -5,9 +5,9 @@
 #include "imsg/spans.h"
 #include "lib/base/buf.h"
 
-/* Zeroed, but for layout_only, at the start of a reply. */
+/* Zeroed, but for keep_marks, at the start of a reply. */
 struct markdown {
-	bool layout_only;    /* find only fences and indentation */
+	bool keep_marks;     /* find only fences and indentation */
 	struct buf held;     /* text whose meaning depends on what follows */
 	bool midline;        /* this line's kind has been decided */
 	enum span_kind kind; /* of this line's text */

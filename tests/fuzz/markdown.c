@@ -67,7 +67,7 @@ draw_honestly(struct screen screen, struct str inert, size_t step)
 {
 	struct spans spans = { .margin = {
 				   .screen = &screen, .prefix = "  " } };
-	struct markdown markdown = { .layout_only = !screen.colour };
+	struct markdown markdown = { .keep_marks = !screen.colour };
 
 	for (struct str rest = inert; rest.len > 0;) {
 		struct str piece = utf8_head(rest, step);

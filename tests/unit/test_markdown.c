@@ -24,7 +24,7 @@ check(unsigned width, bool colour, const char *text, const char *shown)
 		struct screen screen = { .width = width, .colour = colour };
 		struct spans spans = { .margin = { .screen = &screen,
 					   .prefix = "  " } };
-		struct markdown markdown = { .layout_only = !colour };
+		struct markdown markdown = { .keep_marks = !colour };
 
 		for (struct str rest = buf_str(&inert); rest.len > 0;) {
 			struct str piece = utf8_head(rest, step - 2);
