@@ -142,7 +142,7 @@ splice_replace(struct edit *edit, struct splice *splice,
 		"old_string matched text that looks the same but has ", actual,
 		splice->old_string))
 		buf_add_text(&edit->remarks,
-		    "; what you did not change keeps its bytes\n");
+		    "; that is kept, except between two changes in one line\n");
 	ending = rewrite_apply(
 	    rewrite, &edit->content, actual, splice_ending(splice));
 	/* The last line keeps its own ending even if those after it went. */
