@@ -447,6 +447,9 @@ failure_advise(struct buf *out, const struct failure *failure,
 	};
 	bool is_ollama =
 	    conf->provider == PROVIDER_OLLAMA || !conf_is_set(conf, CONF_URL);
+	/* agentd-llm is not given "proxy", but agentd-dial's error names it. */
+	bool is_proxied = str_find(buf_str(&failure->what),
+			      STR(" through the proxy ")) != STR_NONE;
 
 	if (failure->kind == FAILURE_KEY)
 		advise_on_key(out, conf, sent_key);
@@ -462,13 +465,17 @@ failure_advise(struct buf *out, const struct failure *failure,
 		buf_printf(out,
 		    "; check \"url %s\", which usually ends in /v1, and \"api %s\"",
 		    conf->url, conf_choice_name(CONF_API, conf->api));
+	else if (failure->kind == FAILURE_NO_SERVER && is_proxied)
+		buf_printf(out,
+		    "; check \"url %s\" and the proxy, or go round the proxy with NO_PROXY or \"proxy none\"",
+		    conf->url);
 	else if (failure->kind == FAILURE_NO_SERVER && is_ollama)
 		buf_add_text(out,
 		    "; start Ollama with \"ollama serve\", or name another server with --url and --model (examples: man agentd)");
 	else if (failure->kind == FAILURE_NO_SERVER)
 		buf_printf(out,
-		    "; check \"url %s\"%s, and that the server is running",
-		    conf->url, conf->proxy != NULL ? " and \"proxy\"" : "");
+		    "; check \"url %s\", and that the server is running",
+		    conf->url);
 	else if (advice[failure->kind] != NULL)
 		buf_printf(out, "; %s", advice[failure->kind]);
 }

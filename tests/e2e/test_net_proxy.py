@@ -224,6 +224,12 @@ def test_model_behind_the_workstation_proxy(ws, net):
     assert net.tunnels == ["api.test:443"] and net.queries == []
 
 
+def test_a_proxy_that_fails_the_model_comes_with_the_way_round_it(ws, net):
+    result = ws.run("--url", f"http://{PRIVATE}:8080/v1", "-p", "go",
+                    env={"http_proxy": f"http://{PRIVATE}:1"})
+    assert result.status == 1 and 'NO_PROXY or "proxy none"' in result.stderr
+
+
 @pytest.mark.parametrize("variables, tunnels", [
     ({"HTTPS_PROXY": f"http://{PRIVATE}:3128/"}, ["site.test:443", "api.test:443"]),
     ({"http_proxy": f"{PRIVATE}:3128", "HTTP_PROXY": f"{PRIVATE}:1"}, ["site.test:80"]),
