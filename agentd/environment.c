@@ -1,12 +1,15 @@
 /* Choose what a program that runs on the host gets of the user's environment.
  */
+#include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "agentd/environment.h"
 #include "agentd/spawn.h"
 
 #define ENVIRONMENT_MAX (128 * KIB)
+#define LINKS_MAX 40 /* as in the kernel */
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 
 static const char *const prefixes[] = { "HOME=", "XDG_",
@@ -16,17 +19,52 @@ static const char *const prefixes[] = { "HOME=", "XDG_",
 static bool
 is_in_reach(const char *path, const char *project, const struct conf *conf)
 {
-	bool writable = path_is_within(path, project);
+	bool writable = path_within(path, project);
 
 	for (size_t i = 0; conf != NULL && i < conf->mount_count && !writable;
 	     i++)
 		if (conf->mounts[i].writable) {
 			char *mount = path_resolve(conf->mounts[i].path);
 
-			writable = path_is_within(path, mount);
+			writable = path_within(path, mount);
 			free(mount);
 		}
 	return writable;
+}
+
+/* Whether any step of the way is in reach, through links of links too. */
+static bool
+leads_through_reach(
+    struct str path, const char *project, const struct conf *conf, int *links)
+{
+	char *folder = xstrdup(""), target[PATH_MAX];
+	bool found = false;
+	struct str part;
+
+	while (!found && str_split(&path, '/', &part)) {
+		char *step = xasprintf("%s/%.*s",
+		    strcmp(folder, "/") == 0 ? "" : folder, STR_ARG(part));
+		ssize_t length = readlink(step, target, sizeof(target));
+
+		found = is_in_reach(step, project, conf);
+		if (!found && length > 0) {
+			char *next =
+			    xasprintf("%s/%.*s", target[0] == '/' ? "" : folder,
+				(int)length, target);
+
+			found = ++*links > LINKS_MAX ||
+			    leads_through_reach(
+				str_from(next), project, conf, links);
+			free(next);
+		}
+		free(folder);
+		folder = length > 0 || str_starts(part, ".") ?
+		    path_resolve(step) :
+		    xstrdup(step);
+		free(step);
+	}
+	free(folder);
+	return found;
 }
 
 bool
@@ -34,8 +72,9 @@ environment_tools_can_write(
     const char *path, const char *project, const struct conf *conf)
 {
 	char *resolved = path_resolve(path);
-	bool writable = is_in_reach(path, project, conf) ||
-	    is_in_reach(resolved, project, conf);
+	int links = 0;
+	bool writable = is_in_reach(resolved, project, conf) ||
+	    leads_through_reach(str_from(path), project, conf, &links);
 
 	free(resolved);
 	return writable;

@@ -21,9 +21,9 @@ refuse(void *context, const char *path, const char *what)
 	if (path == NULL)
 		return;
 	resolved = path_resolve(path);
-	if (path_is_within(path, root->path) ||
-	    path_is_within(resolved, root->path) ||
-	    path_is_within(root->path, resolved))
+	if (path_within(path, root->path) ||
+	    path_within(resolved, root->path) ||
+	    path_within(root->path, resolved))
 		fatal_status(STATUS_USAGE, "%s %s would expose %s (%s); %s",
 		    root->kind, root->path, path, what, root->fix);
 	free(resolved);

@@ -13,15 +13,6 @@
 
 #define PROJECT_ID_BYTES 16
 
-bool
-path_is_within(const char *path, const char *folder)
-{
-	size_t len = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
-
-	return strncmp(path, folder, len) == 0 &&
-	    (path[len] == '\0' || path[len] == '/');
-}
-
 char *
 path_resolve(const char *path)
 {

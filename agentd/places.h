@@ -27,7 +27,5 @@ void places_make_private(const struct places *, const char *folder);
 
 /* An absolute path with its links resolved, as far as it exists. */
 char *path_resolve(const char *);
-/* Whether path is folder, or beneath it. */
-bool path_is_within(const char *path, const char *folder);
 
 #endif

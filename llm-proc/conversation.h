@@ -73,7 +73,7 @@ struct conversation {
 	struct wire summary_wire;
 	size_t open_length; /* of the body being sent, before it was closed */
 
-	/* Lent by the process. */
+	/* These belong to the process, and outlive the conversation. */
 	struct hub *hub;
 	const struct conf *conf;
 	struct exchange *exchange;

@@ -84,7 +84,7 @@ finish(struct exchange *exchange)
 	hang_up(exchange);
 	if (reply_is_whole(reply) &&
 	    (reply->stop == STOP_NONE || reply->stop == STOP_END))
-		textcall_convert(reply);
+		textcall_convert(reply, exchange->asked_for_call);
 	show_news(exchange, reply_is_whole(reply));
 	provider_finish(exchange->provider, reply, exchange->max_output,
 	    exchange->endpoint->key);

@@ -30,7 +30,8 @@ struct exchange {
 	struct sse sse;
 	size_t received;
 	size_t events;
-	struct buf body; /* its start, until it proves to be a stream */
+	struct buf body;     /* its start, until it proves to be a stream */
+	bool asked_for_call; /* the last message asks for one, by itself */
 	struct reply reply;
 	size_t shown_text;
 	size_t shown_reasoning;

@@ -104,6 +104,7 @@ request_send(struct conversation *conv, void (*done)(void *))
 	    .is_summary = conv->turn.compacting != NULL,
 	    .clock = conv->turn.clock);
 	if (conv->replay == NULL) {
+		conv->exchange->asked_for_call = conv->turn.wrote_call;
 		exchange_start(conv->exchange, wire, cap, done, conv);
 	} else {
 		exchange_play(conv->exchange, replay_next_reply(conv->replay));

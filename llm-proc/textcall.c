@@ -80,14 +80,32 @@ add_call(struct reply *reply, struct str fields)
 	reply_has_room(reply, call->arguments.len);
 }
 
-void
-textcall_convert(struct reply *reply)
+/* The text without the code fence that it may stand in. */
+static struct str
+unfenced(struct str text)
 {
-	struct str text = str_trim(buf_str(&reply->text)), rest = text;
-	struct buf fields = { 0 };
+	struct str opening;
+
+	if (!str_starts(text, "```") || !str_ends(text, "```"))
+		return text;
+	text.len -= 3;
+	str_split(&text, '\n', &opening);
+	return str_trim(text);
+}
+
+void
+textcall_convert(struct reply *reply, bool was_asked)
+{
+	struct str text = str_trim(buf_str(&reply->text)), rest;
+	struct buf fields = { 0 }, tagged = { 0 };
 
 	if (reply->call_count > 0 || text.len == 0)
 		return;
+	if (was_asked && str_starts(unfenced(text), "{")) {
+		buf_printf(&tagged, OPEN "%.*s" CLOSE, STR_ARG(unfenced(text)));
+		text = buf_str(&tagged);
+	}
+	rest = text;
 	while (next_block(&rest, &fields))
 		continue;
 	if (rest.len == 0) {
@@ -97,6 +115,7 @@ textcall_convert(struct reply *reply)
 			add_call(reply, buf_str(&fields));
 		buf_free(&reply->text);
 	}
+	buf_free(&tagged);
 	buf_free(&fields);
 }
 

@@ -13,8 +13,9 @@ bool textcall_may_begin(struct str text);
 /*
  * If the reply has no call, and its text is nothing but well-formed
  * <tool_call>{"name":...,"arguments":...}</tool_call>, make calls of the text.
+ * If the model was just asked for its call alone, the bare JSON will do too.
  */
-void textcall_convert(struct reply *);
+void textcall_convert(struct reply *, bool was_asked);
 /* Whether there is an attempt at a call anywhere in the text. */
 bool textcall_attempted(struct str text, const struct toolset *);
 

@@ -68,7 +68,7 @@ struct result {
 	struct buf typed; /* the user's comment or answer */
 };
 
-/* It is paused while the user is being asked, and has a grace period last. */
+/* It pauses during a question.  Once it expires, the tool gets time to stop. */
 struct timer {
 	struct event *event;
 	enum {

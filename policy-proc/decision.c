@@ -112,8 +112,9 @@ by_mode(struct decision *decision, const struct conf *conf,
     const struct action *action, struct str line)
 {
 	const char *mode = conf_choice_name(CONF_MODE, conf->mode);
-	enum conf_mode from =
-	    action->typed ? MODE_CONTAINED : permitted_from[action->class];
+	enum conf_mode from = action->typed || rules_writes_mount(action) ?
+	    MODE_CONTAINED :
+	    permitted_from[action->class];
 	bool permit = conf->mode >= from;
 
 	if (!permit)

@@ -7,7 +7,7 @@
 #include "policy-proc/call.h"
 
 #define QUOTED_MAX 256
-#define LINKS_MAX 16
+#define LINKS_MAX 16       /* for each target */
 #define DIFF_MAX (7 * MIB) /* of one call, so that it fits a question */
 
 /* From here on, a "path" argument is the very path that is decided and opened.
@@ -62,7 +62,7 @@ files_follow_link(struct call *call, uint64_t index, struct str path)
 	if (index >= call->target_count || call->targets[index].removes ||
 	    path.len == 0 || path.len > TOOL_PATH_MAX ||
 	    str_has_byte(path, '\0') || !utf8_valid(path) ||
-	    call->hops == LINKS_MAX ||
+	    call->hops >= LINKS_MAX * call->target_count ||
 	    redact_has_secret(&call->session->redactor, path))
 		return false;
 	set_path(call, index, path);

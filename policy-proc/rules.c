@@ -5,11 +5,22 @@
 #include "lib/text/wild.h"
 #include "policy-proc/rules.h"
 
+bool
+rules_writes_mount(const struct action *action)
+{
+	return action->class == CLASS_WRITE && action->root != NULL &&
+	    strcmp(action->root, "/tmp") != 0;
+}
+
 static bool
 matches_path(const struct conf_rule *rule, const struct action *action)
 {
 	if (rule->named == NAMED_TRUNCATE)
 		return action->empties;
+	/* A permit that was written for the project does not open a mount. */
+	if (rule->verdict == VERDICT_PERMIT && rules_writes_mount(action) &&
+	    !str_starts(str_from(rule->pattern), action->root))
+		return false;
 	return pathfilter_rule_matches(rule->named, str_from(rule->pattern),
 	    action->path, action->is_folder);
 }

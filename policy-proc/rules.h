@@ -28,6 +28,8 @@ struct rules {
 	bool tainted;
 };
 
+/* Undo does not cover a mount, so this needs as much as a command does. */
+bool rules_writes_mount(const struct action *);
 /* The last rule of that list which matches, or NULL. */
 const struct conf_rule *rules_last_match(
     const struct rules *, enum pathfilter_list, const struct action *);

@@ -84,7 +84,7 @@ struct tree {
 	struct event *timer;
 	uint64_t started_ms, sweep_cost_ms, swept_ms;
 
-	/* Raised by the main thread. */
+	/* The main thread sets these, and the running task reads them. */
 	atomic_bool cancel;
 	atomic_bool orphaned; /* the supervisor has gone */
 

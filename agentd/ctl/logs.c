@@ -48,7 +48,7 @@ add_project(const struct ctl *ctl, struct buf *row, struct str project)
 {
 	const char *home = ctl->places.home;
 
-	if (strlen(home) > 1 && path_is_within(project.ptr, home)) {
+	if (strlen(home) > 1 && path_within(project.ptr, home)) {
 		buf_add_byte(row, '~');
 		project = str_slice(project, strlen(home), project.len);
 	}

@@ -264,6 +264,10 @@ conf_check_endpoint(struct conf_line *line)
 	if (lacks_url(conf))
 		return conf_fail(line,
 		    "Azure needs your resource's address; after this, add: url " AZURE_URL);
+	if (conf->provider != PROVIDER_NONE && !conf_is_set(conf, CONF_MODEL) &&
+	    !conf_is_loopback(conf))
+		return conf_fail(line,
+		    "this provider needs a model; add: model NAME, or give --model");
 	line->origin = conf->origins[CONF_KEY];
 	if ((conf->key_file != NULL || conf->key_command[0] != NULL) &&
 	    !conf_may_send_key(conf))

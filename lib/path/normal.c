@@ -60,3 +60,10 @@ path_is_normal(struct str path)
 			return false;
 	return true;
 }
+
+bool
+path_within(const char *path, const char *folder)
+{
+	return str_is(STR("/"), folder) ||
+	    path_is_within(str_from(path), str_from(folder));
+}

@@ -13,5 +13,7 @@ bool path_normalise(struct buf *normal, struct str project, struct str path);
 bool path_is_normal(struct str path);
 /* Whether a normal path is the folder, or lies below it. */
 bool path_is_within(struct str path, struct str folder);
+/* The same for absolute paths as C strings.  The folder may be the root. */
+bool path_within(const char *path, const char *folder);
 
 #endif

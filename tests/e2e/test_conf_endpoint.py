@@ -259,3 +259,17 @@ def test_only_an_unattended_run_stops_at_forty_turns(ws):
     terminal.expect("finished")
     ws.task(*steps, status=3)
     assert "limit turns 40 is reached" in ws.last.stderr
+
+
+def test_key_command_follows_no_chain_of_links_through_the_project(ws):
+    (ws.project / "hop").symlink_to("/bin/echo")
+    (ws.home / "getkey").symlink_to(ws.project / "hop")
+    ws.configure(f"key command {ws.home}/getkey {KEY}")
+    result = ws.run("-p", "go")
+    assert result.status == 2 and "tools can write" in result.stderr
+
+
+def test_a_hosted_provider_needs_a_model(ws):
+    (ws.config / "agentd.conf").write_text("provider groq\n")
+    result = ws.run("-n", env={"GROQ_API_KEY": KEY})
+    assert result.status == 2 and "needs a model" in result.stderr

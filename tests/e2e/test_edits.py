@@ -91,3 +91,10 @@ def test_removing_a_link_never_removes_what_it_leads_to(ws, patching, section):
 def test_a_run_of_blank_lines_in_a_new_file_takes_linear_time(ws, patching):
     patching(patch("*** Add File: a\n+x\n" + "\n" * 300_000 + "+y \n\n \n"))
     assert ws.read("a") == "x\n" + "\n" * 300_000 + "y \n"
+
+
+def test_the_result_admits_that_a_look_alike_between_two_changes_goes(ws):
+    ws.write("f", "a 10\u00a0kg b\n")
+    [result] = ws.task(call("edit_file", path="f", old_string="a 10 kg b", new_string="A 10 kg B"))
+    assert ws.read("f") == "A 10 kg B\n"
+    assert "U+00A0; that is kept, except between two changes in one line" in result

@@ -183,3 +183,10 @@ def test_cache_writes_are_counted(ws, api, counts):
 def test_thinking_that_only_the_total_counts_is_output(ws):
     run(ws, with_usage("chat", total_tokens=2520))
     assert ws.log("usage")[0]["output_tokens"] == 1020
+
+
+@pytest.mark.parametrize("form", ["{}", "```json\n{}\n```"])
+def test_a_call_that_is_sent_by_itself_when_asked_for_runs(ws, form):
+    written = '{"name": "write_file", "arguments": {"path": "a", "content": "x"}}'
+    ws.task(say(f"I would call {written} now."), say(form.replace("{}", written)))
+    assert ws.read("a") == "x" and len(ws.log("permission_decision")) == 1

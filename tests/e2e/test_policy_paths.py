@@ -117,3 +117,9 @@ def test_a_read_that_has_ended_does_not_time_out_behind_an_earlier_one(ws):
     terminal.answer("n")
     finish(terminal)
     assert [record["tool"] for record in ws.log("tool_timeout")] == ["grep"]
+
+
+def test_mediated_leave_to_edit_the_project_does_not_open_a_mount(ws, outside):
+    ws.configure(f"mount {outside}/out writable", "permit write a", f"permit write {outside}/out/b")
+    ws.task(write(outside / "out/a"), write(outside / "out/b"), mode="acceptEdits", status=4)
+    assert [(outside / "out" / name).read_text() for name in "ab"] == ["in out\n", "new\n"]

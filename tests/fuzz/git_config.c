@@ -22,7 +22,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	git_file(&names, input);
 	git_head(&names, input);
 	buf_free(&names);
-	if (path_is_plain(input)) {
+	if (path_is_normal(input)) {
 		char *path = xasprintf("/%.*s/", STR_ARG(input));
 
 		if (strlen(path) != size + 2 || strstr(path, "/../") != NULL ||

@@ -86,7 +86,7 @@ fuzz_provider(enum conf_api api, const uint8_t *data, size_t size)
 	    &sse, (struct str){ (const char *)data, size }, on_event, &reading);
 	sse_finish(&sse, on_event, &reading);
 	if (reply_is_whole(&reading.reply))
-		textcall_convert(&reading.reply);
+		textcall_convert(&reading.reply, size % 2 == 0);
 	provider_finish(reading.provider, &reading.reply, 100, KEY);
 	if (reading.reply.failure.kind == FAILURE_NONE) {
 		fields_add_text(

@@ -20,8 +20,8 @@ test_only_plain_paths_are_protected(UNUSED void **state)
 		STR("a\0b") };
 
 	for (size_t i = 0; i < NITEMS(bad); i++)
-		assert_false(path_is_plain(bad[i]));
-	assert_true(path_is_plain(STR("..a/.git/... \n")));
+		assert_false(path_is_normal(bad[i]));
+	assert_true(path_is_normal(STR("..a/.git/... \n")));
 }
 
 static void

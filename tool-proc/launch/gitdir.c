@@ -202,7 +202,7 @@ gitdir_mount(struct layout *layout)
 	    folder != NULL ? mounts_covering(&layout->mounts, folder) : NULL;
 
 	if (seen != NULL && seen->source != NULL) {
-		/* Nothing more is shown, but its hooks need protecting. */
+		/* It is already in a mount; if writable, protect its hooks. */
 		if (seen->kind == MOUNT_WRITABLE &&
 		    !path_within(project, folder))
 			mounts_add(&layout->mounts, kind, folder, folder);

@@ -82,7 +82,7 @@ private_home(const struct setup *setup)
 	struct str home = str_from(setup->home);
 
 	if (!str_starts(home, "/") || !utf8_valid(home) ||
-	    !path_is_plain(str_slice(home, 1, home.len)) ||
+	    !path_is_normal(str_slice(home, 1, home.len)) ||
 	    strpbrk(setup->home, ":,\r\n") != NULL ||
 	    path_within(setup->home, setup->project) ||
 	    path_within(setup->home, "/dev"))
@@ -233,7 +233,7 @@ layout_protect(struct layout *layout, const struct imsg *message)
 		layout->git_claim = str_dup(relative);
 		return;
 	}
-	if (kind > PROTECT_MASK || !path_is_plain(relative))
+	if (kind > PROTECT_MASK || !path_is_normal(relative))
 		channel_violation(message, "not a path within the project");
 	path = xasprintf("%s/%s", layout->setup->project, relative.ptr);
 	layout->protect_bytes += strlen(path);

@@ -12,31 +12,6 @@
 #include "lib/base/io.h"
 #include "tool-proc/launch/path.h"
 
-bool
-path_within(const char *path, const char *folder)
-{
-	size_t length = strlen(folder);
-
-	if (strcmp(folder, "/") == 0)
-		return true;
-	return strncmp(path, folder, length) == 0 &&
-	    (path[length] == '\0' || path[length] == '/');
-}
-
-bool
-path_is_plain(struct str relative)
-{
-	struct str part;
-
-	if (relative.len == 0 || str_has_byte(relative, '\0') ||
-	    str_ends(relative, "/"))
-		return false;
-	while (str_split(&relative, '/', &part))
-		if (part.len == 0 || str_is(part, ".") || str_is(part, ".."))
-			return false;
-	return true;
-}
-
 char *
 path_real(const char *folder, const char *path)
 {

@@ -4,12 +4,8 @@
 
 #include <sys/stat.h>
 
-#include "lib/base/buf.h"
+#include "lib/path/normal.h"
 
-/* Whether path is folder or lies beneath it.  Both are absolute and normal. */
-bool path_within(const char *path, const char *folder);
-/* Not empty or absolute, and with no NUL, "." or ".." and no empty part. */
-bool path_is_plain(struct str relative);
 /* realpath(3) of path, taken from folder if it is relative; or NULL. */
 char *path_real(const char *folder, const char *path);
 /* stat(2), but failing with ELOOP if any part of the path is a link. */

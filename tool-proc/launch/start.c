@@ -345,7 +345,7 @@ log_sandbox(const struct started *started, const struct layout *layout)
 	child_log(layout->hub, "sandbox", &fields);
 }
 
-/* The defaults are not spoken of unless they do nothing at all. */
+/* A default limit gets a notice only if nothing at all enforces it. */
 static void
 report_limit(
     const struct layout *layout, const char *engine, struct started_limit limit)

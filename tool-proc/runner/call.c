@@ -13,8 +13,7 @@ always(UNUSED const struct request *request)
 static const struct file_executor {
 	const char *name;
 	file_tool *run;
-	/* If it says so, the call gets a process of its own, which cancel
-	 * kills. */
+	/* A slow call gets a process of its own, which a cancel kills. */
 	bool (*is_slow)(const struct request *);
 } file_executors[] = {
 	{ "read_file", files_read, files_read_is_slow },

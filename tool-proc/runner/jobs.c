@@ -170,7 +170,7 @@ jobs_by_session(const struct jobs *jobs, pid_t pid)
 	return NULL;
 }
 
-/* A process may have lowered its mark, but it cannot enter another session. */
+/* A process can shed the mark of its job, but cannot join another session. */
 static bool
 job_owns(void *context, pid_t pid)
 {
