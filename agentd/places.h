@@ -2,7 +2,7 @@
 #ifndef AGENTD_PLACES_H
 #define AGENTD_PLACES_H
 
-#include <stdbool.h>
+#include "lib/path/normal.h"
 
 #define SYSTEM_CONF "/etc/agentd.conf"
 

@@ -5,6 +5,9 @@
 
 #define OPEN "<tool_call>"
 #define CLOSE "</tool_call>"
+/* A model may copy the prefix of the tags that its input comes in. */
+#define PREFIXED_OPEN "<agentd:tool_call>"
+#define PREFIXED_CLOSE "</agentd:tool_call>"
 
 /* In the common chat templates, each of these comes before a tool's name. */
 static const char *const openers[] = { OPEN,
@@ -17,16 +20,23 @@ after(struct str text, size_t count)
 	return str_slice(text, count, text.len);
 }
 
+static bool
+may_be(struct str text, struct str tag)
+{
+	return str_equal(
+	    str_slice(text, 0, tag.len), str_slice(tag, 0, text.len));
+}
+
 bool
 textcall_may_begin(struct str text)
 {
-	text = str_slice(str_trim(text), 0, STR(OPEN).len);
-	return str_equal(text, str_slice(STR(OPEN), 0, text.len));
+	return may_be(str_trim(text), STR(OPEN)) ||
+	    may_be(str_trim(text), STR(PREFIXED_OPEN));
 }
 
 /* The JSON may have the closing tag within one of its strings. */
 static size_t
-find_close(struct str text)
+find_close(struct str text, const char *close)
 {
 	bool quoted = false;
 
@@ -35,7 +45,7 @@ find_close(struct str text)
 			quoted = !quoted;
 		else if (quoted)
 			i += text.ptr[i] == '\\';
-		else if (str_starts(after(text, i), CLOSE))
+		else if (str_starts(after(text, i), close))
 			return i;
 	}
 	return STR_NONE;
@@ -45,19 +55,23 @@ find_close(struct str text)
 static bool
 next_block(struct str *text, struct buf *fields)
 {
-	struct str inside = after(*text, STR(OPEN).len);
+	bool prefixed = str_starts(*text, PREFIXED_OPEN);
+	const char *open = prefixed ? PREFIXED_OPEN : OPEN;
+	const char *close = prefixed ? PREFIXED_CLOSE : CLOSE;
+	struct str inside = after(*text, str_from(open).len);
 	struct buf error = { 0 };
 	size_t end;
 	bool is_json;
 
-	if (!str_starts(*text, OPEN) || (end = find_close(inside)) == STR_NONE)
+	if (!str_starts(*text, open) ||
+	    (end = find_close(inside, close)) == STR_NONE)
 		return false;
 	buf_truncate(fields, 0);
 	is_json = json_to_fields(fields, str_slice(inside, 0, end), &error);
 	buf_free(&error);
 	if (!is_json || fields_string(buf_str(fields), "name").len == 0)
 		return false;
-	*text = str_trim(after(inside, end + STR(CLOSE).len));
+	*text = str_trim(after(inside, end + str_from(close).len));
 	return true;
 }
 

@@ -185,7 +185,8 @@ def test_thinking_that_only_the_total_counts_is_output(ws):
     assert ws.log("usage")[0]["output_tokens"] == 1020
 
 
-@pytest.mark.parametrize("form", ["{}", "```json\n{}\n```"])
+@pytest.mark.parametrize("form", ["{}", "```json\n{}\n```",
+                                  "<agentd:tool_call>\n{}\n</agentd:tool_call>"])
 def test_a_call_that_is_sent_by_itself_when_asked_for_runs(ws, form):
     written = '{"name": "write_file", "arguments": {"path": "a", "content": "x"}}'
     ws.task(say(f"I would call {written} now."), say(form.replace("{}", written)))
