@@ -122,25 +122,34 @@ find_call(struct policy *policy, enum awaited awaited, uint64_t id)
 	return NULL;
 }
 
-static void
-on_call_reply(void *policy, const struct imsg *message)
+static struct call *
+require_call(struct policy *policy, const struct imsg *message,
+    enum awaited awaited, uint64_t id)
 {
-	static const struct {
-		enum awaited awaited;
-		void (*take)(struct call *, const struct imsg *);
-	} replies[MSG_COUNT] = {
-		[MSG_preview] = { AWAIT_PREVIEW, files_take_preview },
-		[MSG_plan] = { AWAIT_PLAN, ask_take_plan },
-		[MSG_run_result] = { AWAIT_RUN, run_take_result },
-		[MSG_page] = { AWAIT_PAGE, fetch_take_page },
-	};
-	struct call *call = find_call(policy, replies[message->type].awaited,
-	    message->type == MSG_page ? message->page.id :
-					message->run_result.id);
+	struct call *call = find_call(policy, awaited, id);
 
 	if (call == NULL)
 		channel_violation(message, "not asked for");
-	replies[message->type].take(call, message);
+	return call;
+}
+
+static void
+on_call_reply(void *policy, const struct imsg *message)
+{
+	if (message->type == MSG_preview)
+		files_take_preview(
+		    require_call(policy, message, AWAIT_PREVIEW, 0), message);
+	else if (message->type == MSG_plan)
+		ask_take_plan(
+		    require_call(policy, message, AWAIT_PLAN, 0), message);
+	else if (message->type == MSG_page)
+		fetch_take_page(
+		    require_call(policy, message, AWAIT_PAGE, message->page.id),
+		    message);
+	else
+		run_take_result(require_call(policy, message, AWAIT_RUN,
+				    message->run_result.id),
+		    message);
 }
 
 static void
