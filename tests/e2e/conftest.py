@@ -1,6 +1,7 @@
 """The fixtures: ws, a workspace; and engine, which repeats a test on each engine."""
 import collections
 import os
+import signal
 
 import pytest
 
@@ -8,6 +9,10 @@ from harness import Workspace, engines
 from harness.runner import starter
 
 ENGINES = ["bwrap", "docker", "podman", "podman-rootless"]
+
+# Under nohup, or in a script's background, the programs would inherit these as ignored.
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def require(name):
