@@ -188,7 +188,7 @@ def linux(meter: Meter) -> None:
     rg = ["rg", "--hidden", "-g", "!.git"]
     literal, classes = r"landlock_\w+_ruleset", r"[a-z]{24,}\("
     for what, reply, words in [
-            ("`grep`", call(1, "grep", pattern=literal), [*rg, "-n", literal]),
+            ("`grep`", call(1, "grep", pattern=literal, limit=1000), [*rg, "-n", literal]),
             ("`grep` with no word in its pattern", call(1, "grep", pattern=classes),
              [*rg, "-n", classes]),
             ("`glob_files`", call(1, "glob_files", pattern="*landlock*"),
