@@ -101,13 +101,13 @@ add_body(struct buf *body, const struct call *call)
 		url_format(body, call->url);
 	} else if (call->tool.class != CLASS_WRITE) {
 		buf_add_str(body, call_argument(call));
-	} else if (call->preview.diff.len > 0 && !call->preview.is_partial) {
+	} else if (call->preview.diff.len > 0) {
 		buf_add_str(body, buf_str(&call->preview.diff));
 	} else {
 		for (size_t i = 0; i < call->target_count; i++)
 			buf_printf(body, "%s%s", i > 0 ? "\n" : "",
 			    buf_text(&call->targets[i].path));
-		if (call->preview.is_partial)
+		if (files_are_outside(call))
 			add_arguments(body, buf_str(&call->arguments));
 	}
 }
@@ -127,10 +127,8 @@ ask_permission(struct call *call)
 		add_body(&body, call);
 		call->approval = ask(call,
 		    IMSG(ask,
-			.kind = call->preview.diff.len > 0 &&
-				!call->preview.is_partial ?
-			    ASK_DIFF :
-			    ASK_CALL,
+			.kind =
+			    call->preview.diff.len > 0 ? ASK_DIFF : ASK_CALL,
 			.title = buf_str(&title), .body = buf_str(&body)),
 		    &call->decision);
 		buf_free(&title);

@@ -46,7 +46,6 @@ struct target {
 struct preview {
 	size_t
 	    count; /* of the targets so far; for a command, of files emptied */
-	bool is_partial; /* the targets are outside the project */
 	uint64_t added;
 	uint64_t removed;
 	struct buf diff;
@@ -154,6 +153,8 @@ void call_free(struct call *);
 call_step check_arguments, check_rules, check_intent, files_preview;
 bool files_find_targets(struct call *);
 void files_decide(struct call *);
+/* Outside the project.  A call with files on both sides has been denied. */
+bool files_are_outside(const struct call *);
 void files_take_preview(struct call *, const struct imsg *);
 /* Decide a target again, by the path through a link.  False if it cannot be. */
 bool files_follow_link(struct call *, uint64_t target, struct str path);

@@ -22,6 +22,7 @@ set_path(struct call *call, size_t index, struct str path)
 
 	path_normalise(
 	    &target->path, str_from(call->session->setup.project), path);
+	buf_free(&target->expect);
 	while (fields_next(&rest, &field)) {
 		if (str_is(field.name, "path"))
 			field.bytes = buf_str(&target->path);
@@ -162,6 +163,12 @@ check_scope(struct call *call, size_t index)
 			    STR_ARG(utf8_head(path, QUOTED_MAX)));
 }
 
+bool
+files_are_outside(const struct call *call)
+{
+	return call->targets[0].root != NULL;
+}
+
 void
 files_decide(struct call *call)
 {
@@ -231,33 +238,24 @@ destination(const struct call *call, size_t index)
 enum step
 files_preview(struct call *call)
 {
-	struct preview *preview = &call->preview;
+	size_t index = call->preview.count;
+	const struct target *target;
 
 	if (call->tool.class == CLASS_RUN)
 		return preview_emptying(call);
-	if (call->tool.class != CLASS_WRITE || preview->error.len > 0 ||
-	    call->decision.verdict == VERDICT_DENY)
+	if (call->tool.class != CLASS_WRITE || call->preview.error.len > 0 ||
+	    call->decision.verdict == VERDICT_DENY || files_are_outside(call) ||
+	    index == call->target_count)
 		return STEP_NEXT;
-	for (; preview->count < call->target_count; preview->count++) {
-		struct target *target = &call->targets[preview->count];
-		const struct target *source = &call->targets[target->source];
-
-		buf_free(&target->expect);
-		if (target->root != NULL) {
-			preview->is_partial = true;
-			continue;
-		}
-		call->awaited = AWAIT_PREVIEW;
-		SEND(&call->session->hub, PROC_TREE, preview_get,
-		    .tool = call->tool.id,
-		    .arguments = buf_str(&call->arguments),
-		    .target = preview->count, .path = buf_str(&target->path),
-		    .source = buf_str(&source->path), .quotes = target->quotes,
-		    .removes = target->removes,
-		    .moves_to = destination(call, preview->count));
-		return STEP_WAIT;
-	}
-	return STEP_NEXT;
+	target = &call->targets[index];
+	call->awaited = AWAIT_PREVIEW;
+	SEND(&call->session->hub, PROC_TREE, preview_get, .tool = call->tool.id,
+	    .arguments = buf_str(&call->arguments), .target = index,
+	    .path = buf_str(&target->path),
+	    .source = buf_str(&call->targets[target->source].path),
+	    .quotes = target->quotes, .removes = target->removes,
+	    .moves_to = destination(call, index));
+	return STEP_WAIT;
 }
 
 void

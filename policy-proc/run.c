@@ -128,7 +128,7 @@ summarise(struct call *call, struct str runners)
 	} else if (result->failed) {
 		buf_add_text(summary, "failed");
 	} else if (call->tool.class == CLASS_WRITE &&
-	    !call->preview.is_partial) {
+	    !files_are_outside(call)) {
 		buf_printf(summary, "+%" PRIu64 " -%" PRIu64,
 		    call->preview.added, call->preview.removed);
 	} else if (runners.len > 0) {
