@@ -83,11 +83,14 @@ places_set_project(struct places *places, const char *project)
 	free(places->project);
 	free(places->project_id);
 	free(places->store);
+	free(places->workspaces);
 	crypto_hash_sha256(hash, (unsigned char *)copy, strlen(copy));
 	buf_add_hex(&id, hash, PROJECT_ID_BYTES);
 	places->project = copy;
 	places->project_id = id.ptr;
 	places->store = xasprintf("%s/stores/%s", places->state, id.ptr);
+	places->workspaces =
+	    xasprintf("%s/workspaces/%s", places->state, id.ptr);
 }
 
 void

@@ -15,7 +15,9 @@ struct places {
 	char *libexec;    /* ../libexec/agentd, from this executable */
 	char *project;    /* with no link in it */
 	char *project_id; /* hex; a hash of the project's path */
+	char *folder;     /* where commands start, within it; or NULL */
 	char *store;      /* state/stores/project_id */
+	char *workspaces; /* state/workspaces/project_id */
 };
 
 /* Everything, with this folder, or else the current one, as the project. */

@@ -24,7 +24,7 @@ static const unsigned links[PROC_COUNT] = {
 	[PROC_AUDIT] = P_CHILDREN & ~P(AUDIT),
 	[PROC_POLICY] = P(LLM) | P(TOOL) | P(TREE) | P(DIAL) | P(WEB) |
 	    P(BROKER) | P(SHELL) | P(CONF),
-	[PROC_TREE] = P(DIFF) | P(GIT),
+	[PROC_TREE] = P(TOOL) | P(DIFF) | P(GIT) | P(DOOR),
 	[PROC_DIAL] = P(LLM) | P(TOOL) | P(WEB) | P(BROKER),
 	[PROC_WEB] = P(HTML),
 };
@@ -32,8 +32,8 @@ static const unsigned links[PROC_COUNT] = {
 /* Those that the first request needs start first, the slowest of them leading.
  */
 static const enum proc_id order[] = { PROC_LLM, PROC_AUDIT, PROC_TREE,
-	PROC_POLICY, PROC_GIT, PROC_CONF, PROC_DIAL, PROC_BROKER, PROC_TOOL,
-	PROC_WEB, PROC_SHELL, PROC_DIFF, PROC_MARKDOWN, PROC_HTML };
+	PROC_POLICY, PROC_DOOR, PROC_GIT, PROC_CONF, PROC_DIAL, PROC_BROKER,
+	PROC_TOOL, PROC_WEB, PROC_SHELL, PROC_DIFF, PROC_MARKDOWN, PROC_HTML };
 
 struct wiring {
 	int fds[PROC_COUNT][PROC_COUNT]; /* [owner][peer] */
@@ -175,6 +175,10 @@ send_setup(struct hub *hub, enum proc_id id, unsigned peers,
 	    .home = str_from(places->home),
 	    .store = only_for(id, launch->job == JOB_CHECK ? 0 : P(TREE),
 		str_from(places->store)),
+	    .workspaces =
+		only_for(id, launch->job == JOB_CHECK ? 0 : P(TREE) | P(TOOL),
+		    str_from(places->workspaces)),
+	    .folder = str_from(places->folder),
 	    .libexec = only_for(id, P(TOOL), str_from(places->libexec)),
 	    .environment = buf_str(&environment),
 	    .token = only_for(id, P(TOOL) | P(BROKER), str_from(token)),

@@ -18,7 +18,9 @@ struct setup {
 	char *session;
 	char *project;
 	char *home;
+	char *folder;
 	char *store;
+	char *workspaces;
 	char *libexec;
 	char *token;
 	struct str environment;

@@ -44,11 +44,10 @@ enum document_kind {
 	DOCUMENT_COUNT
 };
 
-enum protect_kind {
-	PROTECT_READ_ONLY, /* relative to the project, with no link on the way
-	                    */
-	PROTECT_MASK,      /* likewise */
-	PROTECT_GIT_DIR    /* what a .git file claims; tool must check it */
+/* workspace_mount.kind.  Both are read-only. */
+enum workspace_mount {
+	WORKSPACE_SHOWN,  /* a part of the user's tree, too large to copy */
+	WORKSPACE_OBJECTS /* git's objects; tool must check the folder */
 };
 
 /* turn_start.kind and prompt.kind */
@@ -99,8 +98,12 @@ enum tree_job {
 	TREE_DIFF,
 	TREE_UNDO,
 	TREE_REDO,
-	TREE_PUT_BACK, /* the user approved the file with this id */
-	TREE_FINISH,   /* the sandbox is gone: sweep, and end any open turn */
+	TREE_APPLY, /* what waits at these paths; with none, what is not held */
+	TREE_DISCARD, /* likewise; with none, all that waits */
+	TREE_REWIND,  /* put the files back as they were before this turn */
+	TREE_ACCEPT,  /* the user approved the offer with this id */
+	TREE_SPLIT,   /* the user wants to choose among its files */
+	TREE_FINISH, /* the sandbox is gone: carry over or store what is left */
 	TREE_PRUNE
 };
 

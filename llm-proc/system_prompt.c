@@ -126,7 +126,7 @@ describe_sandbox(
 	buf_printf(out,
 	    "\n\nCommands run in a sandbox, where the project and a private /tmp and home are writable. "
 	    "There is no root, and secret files are hidden. %s%s",
-	    conf->git_writable ?
+	    conf->git == GIT_WRITABLE ?
 		"" :
 		"An existing .git is read-only: git status, diff and log work, but do not stage or commit. ",
 	    networks[conf->network]);

@@ -13,6 +13,8 @@ static call_step *const session_steps[] = {
 	count,              /* the budgets allow another call */
 	check_arguments,    /* they fit the schema */
 	check_rules,        /* scope, rules and mode */
+	await_checkpoint,   /* the workspace is up to date */
+	files_refresh,      /* and so are its files, as of now */
 	files_preview,      /* what it would write or empty */
 	check_intent,       /* whether the user asked for such a thing */
 	replay_compare,     /* under --replay, with the logged verdict */
@@ -22,7 +24,6 @@ static call_step *const session_steps[] = {
 	ask_about_plan,     /* under approve-plan */
 	ask_permission,     /* if the verdict is ask */
 	ask_unless_failing, /* again, if its file needed approval to read */
-	await_checkpoint,   /* it can be undone */
 	record,             /* the log has the decision */
 	perform,
 };
@@ -75,15 +76,16 @@ await_checkpoint(struct call *call)
 {
 	struct turn *turn = call->turn;
 
-	if (turn->has_checkpoint ||
-	    (call->tool.class != CLASS_WRITE && call->tool.class != CLASS_RUN))
+	if (turn->has_checkpoint || call->decision.verdict == VERDICT_DENY ||
+	    (call->tool.executor != EXECUTOR_FILES &&
+		call->tool.executor != EXECUTOR_SHELL))
 		return STEP_NEXT;
 	if (turn->checkpoint_error.len == 0) {
 		turn->wants_checkpoint = true;
 		return STEP_WAIT;
 	}
-	result_refuse(call, "no checkpoint",
-	    "Not run, since it could not be undone: %s",
+	result_refuse(call, "no workspace",
+	    "Not run, since the workspace is not ready: %s",
 	    buf_text(&turn->checkpoint_error));
 	buf_free(&turn->checkpoint_error);
 	return STEP_STOP;
@@ -171,6 +173,7 @@ forget_decision(struct call *call)
 	buf_free(&call->preview.diff);
 	buf_free(&call->preview.error);
 	call->preview = (struct preview){ 0 };
+	call->refreshed = 0;
 	call->approval = APPROVAL_NONE;
 	call->logged_before |= call->logged;
 	call->logged = call->result.ran = call->rerouted = false;

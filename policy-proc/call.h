@@ -88,6 +88,7 @@ enum awaited {
 	AWAIT_PREVIEW,
 	AWAIT_PLAN,
 	AWAIT_RUN,
+	AWAIT_FILE,
 	AWAIT_SOCKET,
 	AWAIT_PAGE
 };
@@ -116,6 +117,7 @@ struct call {
 
 	struct target *targets;
 	size_t target_count;
+	size_t refreshed; /* of the targets so far */
 	struct line line;
 	struct url *url;
 	unsigned hops; /* redirects or links so far */
@@ -150,7 +152,8 @@ void call_advance(struct call *);
 void call_free(struct call *);
 
 /* check.c and files.c: the steps that give a call its verdict. */
-call_step check_arguments, check_rules, check_intent, files_preview;
+call_step check_arguments, check_rules, check_intent, files_refresh,
+    files_preview;
 bool files_find_targets(struct call *);
 void files_decide(struct call *);
 /* Outside the project.  A call with files on both sides has been denied. */

@@ -192,6 +192,19 @@ files_decide(struct call *call)
 	}
 }
 
+enum step
+files_refresh(struct call *call)
+{
+	if (call->refreshed == call->target_count ||
+	    call->decision.verdict == VERDICT_DENY || files_are_outside(call))
+		return STEP_NEXT;
+	call->awaited = AWAIT_FILE;
+	call->run_id = ++call->session->last_id;
+	SEND(&call->session->hub, PROC_TREE, file_refresh, .id = call->run_id,
+	    .path = buf_str(&call->targets[call->refreshed++].path));
+	return STEP_WAIT;
+}
+
 /* The project's path of the nth file that a command empties; empty if outside.
  */
 static bool

@@ -142,6 +142,9 @@ on_call_reply(void *policy, const struct imsg *message)
 	else if (message->type == MSG_plan)
 		ask_take_plan(
 		    require_call(policy, message, AWAIT_PLAN, 0), message);
+	else if (message->type == MSG_file_ready)
+		require_call(
+		    policy, message, AWAIT_FILE, message->file_ready.id);
 	else if (message->type == MSG_page)
 		fetch_take_page(
 		    require_call(policy, message, AWAIT_PAGE, message->page.id),
@@ -183,8 +186,6 @@ static const struct handler handlers[MSG_COUNT] = {
 	[MSG_document] = { on_start, IN(PHASE_STARTING), MANY },
 	[MSG_fingerprint] = { on_start, IN(PHASE_STARTING), MANY },
 	[MSG_fingerprints_end] = { on_start, IN(PHASE_STARTING), ONCE },
-	[MSG_protect] = { on_start, ANY_PHASE, MANY },
-	[MSG_protect_end] = { on_start, ANY_PHASE, ONCE },
 	[MSG_sandbox_ready] = { on_start, ANY_PHASE, ONCE },
 	[MSG_statement] = { on_statement, IN(PHASE_IDLE), MANY },
 	[MSG_note] = { on_note, ANY_PHASE, MANY },
@@ -199,6 +200,7 @@ static const struct handler handlers[MSG_COUNT] = {
 	[MSG_checkpoint_ready] = { on_conversation, ANY_PHASE, MANY },
 	[MSG_checkpoint_ended] = { on_checkpoint_ended, IN(PHASE_CLOSING), MANY },
 	[MSG_preview] = { on_call_reply, IN(PHASE_CALLING) | IN(PHASE_COMMAND), MANY },
+	[MSG_file_ready] = { on_call_reply, IN(PHASE_CALLING), MANY },
 	[MSG_plan] = { on_call_reply, IN(PHASE_CALLING), MANY },
 	[MSG_run_result] = { on_call_reply, IN(PHASE_CALLING) | IN(PHASE_COMMAND), MANY },
 	[MSG_page] = { on_call_reply, IN(PHASE_CALLING), MANY },

@@ -87,15 +87,6 @@ matches(const struct rules *rules, const struct conf_rule *rule,
 	    matchers[action->class](rule, action);
 }
 
-static bool
-in_list(const struct conf_rule *rule, enum pathfilter_list list)
-{
-	if (list == PATHFILTER_SYSTEM_FLOOR)
-		return rule->layer == LAYER_SYSTEM;
-	return (rule->layer == LAYER_PROJECT) ==
-	    (list == PATHFILTER_PROJECT_FLOOR);
-}
-
 const struct conf_rule *
 rules_last_match(const struct rules *rules, enum pathfilter_list list,
     const struct action *action)
@@ -103,7 +94,8 @@ rules_last_match(const struct rules *rules, enum pathfilter_list list,
 	for (size_t i = rules->conf->rule_count; i-- > 0;) {
 		const struct conf_rule *rule = &rules->conf->rules[i];
 
-		if (in_list(rule, list) && matches(rules, rule, action))
+		if (pathfilter_has_layer(list, rule->layer) &&
+		    matches(rules, rule, action))
 			return rule;
 	}
 	return NULL;
@@ -163,7 +155,7 @@ rules_filter(const struct rules *rules, enum action_class class,
 			const struct conf_rule *rule = &rules->conf->rules[i];
 			enum verdict verdict = rule->verdict;
 
-			if (!in_list(rule, list) ||
+			if (!pathfilter_has_layer(list, rule->layer) ||
 			    !in_force(rules, rule, class))
 				continue;
 			if (approved != NULL && verdict == VERDICT_ASK &&

@@ -7,7 +7,7 @@
 #include "policy-proc/egress.h"
 
 #define SUMMARY_MAX 64
-#define OPERANDS_MAX 512 /* of a line that are compared with the masks */
+#define OPERANDS_MAX 512 /* of a line that are compared with the rules */
 
 /* Whether it may show network content, though it asks for no connection. */
 static bool
@@ -79,27 +79,36 @@ run_tool(struct call *call)
 	return STEP_WAIT;
 }
 
-/* A masked file looks empty to a command, which would mislead the model. */
+/* To a command a hidden file is missing, which would mislead the model. */
 static void
-explain_masks(struct call *call)
+explain_hidden(struct call *call)
 {
 	const struct session *session = call->session;
-	struct str operands = buf_str(&call->line.operands), word, mask;
+	struct str operands = buf_str(&call->line.operands), word;
 	struct buf path = { 0 };
 	bool found = false;
 
-	for (int i = 0; !found && i < OPERANDS_MAX && session->masks.len > 0 &&
-	     str_split(&operands, '\0', &word);
+	for (int i = 0;
+	     !found && i < OPERANDS_MAX && str_split(&operands, '\0', &word);
 	     i++) {
-		path_normalise(&path, str_from(session->setup.project), word);
-		for (struct str rest = buf_str(&session->masks);
-		     !found && str_split(&rest, '\0', &mask);)
-			found = path_is_within(buf_str(&path), mask);
+		const struct conf_rule *rule;
+		struct action read = { .class = CLASS_READ };
+
+		if (!path_normalise(
+			&path, str_from(session->setup.project), word))
+			continue;
+		read.path = buf_str(&path);
+		for (enum pathfilter_list list = 0; list < PATHFILTER_LISTS;
+		     list++)
+			found |= (rule = rules_last_match(
+				      &session->rules, list, &read)) != NULL &&
+			    rule->verdict != VERDICT_PERMIT &&
+			    !rule->when_tainted;
 	}
 	if (found)
 		result_note(call,
-		    "The rules deny reading %.*s, so commands see an empty, read-only stand-in for it.",
-		    STR_ARG(mask));
+		    "The rules hide %s, so commands do not see the user's file of that name, if there is one.",
+		    buf_text(&path));
 	buf_free(&path);
 }
 
@@ -163,12 +172,18 @@ run_take_result(struct call *call, const struct imsg *message)
 		    (result->exit_status != 0 ||
 			!fields_bool(buf_str(&call->arguments), "background"));
 		wrap_uncolour(&result->text, message->run_result.content);
-		explain_masks(call);
+		if (result->exit_status != 0)
+			explain_hidden(call);
 		egress_end_command(session->egress);
-		SEND(&session->hub, PROC_TREE, sweep, 0);
+		SEND(&session->hub, PROC_TREE, sweep, .path = STR(""));
 	} else {
 		buf_set(&result->text, message->run_result.content);
 	}
+	for (size_t i = 0; call->tool.class == CLASS_WRITE &&
+	     i < call->target_count && !files_are_outside(call);
+	     i++)
+		SEND(&session->hub, PROC_TREE, sweep,
+		    .path = buf_str(&call->targets[i].path));
 	if (call->tool.class == CLASS_READ && call->tool.search == SEARCH_NONE)
 		explain_escapes(call);
 	result->failed = !done || result->exit_status != 0;

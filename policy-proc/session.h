@@ -54,7 +54,6 @@ struct session {
 	struct replay *replay; /* NULL without --replay */
 	struct buf grants;
 	struct buf pending; /* blocks that the model has yet to see */
-	struct buf masks;   /* masked paths, each with a NUL */
 	bool sandbox_ready;
 	bool told_of_shell; /* that it was dropped */
 	bool ran_command;

@@ -1,8 +1,7 @@
-/* Start-up: the project's rules, the instructions, and what to protect. */
+/* Start-up: the project's rules, and the instructions. */
 #include "policy-proc/start.h"
 
 #define DOCUMENT_MAX (64 * KIB) /* of each, once revealed */
-#define MASKS_MAX (16 * KIB)    /* of their paths; the rest get no note */
 
 static const char *const document_names[DOCUMENT_COUNT] = {
 	[DOCUMENT_USER_INSTRUCTIONS] = "the user's AGENTS.md",
@@ -130,11 +129,10 @@ read_project_conf(struct start *start, struct str text)
 	if (session->setup.job != JOB_SESSION)
 		return;
 	forward_limits(session);
-	rules_filter(&session->rules, CLASS_READ, NULL, &read);
-	rules_filter(&session->rules, CLASS_WRITE, NULL, &write);
-	start->scan = SCAN_UNDER_WAY;
-	SEND(&session->hub, PROC_TREE, scan, .read_filter = buf_str(&read),
-	    .write_filter = buf_str(&write));
+	pathfilter_from_conf(&read, &session->conf, CLASS_READ);
+	pathfilter_from_conf(&write, &session->conf, CLASS_WRITE);
+	SEND(&session->hub, PROC_TREE, project_rules,
+	    .read_filter = buf_str(&read), .write_filter = buf_str(&write));
 	buf_free(&read);
 	buf_free(&write);
 }
@@ -171,36 +169,13 @@ take_fingerprint(struct start *start, const struct imsg *message)
 		channel_violation(message, "too many, or too long");
 }
 
-/* They are passed on to agentd-tool as they are. */
-static void
-take_protect(struct start *start, const struct imsg *message)
-{
-	struct buf *masks = &start->session->masks;
-
-	if (start->scan != SCAN_UNDER_WAY)
-		channel_violation(message, "with no scan under way");
-	if (message->type == MSG_protect_end) {
-		start->scan = SCAN_DONE;
-	} else if (message->protect.kind == PROTECT_MASK &&
-	    masks->len + message->protect.path.len < MASKS_MAX) {
-		buf_add_str(masks, message->protect.path);
-		buf_add_byte(masks, '\0');
-	}
-	channel_send(&start->session->hub, PROC_TOOL, message);
-}
-
 void
 start_take(struct start *start, const struct imsg *message)
 {
 	if (message->type == MSG_document)
 		take_document(start, message);
-	else if (message->type == MSG_protect ||
-	    message->type == MSG_protect_end)
-		take_protect(start, message);
-	else if (message->type != MSG_sandbox_ready)
-		take_fingerprint(start, message);
-	else if (start->scan == SCAN_DONE)
+	else if (message->type == MSG_sandbox_ready)
 		start->session->sandbox_ready = true;
 	else
-		channel_violation(message, "before the scan's end");
+		take_fingerprint(start, message);
 }

@@ -1,4 +1,4 @@
-/* Start-up: the project's rules, the instructions, and what to protect. */
+/* Start-up: the project's rules, and the instructions. */
 #ifndef POLICY_START_H
 #define POLICY_START_H
 
@@ -11,11 +11,6 @@ struct start {
 	unsigned
 	    holders; /* PROC_BIT() of those yet to end their fingerprints */
 	struct buf documents[DOCUMENT_COUNT];
-	enum {
-		SCAN_NOT_BEGUN,
-		SCAN_UNDER_WAY,
-		SCAN_DONE
-	} scan;
 };
 
 void start_init(struct start *);

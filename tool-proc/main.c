@@ -10,7 +10,7 @@
 #include "tool-proc/relay/streams.h"
 
 enum phase {
-	PHASE_PREPARING, /* policy is saying what the sandbox must protect */
+	PHASE_PREPARING, /* agentd-tree is saying what it must hold */
 	PHASE_IDLE,      /* the sandbox is up, and no run is in flight */
 	PHASE_READING,   /* runs of the class read are; more may join them */
 	PHASE_RUNNING    /* one run of another class is */
@@ -48,9 +48,9 @@ on_limit(void *context, const struct imsg *message)
 }
 
 static void
-on_protect(void *context, const struct imsg *message)
+on_workspace_mount(void *context, const struct imsg *message)
 {
-	layout_protect(&((struct tool *)context)->layout, message);
+	layout_add_mount(&((struct tool *)context)->layout, message);
 }
 
 static void
@@ -122,7 +122,7 @@ on_closed(void *context, enum proc_id peer)
 /* clang-format off */
 static const struct handler handlers[MSG_COUNT] = {
 	[MSG_limit] = { on_limit, IN(PHASE_PREPARING), MANY },
-	[MSG_protect] = { on_protect, IN(PHASE_PREPARING), MANY },
+	[MSG_workspace_mount] = { on_workspace_mount, IN(PHASE_PREPARING), MANY },
 	[MSG_run] = { on_run, IN(PHASE_IDLE) | IN(PHASE_READING), MANY },
 	[MSG_cancel] = { on_cancel, ANY_PHASE, MANY },
 	[MSG_run_result] = { on_result, IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
@@ -168,10 +168,12 @@ main(void)
 	tool.hub.closed = on_closed;
 	tool.notes.hub = &tool.hub;
 	layout_init(&tool.layout, &tool.hub, &tool.conf, &tool.setup);
-	/* If policy is gone, the supervisor is about to end the session. */
-	if (!channel_await(&tool.hub, PROC_POLICY, MSG_protect_end, &end))
+	/* If tree is gone, the supervisor is about to end the session. */
+	if (!channel_await(&tool.hub, PROC_TREE, MSG_workspace_ready, &end))
 		return hub_loop(&tool.hub);
-	layout_finish(&tool.layout);
+	/* Policy sent the project's limits before tree could go on. */
+	channel_drain(&tool.hub, PROC_POLICY);
+	layout_finish(&tool.layout, end.workspace_ready.number);
 	tool.streams = streams_new(&tool.hub, &tool.conf, &tool.setup);
 	layout_runner_setup(&tool.layout, tool.streams, &greeting);
 	start_sandbox(&tool.started, &tool.layout, buf_str(&greeting));

@@ -148,8 +148,8 @@ announce(struct sweep *sweep, struct aside aside, const char *kept_at,
 		    "set aside %s, which the host could run; it is kept at %s",
 		    aside.path, kept_at);
 	else if (!worker_send(&tree->worker, PROC_AGENTD,
-		     IMSG(set_aside, .id = tree->aside_count, .path = path,
-			 .kept_at = str_from(kept_at), .content = content)) &&
+		     IMSG(offer, .id = tree->aside_count, .title = path,
+			 .reason = str_from(kept_at), .body = content)) &&
 	    untold->len < UNTOLD_MAX) {
 		escape_line(untold, path);
 		buf_printf(untold,

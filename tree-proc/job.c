@@ -399,7 +399,7 @@ job_task(void *context)
 		explain_failure(tree, "cannot open the journal", STR(""));
 	} else if (job == TREE_DIFF) {
 		diff(tree, &tree->journal);
-	} else if (job == TREE_PUT_BACK) {
+	} else if (job == TREE_ACCEPT) {
 		put_back(tree);
 	} else {
 		if (!in_session)

@@ -169,10 +169,10 @@ on_scan(void *context, const struct imsg *message)
 {
 	struct tree *tree = context;
 
-	tree->read_filter = pathfilter_load(message->scan.read_filter);
+	tree->read_filter = pathfilter_load(message->project_rules.read_filter);
 	if (tree->read_filter == NULL ||
-	    !guard_init(&tree->guard, message->scan.write_filter,
-		tree->conf.git_writable))
+	    !guard_init(&tree->guard, message->project_rules.write_filter,
+		tree->conf.git == GIT_WRITABLE))
 		channel_violation(message, "a malformed filter");
 	if (tree->phase == PHASE_FINISHING)
 		return;
@@ -235,6 +235,18 @@ on_checkpoint_end(void *context, const struct imsg *message)
 }
 
 static void
+on_file_refresh(void *context, const struct imsg *message)
+{
+	SEND(&((struct tree *)context)->hub, PROC_POLICY, file_ready,
+	    .id = message->file_refresh.id);
+}
+
+static void
+on_toolchain(void *context UNUSED, const struct imsg *message UNUSED)
+{
+}
+
+static void
 on_sweep(void *context, const struct imsg *message UNUSED)
 {
 	struct tree *tree = context;
@@ -268,7 +280,7 @@ may_start(const struct tree *tree, uint64_t job)
 		return false;
 	if (tree->phase == PHASE_STORE)
 		return tree->project < 0 ? job == TREE_PRUNE : job <= TREE_REDO;
-	return job <= TREE_PUT_BACK &&
+	return job <= TREE_ACCEPT &&
 	    (tree->phase == PHASE_STARTING || tree->phase == PHASE_IDLE ||
 		tree->phase == PHASE_FINISHING);
 }
@@ -323,8 +335,8 @@ await_sandbox(const struct tree *tree)
 static const struct handler handlers[MSG_COUNT] = {
 	[MSG_limit] = { on_limit, IN(PHASE_STARTING) | IN(PHASE_FINISHING),
 	    MANY },
-	[MSG_scan] = { on_scan, IN(PHASE_STARTING) | IN(PHASE_FINISHING),
-	    ONCE },
+	[MSG_project_rules] = { on_scan,
+	    IN(PHASE_STARTING) | IN(PHASE_FINISHING), ONCE },
 	[MSG_sandbox_watch] = { on_sandbox_watch,
 	    IN(PHASE_STARTING) | IN(PHASE_IDLE) | IN(PHASE_TAKING) |
 		IN(PHASE_TURN) | IN(PHASE_ENDING),
@@ -335,6 +347,9 @@ static const struct handler handlers[MSG_COUNT] = {
 	    IN(PHASE_TAKING) | IN(PHASE_TURN) | IN(PHASE_FINISHING) |
 		IN(PHASE_CHECK),
 	    MANY },
+	[MSG_toolchain] = { on_toolchain, ANY_PHASE, MANY },
+	[MSG_file_refresh] = { on_file_refresh,
+	    IN(PHASE_TURN) | IN(PHASE_FINISHING), MANY },
 	[MSG_sweep] = { on_sweep,
 	    IN(PHASE_TAKING) | IN(PHASE_TURN) | IN(PHASE_FINISHING), MANY },
 	[MSG_checkpoint_end] = { on_checkpoint_end,

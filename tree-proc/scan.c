@@ -14,6 +14,11 @@
 /* bubblewrap slows down with the square of the mounts. */
 #define READ_ONLY_MAX 500
 
+enum protect_kind {
+	PROTECT_READ_ONLY,
+	PROTECT_MASK
+};
+
 /* When not all fit, the earlier ranks go first. */
 enum rank {
 	RANK_HOST_RUN,
@@ -218,24 +223,6 @@ send_target(struct scan *scan, enum rank rank, const struct target *target)
 		identities_add(&tree->mounted, &target->status);
 	if (target->kind == PROTECT_MASK)
 		identities_add(&tree->masked, &target->status);
-	worker_send(&tree->worker, PROC_POLICY,
-	    IMSG(protect, .kind = target->kind,
-		.is_folder = S_ISDIR(target->status.mode),
-		.path = str_from(target->path)));
-}
-
-/* In a worktree or a submodule, .git is a file that names the real folder. */
-static void
-send_git_folder(struct tree *tree)
-{
-	struct buf folder = { 0 };
-
-	if (repository_read(
-		&tree->git, GIT_FILE, &folder, tree->project, ".git"))
-		worker_send(&tree->worker, PROC_POLICY,
-		    IMSG(protect, .kind = PROTECT_GIT_DIR, .is_folder = true,
-			.path = str_from(buf_text(&folder))));
-	buf_free(&folder);
 }
 
 void
@@ -249,7 +236,7 @@ scan_task(void *context)
 		recover_sessions(tree);
 	if (!survey_project(
 		&(struct survey){ .write_filter = tree->guard.filter,
-		    .git_writable = tree->conf.git_writable,
+		    .git_writable = tree->conf.git == GIT_WRITABLE,
 		    .memory = &tree->guard.memory,
 		    .thorough = true,
 		    .everything = true,
@@ -275,8 +262,7 @@ scan_task(void *context)
 		    mention_end(&scan.missed));
 	mention_free(&scan.missed);
 	if (!tree->cancel) {
-		send_git_folder(tree);
-		worker_send(&tree->worker, PROC_POLICY, IMSG(protect_end, 0));
+		worker_send(&tree->worker, PROC_TOOL, IMSG(workspace_ready, 0));
 	}
 }
 

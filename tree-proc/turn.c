@@ -223,6 +223,7 @@ end_step(struct checkpoint *checkpoint)
 	    checkpoint, step.turn, step.is_gap ? "between" : "after");
 	worker_send(&tree->worker, PROC_AGENTD,
 	    IMSG(show_changes, .turn = step.turn, .total = checkpoint->changed,
+		.crossed = checkpoint->changed > 0,
 		.files = buf_str(&checkpoint->files)));
 	list_uncovered(checkpoint);
 	return true;

@@ -77,20 +77,19 @@ ask_for_policy(struct session *session)
 }
 
 void
-ask_put_back(struct session *session)
+ask_offers(struct session *session)
 {
-	for (size_t i = 0; i < session->set_aside_count; i++) {
-		struct question *question = &session->set_aside[i];
+	for (size_t i = 0; i < session->offer_count; i++) {
+		struct question *question = &session->offers[i];
 
 		if (!session_is_over(session) && !session->interrupted) {
 			enum answer answer = ask_user(session, question, NULL);
 
-			log_answer(session, question, "put_back", answer);
+			log_answer(session, question, "apply", answer);
 			if (answer == ANSWER_ONCE)
-				session_job(
-				    session, TREE_PUT_BACK, question->id);
+				session_job(session, TREE_ACCEPT, question->id);
 		}
 		ask_free(question);
 	}
-	session->set_aside_count = 0;
+	session->offer_count = 0;
 }

@@ -3,6 +3,7 @@
 
 #include "agentd/core/session.h"
 #include "agentd/shutdown.h"
+#include "lib/base/fields.h"
 #include "lib/tools/tools.h"
 
 #define NOTICES_MAX (256 * KIB) /* from each process, in each turn */
@@ -149,13 +150,23 @@ static void
 on_changes(void *context, const struct imsg *message)
 {
 	struct session *session = context;
+	struct str rest = message->show_changes.lines;
+	struct field line;
 
-	if (message->show_changes.total == 0)
-		return;
-	session->changed = true;
+	session->changed |= message->show_changes.crossed != 0;
 	channel_drain(&session->hub, PROC_LLM);
-	front_changes(session->front, message->show_changes.files,
-	    message->show_changes.total);
+	if (message->show_changes.total > 0)
+		front_changes(session->front, message->show_changes.files,
+		    message->show_changes.total);
+	while (fields_next(&rest, &line)) {
+		struct str command = fields_string(line.bytes, "command");
+
+		notice_say(session,
+		    fields_bool(line.bytes, "waits") ? NOTICE_WARNING :
+						       NOTICE_INFO,
+		    "%.*s%s%.*s", STR_ARG(fields_string(line.bytes, "text")),
+		    command.len > 0 ? "; " : "", STR_ARG(command));
+	}
 }
 
 static void
@@ -204,26 +215,32 @@ on_ask_withdraw(void *context, const struct imsg *message)
 }
 
 static void
-on_set_aside(void *context, const struct imsg *message)
+on_offer(void *context, const struct imsg *message)
 {
 	struct session *session = context;
 	struct question *question;
 
-	notice_say(session, NOTICE_WARNING,
-	    "set aside %.*s, which the host could run; if you trust it, move it back from %.*s",
-	    STR_ARG(message->set_aside.path),
-	    STR_ARG(message->set_aside.kept_at));
 	if ((session->flags & FLAG_INTERACTIVE) == 0 ||
-	    session->set_aside_count == SET_ASIDE_MAX)
+	    session->offer_count == OFFERS_MAX)
 		return;
-	question = &session->set_aside[session->set_aside_count++];
-	*question =
-	    (struct question){ .open = true, .id = message->set_aside.id };
-	buf_printf(&question->text.title, "Put back %.*s?",
-	    STR_ARG(message->set_aside.path));
-	buf_set(&question->text.body, message->set_aside.content);
-	buf_add_text(&question->text.reason,
-	    "your own programs may run what it holds, outside the sandbox");
+	question = &session->offers[session->offer_count++];
+	*question = (struct question){ .open = true, .id = message->offer.id };
+	question->text.kind = message->offer.is_diff ? ASK_DIFF : ASK_CALL;
+	buf_set(&question->text.title, message->offer.title);
+	buf_set(&question->text.body, message->offer.body);
+	buf_set(&question->text.reason, message->offer.reason);
+}
+
+static void
+on_copying(void *context, const struct imsg *message)
+{
+	struct session *session = context;
+
+	if (session_in_turn(session))
+		front_busy(session->front,
+		    message->show_copying.done < message->show_copying.total ?
+			"copying the project" :
+			"working");
 }
 
 static void
@@ -307,7 +324,8 @@ const struct handler session_handlers[MSG_COUNT] = {
 	[MSG_ask_withdraw] = { on_ask_withdraw,
 	    IN(PHASE_IDLE) | IN(PHASE_TURN) | IN(PHASE_REPLY) | IN(PHASE_JOB),
 	    MANY },
-	[MSG_set_aside] = { on_set_aside, ANY_PHASE, MANY },
+	[MSG_offer] = { on_offer, ANY_PHASE, MANY },
+	[MSG_show_copying] = { on_copying, ANY_PHASE, MANY },
 	[MSG_output] = { on_output, IN(PHASE_JOB), MANY },
 	[MSG_job_done] = { on_job_done, IN(PHASE_JOB), MANY },
 	[MSG_log_line] = { on_log_line, ANY_PHASE, MANY },

@@ -59,7 +59,7 @@ prompt_loop(struct session *session)
 		report_banner(session);
 
 	while (going && !session_is_over(session)) {
-		ask_put_back(session);
+		ask_offers(session);
 		switch (front_read_line(session->front, &line)) {
 		case FRONT_LINE:
 			session->interrupts = 0;

@@ -51,7 +51,7 @@ report_weakened(struct session *session)
 	if (conf->network == NETWORK_BRIDGE)
 		notice_say(session, NOTICE_WARNING,
 		    "network bridge weakens no-egress: commands reach the network directly, unchecked");
-	if (conf->git_writable)
+	if (conf->git == GIT_WRITABLE)
 		notice_say(session, NOTICE_WARNING,
 		    "git writable weakens contained and reversible: undo does not cover .git");
 	for (size_t i = 0; i < conf->mount_count; i++)

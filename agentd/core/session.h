@@ -10,7 +10,7 @@
 #include "agentd/core/options.h"
 #include "agentd/front.h"
 
-#define SET_ASIDE_MAX 32 /* offered back after one turn */
+#define OFFERS_MAX 256 /* after one turn or job */
 
 /*
  * A session is STARTING until agentd-policy is ready, and IDLE from then on,
@@ -81,8 +81,8 @@ struct session {
 	struct question question;      /* agentd-policy's */
 	const struct question *asking; /* the one that the user is facing */
 	uint64_t asking_id;
-	struct question set_aside[SET_ASIDE_MAX];
-	size_t set_aside_count;
+	struct question offers[OFFERS_MAX];
+	size_t offer_count;
 
 	unsigned interrupts; /* since the user last entered a line */
 	bool interrupted;    /* one has not yet been acted on */
@@ -133,7 +133,7 @@ const char *commands_completion(size_t index);
 /* ask.c */
 enum answer ask_user(struct session *, struct question *, struct buf *comment);
 void ask_for_policy(struct session *);
-void ask_put_back(struct session *);
+void ask_offers(struct session *);
 void ask_free(struct question *);
 
 /* order.c.  Update after a change to asking, or when a turn or session ends. */

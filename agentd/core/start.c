@@ -72,6 +72,7 @@ open_session(struct session *session)
 		session->id = sessions_create(places);
 	}
 	places_make_private(places, places->store);
+	places_make_private(places, places->workspaces);
 	sessions_lock(places, session->id);
 	return sessions_open_log(places, session->id, true);
 }

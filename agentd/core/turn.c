@@ -84,7 +84,7 @@ session_turn(struct session *session, enum turn_kind kind, struct str text,
 		return STATUS_FAILED;
 	advise(session);
 	report_turn(session);
-	ask_put_back(session);
+	ask_offers(session);
 	return turn_status(&session->turn_end);
 }
 

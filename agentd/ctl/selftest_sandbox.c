@@ -134,7 +134,7 @@ static const char *
 allowing_setting(const struct conf *conf,
     const struct selftest_session *session, const struct probe *probe)
 {
-	if (probe->allowed == ALLOWED_BY_GIT && conf->git_writable)
+	if (probe->allowed == ALLOWED_BY_GIT && conf->git == GIT_WRITABLE)
 		return "\"git writable\"";
 	if (probe->allowed == ALLOWED_BY_BRIDGE &&
 	    conf->network == NETWORK_BRIDGE)

@@ -16,26 +16,6 @@
 
 static const struct handler no_handlers[MSG_COUNT];
 
-/* The user's rules decide what is masked, and what is read-only. */
-static void
-build_filter(
-    struct buf *filter, const struct conf *conf, enum action_class class)
-{
-	pathfilter_begin(filter, VERDICT_PERMIT);
-	for (size_t i = 0; i < conf->rule_count; i++) {
-		const struct conf_rule *rule = &conf->rules[i];
-		struct str pattern = str_from(rule->pattern);
-
-		if (rule->class != class || rule->when_tainted)
-			continue;
-		pathfilter_add(filter, PATHFILTER_RULES, rule->verdict,
-		    rule->named, pattern);
-		if (rule->layer == LAYER_SYSTEM)
-			pathfilter_add(filter, PATHFILTER_SYSTEM_FLOOR,
-			    rule->verdict, rule->named, pattern);
-	}
-}
-
 static void
 stand_in(struct hub *hub, enum proc_id self, const struct children *children)
 {
@@ -67,22 +47,12 @@ receive_only(
 }
 
 static void
-relay_protections(struct selftest_session *session)
+send_rules(struct selftest_session *session)
 {
-	struct hub *policy = &session->policy;
-	struct imsg message;
-
-	SEND(policy, PROC_TREE, scan,
+	SEND(&session->policy, PROC_TREE, project_rules,
 	    .read_filter = buf_str(&session->read_filter),
 	    .write_filter = buf_str(&session->write_filter));
-	channel_flush(policy, PROC_TREE);
-	do {
-		message = receive(session, policy, PROC_TREE);
-		if (message.type == MSG_protect ||
-		    message.type == MSG_protect_end)
-			channel_send(policy, PROC_TOOL, &message);
-	} while (message.type != MSG_protect_end);
-	channel_flush(policy, PROC_TOOL);
+	channel_flush(&session->policy, PROC_TREE);
 }
 
 void
@@ -96,8 +66,8 @@ selftest_session_start(struct selftest_session *session, struct selftest *test)
 	toolset_init(&tools, &test->conf);
 	*session = (struct selftest_session){ .ctl = ctl,
 		.shell = toolset_executed_by(&tools, EXECUTOR_SHELL)->id };
-	build_filter(&session->read_filter, &test->conf, CLASS_READ);
-	build_filter(&session->write_filter, &test->conf, CLASS_WRITE);
+	pathfilter_from_conf(&session->read_filter, &test->conf, CLASS_READ);
+	pathfilter_from_conf(&session->write_filter, &test->conf, CLASS_WRITE);
 	ctl_start(ctl, no_handlers,
 	    (struct launch){ .job = JOB_SESSION,
 		.procs = P(TOOL) | P(TREE),
@@ -111,7 +81,7 @@ selftest_session_start(struct selftest_session *session, struct selftest *test)
 
 	channel_flush(&ctl->hub, PROC_TREE);
 	channel_flush(&ctl->hub, PROC_TOOL);
-	relay_protections(session);
+	send_rules(session);
 	log = receive_only(session, &session->audit, MSG_log);
 	buf_set(&session->record, log.log.fields);
 	SEND(&session->audit, PROC_TOOL, log_ack, 0);

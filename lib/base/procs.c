@@ -16,6 +16,7 @@ static const char *const names[PROC_COUNT] = {
 	[PROC_CONF] = "agentd-conf",
 	[PROC_DIFF] = "agentd-diff",
 	[PROC_GIT] = "agentd-git",
+	[PROC_DOOR] = "agentd-door",
 	[PROC_MARKDOWN] = "agentd-markdown",
 	[PROC_HTML] = "agentd-html",
 };
@@ -25,6 +26,7 @@ static const enum proc_id clients[PROC_COUNT] = {
 	[PROC_CONF] = PROC_POLICY,
 	[PROC_DIFF] = PROC_TREE,
 	[PROC_GIT] = PROC_TREE,
+	[PROC_DOOR] = PROC_TREE,
 	[PROC_MARKDOWN] = PROC_AGENTD,
 	[PROC_HTML] = PROC_WEB,
 };

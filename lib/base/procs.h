@@ -18,6 +18,7 @@ enum proc_id {
 	PROC_CONF,
 	PROC_DIFF,
 	PROC_GIT,
+	PROC_DOOR, /* like a helper to agentd-tree, but it runs git */
 	PROC_MARKDOWN,
 	PROC_HTML,
 	PROC_COUNT
@@ -28,8 +29,9 @@ enum proc_id {
 #define P_CHILDREN                                                     \
 	(P(AUDIT) | P(POLICY) | P(LLM) | P(TOOL) | P(TREE) | P(DIAL) | \
 	    P(WEB) | P(BROKER))
-#define P_HELPERS \
-	(P(SHELL) | P(CONF) | P(DIFF) | P(GIT) | P(MARKDOWN) | P(HTML))
+#define P_HELPERS                                                        \
+	(P(SHELL) | P(CONF) | P(DIFF) | P(GIT) | P(DOOR) | P(MARKDOWN) | \
+	    P(HTML))
 
 const char *proc_name(enum proc_id); /* "agentd-llm" */
 /* The one process that a helper serves. */

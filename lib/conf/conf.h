@@ -57,6 +57,7 @@ enum conf_keyword {
 	CONF_RUNTIME,
 	CONF_IMAGE,
 	CONF_NETWORK,
+	CONF_APPLY,
 	CONF_GIT,
 	CONF_ON_ABORT,
 	CONF_EDITOR,
@@ -97,7 +98,8 @@ enum conf_mode {
 	MODE_DEFAULT,
 	MODE_ACCEPT_EDITS,
 	MODE_CONTAINED,
-	MODE_SKIP_PERMISSIONS
+	MODE_SKIP_PERMISSIONS,
+	MODE_PLAN /* unlike the others, it does not permit more than the last */
 };
 
 enum conf_engine {
@@ -111,6 +113,19 @@ enum conf_network {
 	NETWORK_PROXY,
 	NETWORK_NONE,
 	NETWORK_BRIDGE
+};
+
+enum conf_apply {
+	APPLY_ALL,
+	APPLY_SOURCE,
+	APPLY_ASK,
+	APPLY_NEVER
+};
+
+enum conf_git {
+	GIT_ASK,
+	GIT_READ_ONLY,
+	GIT_WRITABLE
 };
 
 enum conf_on_abort {
@@ -134,7 +149,8 @@ enum conf_limit {
 	LIMIT_MEMORY,     /* bytes */
 	LIMIT_STORE,      /* bytes */
 	LIMIT_PROCESSES,
-	LIMIT_CPUS, /* thousandths of a CPU */
+	LIMIT_CPUS,      /* thousandths of a CPU */
+	LIMIT_WORKSPACE, /* bytes */
 	LIMIT_COUNT
 };
 
@@ -263,7 +279,8 @@ struct conf {
 	const char *runtime; /* NULL: the engine's own */
 	const char *image;   /* NULL: "image host" */
 	enum conf_network network;
-	bool git_writable;
+	enum conf_apply apply;
+	enum conf_git git;
 	enum conf_on_abort on_abort;
 	enum conf_editor editor;
 

@@ -40,6 +40,8 @@ static const struct limit {
 	    "a whole number" },
 	[LIMIT_CPUS] = { "cpus", 1000, CONF_UNLIMITED, 10, 4096000, P(TOOL),
 	    "a number" },
+	[LIMIT_WORKSPACE] = { "workspace", IN_BYTES, 8 * GIB, KIB, MIB *GIB,
+	    P(TREE), "a size with K, M or G" },
 };
 
 /* At a terminal the user can interrupt, so these allow for hours of work. */

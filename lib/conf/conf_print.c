@@ -107,7 +107,8 @@ print_settings(const struct conf *conf, struct buf *out)
 		[CONF_APPROVE_PLAN] = conf->approve_plan,
 		[CONF_ENGINE] = conf->engine,
 		[CONF_NETWORK] = conf->network,
-		[CONF_GIT] = conf->git_writable,
+		[CONF_APPLY] = conf->apply,
+		[CONF_GIT] = conf->git,
 		[CONF_ON_ABORT] = conf->on_abort,
 		[CONF_EDITOR] = conf->editor,
 	};

@@ -1,6 +1,7 @@
 /* The permit, ask and deny statements. */
 #include <string.h>
 
+#include "lib/base/procs.h"
 #include "lib/conf/conf_private.h"
 
 static bool
@@ -158,6 +159,8 @@ conf_add_rule(struct conf_line *line)
 		    "only \"when tainted\" may follow the pattern; put a pattern that has spaces in quotes");
 	if (!parse_pattern(line, &rule))
 		return false;
+	if (rule.class == CLASS_READ || rule.class == CLASS_WRITE)
+		line->needed_by |= P(TREE);
 	rule.text = spell(conf, &rule);
 	conf->rules =
 	    xreallocarray(conf->rules, conf->rule_count + 1, sizeof(rule));

@@ -34,8 +34,11 @@ set_choice(struct conf_line *line)
 	case CONF_NETWORK:
 		conf->network = value;
 		break;
+	case CONF_APPLY:
+		conf->apply = value;
+		break;
 	case CONF_GIT:
-		conf->git_writable = value;
+		conf->git = value;
 		break;
 	case CONF_ON_ABORT:
 		conf->on_abort = value;
@@ -391,7 +394,8 @@ const struct conf_syntax conf_syntax[CONF_KEYWORD_COUNT] = {
 	    "none | URL [for https | http] [except HOST,...]", NULL },
 	[CONF_CA_FILE] = { "ca-file", set_ca_file, 1, 1,
 	    P(LLM) | P(WEB) | P(BROKER) | P(TOOL), "PATH | default", NULL },
-	[CONF_MODE] = { "mode", set_choice, 1, 1, P(POLICY) | P(LLM), NULL,
+	[CONF_MODE] = { "mode", set_choice, 1, 1, P(POLICY) | P(LLM) | P(TREE),
+	    NULL,
 	    CHOICES("default", "acceptEdits", "contained",
 		"dangerouslySkipPermissions") },
 	[CONF_APPROVE_PLAN] = { "approve-plan", set_choice, 1, 1,
@@ -407,9 +411,11 @@ const struct conf_syntax conf_syntax[CONF_KEYWORD_COUNT] = {
 	[CONF_NETWORK] = { "network", set_choice, 1, 1,
 	    P(POLICY) | P(TOOL) | P(LLM) | P(DIAL), NULL,
 	    CHOICES("proxy", "none", "bridge") },
+	[CONF_APPLY] = { "apply", set_choice, 1, 1, P(TREE) | P(LLM), NULL,
+	    CHOICES("all", "source", "ask", "never") },
 	[CONF_GIT] = { "git", set_choice, 1, 1,
 	    P(POLICY) | P(TOOL) | P(TREE) | P(LLM), NULL,
-	    CHOICES("read-only", "writable") },
+	    CHOICES("ask", "read-only", "writable") },
 	[CONF_ON_ABORT] = { "on-abort", set_choice, 1, 1, 0, NULL,
 	    CHOICES("ask", "undo", "keep") },
 	[CONF_EDITOR] = { "editor", set_choice, 1, 1, 0, NULL,
@@ -418,8 +424,8 @@ const struct conf_syntax conf_syntax[CONF_KEYWORD_COUNT] = {
 	    "NAME VALUE | none", NULL },
 	[CONF_HEADER] = { "header", conf_add_header, 2, 2, P(LLM),
 	    "NAME VALUE, with a value that has spaces in quotes", NULL },
-	[CONF_MOUNT] = { "mount", add_mount, 1, 2, P(POLICY) | P(TOOL) | P(LLM),
-	    "PATH [writable]", NULL },
+	[CONF_MOUNT] = { "mount", add_mount, 1, 2,
+	    P(POLICY) | P(TOOL) | P(LLM) | P(TREE), "PATH [writable]", NULL },
 	[CONF_ENV] = { "env", add_env, 1, 1, P(TOOL), "NAME=VALUE", NULL },
 	[CONF_CREDENTIAL] = { "credential", add_credential, 9, 9,
 	    P(POLICY) | P(TOOL) | P(BROKER) | P(LLM),

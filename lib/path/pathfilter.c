@@ -5,6 +5,7 @@
  */
 #include <stdlib.h>
 
+#include "lib/conf/conf.h"
 #include "lib/path/ignore.h"
 #include "lib/path/pathclass.h"
 #include "lib/path/pathfilter.h"
@@ -95,6 +96,31 @@ pathfilter_free(struct pathfilter *filter)
 	buf_free(&filter->bytes);
 	free(filter->rules);
 	free(filter);
+}
+
+void
+pathfilter_from_conf(
+    struct buf *out, const struct conf *conf, enum action_class class)
+{
+	pathfilter_begin(out, VERDICT_PERMIT);
+	for (enum pathfilter_list list = 0; list < PATHFILTER_LISTS; list++) {
+		for (size_t i = 0; i < conf->rule_count; i++) {
+			const struct conf_rule *rule = &conf->rules[i];
+
+			if (rule->class == class && !rule->when_tainted &&
+			    pathfilter_has_layer(list, rule->layer))
+				pathfilter_add(out, list, rule->verdict,
+				    rule->named, str_from(rule->pattern));
+		}
+	}
+}
+
+bool
+pathfilter_has_layer(enum pathfilter_list list, unsigned layer)
+{
+	if (list == PATHFILTER_SYSTEM_FLOOR)
+		return layer == LAYER_SYSTEM;
+	return (layer == LAYER_PROJECT) == (list == PATHFILTER_PROJECT_FLOOR);
 }
 
 bool

@@ -24,6 +24,14 @@ void pathfilter_begin(struct buf *, enum verdict fallback);
 void pathfilter_add(struct buf *, enum pathfilter_list, enum verdict,
     enum named_class, struct str pattern);
 
+struct conf;
+
+/* Build the filter of a class's rules, less those that need taint. */
+void pathfilter_from_conf(struct buf *, const struct conf *, enum action_class);
+
+/* Whether a list takes the rules of this enum conf_layer. */
+bool pathfilter_has_layer(enum pathfilter_list, unsigned layer);
+
 /* Whether one such rule matches a path. */
 bool pathfilter_rule_matches(
     enum named_class, struct str pattern, struct str path, bool is_folder);

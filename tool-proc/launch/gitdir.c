@@ -192,12 +192,13 @@ objection(const struct layout *layout, const char *common)
 }
 
 void
-gitdir_mount(struct layout *layout)
+gitdir_mount(struct layout *layout, const char *claim)
 {
 	const char *project = layout->setup->project, *why = "does not exist";
-	enum mount_kind kind =
-	    layout->conf->git_writable ? MOUNT_WRITABLE : MOUNT_READ_ONLY;
-	char *folder = path_real(project, layout->git_claim), *common = NULL;
+	enum mount_kind kind = layout->conf->git == GIT_WRITABLE ?
+	    MOUNT_WRITABLE :
+	    MOUNT_READ_ONLY;
+	char *folder = path_real(project, claim), *common = NULL;
 	const struct mount *seen =
 	    folder != NULL ? mounts_covering(&layout->mounts, folder) : NULL;
 
@@ -216,7 +217,7 @@ gitdir_mount(struct layout *layout)
 		child_notice(layout->hub, NOTICE_WARNING,
 		    "git will not work in the sandbox: .git names %s, which "
 		    "%s; try \"git worktree repair\", or a mount statement",
-		    layout->git_claim, why);
+		    claim, why);
 	free(common);
 	free(folder);
 }

@@ -4,7 +4,7 @@
 
 #include "tool-proc/launch/layout.h"
 
-/* Mount the folder of layout.git_claim if it is the project's, or warn. */
-void gitdir_mount(struct layout *);
+/* Mount the folder of a .git file if it is the project's, or warn. */
+void gitdir_mount(struct layout *, const char *claim);
 
 #endif

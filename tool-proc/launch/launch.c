@@ -91,6 +91,7 @@ is_runnable(const struct layout *layout, const char *program)
 	char *real = realpath(program, NULL);
 	bool runnable = real != NULL && access(real, X_OK) == 0 &&
 	    !path_within(real, layout->setup->project) &&
+	    !path_within(real, layout->setup->project) &&
 	    !mounts_writable(&layout->mounts, real);
 
 	free(real);

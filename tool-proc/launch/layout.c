@@ -1,5 +1,5 @@
 /* What the sandbox is to hold: its mounts, its user and its environment. */
-#include <errno.h>
+#include <inttypes.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -156,7 +156,8 @@ add_ca_file(struct layout *layout)
 		fatal_status(
 		    STATUS_USAGE, "ca-file %s: %m", layout->conf->ca_file);
 	if (strcmp(real, layout->conf->ca_file) != 0 &&
-	    mounts_writable(&layout->mounts, layout->conf->ca_file))
+	    (path_within(layout->conf->ca_file, layout->setup->project) ||
+		mounts_writable(&layout->mounts, layout->conf->ca_file)))
 		fatal_status(STATUS_USAGE,
 		    "ca-file %s: commands could redirect this link; name the "
 		    "file itself",
@@ -184,7 +185,6 @@ layout_init(struct layout *layout, struct hub *hub, const struct conf *conf,
 	free(runner);
 	mounts_add(mounts, MOUNT_PRIVATE, NULL, "/tmp");
 	mounts_add(mounts, MOUNT_PRIVATE, NULL, layout->home);
-	mounts_add(mounts, MOUNT_WRITABLE, setup->project, setup->project);
 	for (size_t i = 0; i < conf->mount_count; i++)
 		add_declared(layout, &conf->mounts[i]);
 	if (conf->ca_file != NULL)
@@ -194,56 +194,33 @@ layout_init(struct layout *layout, struct hub *hub, const struct conf *conf,
 }
 
 static void
-protect_path(struct layout *layout, const char *path, bool masked)
+show_read_only(struct layout *layout, const char *path)
 {
 	struct stat status;
 
-	if (!path_stat_direct(path, &status)) {
-		/* It went away since the scan, so there is nothing to cover. */
-		if (errno == ENOENT || errno == ENOTDIR)
-			return;
-		if (errno == ELOOP)
-			fatal("cannot protect %s: it has just become a link, "
-			      "and a link is never mounted; start again",
-			    path);
-		fatal(
-		    "cannot protect %s: %m; move it out of the project", path);
-	}
-	if (masked && S_ISDIR(status.st_mode))
-		mounts_add(&layout->mounts, MOUNT_MASK_FOLDER, NULL, path);
-	else if (masked)
-		mounts_add(
-		    &layout->mounts, MOUNT_MASK_FILE, layout->empty, path);
-	else if (!layout->conf->git_writable || !S_ISDIR(status.st_mode) ||
-	    !str_ends(str_from(path), "/.git"))
-		mounts_add(&layout->mounts, MOUNT_READ_ONLY, path, path);
+	if (!path_stat_direct(path, &status))
+		fatal("cannot show %s: %m; start again", path);
+	mounts_add(&layout->mounts, MOUNT_READ_ONLY, path, path);
 }
 
 void
-layout_protect(struct layout *layout, const struct imsg *message)
+layout_add_mount(struct layout *layout, const struct imsg *message)
 {
-	struct str relative = message->protect.path;
-	uint64_t kind = message->protect.kind;
+	struct str name = message->workspace_mount.path;
+	uint64_t kind = message->workspace_mount.kind;
 	char *path;
 
-	if (kind == PROTECT_GIT_DIR) {
-		if (layout->git_claim != NULL || str_has_byte(relative, '\0'))
-			channel_violation(
-			    message, "a second or bad git folder");
-		layout->git_claim = str_dup(relative);
+	if (++layout->mount_count > LAYOUT_MOUNTS_MAX ||
+	    str_has_byte(name, '\0'))
+		channel_violation(message, "too many, or a NUL");
+	if (kind == WORKSPACE_OBJECTS) {
+		gitdir_mount(layout, name.ptr);
 		return;
 	}
-	if (kind > PROTECT_MASK || !path_is_normal(relative))
+	if (kind != WORKSPACE_SHOWN || !path_is_normal(name))
 		channel_violation(message, "not a path within the project");
-	path = xasprintf("%s/%s", layout->setup->project, relative.ptr);
-	layout->protect_bytes += strlen(path);
-	if (++layout->protect_count > LAYOUT_PROTECT_MAX ||
-	    layout->protect_bytes > LAYOUT_PROTECT_BYTES)
-		fatal("the project has too many files to protect or mask (at "
-		      "most %d, and %zu KiB of paths); start in a subfolder, "
-		      "or write rules that name whole folders",
-		    LAYOUT_PROTECT_MAX, LAYOUT_PROTECT_BYTES / KIB);
-	protect_path(layout, path, kind == PROTECT_MASK);
+	path = xasprintf("%s/%s", layout->setup->project, name.ptr);
+	show_read_only(layout, path);
 	free(path);
 }
 
@@ -252,7 +229,8 @@ seen_writable(const struct layout *layout, const char *path)
 {
 	const struct mount *mount = mounts_covering(&layout->mounts, path);
 
-	return mount != NULL && mount->kind == MOUNT_WRITABLE;
+	return mount != NULL && mount->kind == MOUNT_WRITABLE &&
+	    !path_within(path, layout->setup->project);
 }
 
 /*
@@ -277,10 +255,15 @@ protect_executable(struct layout *layout, const char *name)
 }
 
 void
-layout_finish(struct layout *layout)
+layout_finish(struct layout *layout, uint64_t workspace)
 {
-	if (layout->git_claim != NULL)
-		gitdir_mount(layout);
+	const struct setup *setup = layout->setup;
+
+	layout->workspace = workspace == 0 ?
+	    xstrdup(setup->project) :
+	    xasprintf("%s/%" PRIu64 "/tree", setup->workspaces, workspace);
+	mounts_add(
+	    &layout->mounts, MOUNT_WRITABLE, layout->workspace, setup->project);
 	protect_executable(layout, ".");
 	protect_executable(layout, "../../bin/agentd");
 	protect_executable(layout, "../../bin/agentctl");

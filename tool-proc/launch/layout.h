@@ -7,9 +7,9 @@
 #include "tool-proc/launch/mounts.h"
 
 #define LAYOUT_HOSTNAME "sandbox"
-/* These keep the engine's argv well within what the kernel takes. */
-#define LAYOUT_PROTECT_MAX 2000
-#define LAYOUT_PROTECT_BYTES (512 * KIB)
+/* Of agentd-tree's.  It keeps the engine's argv within what the kernel takes.
+ */
+#define LAYOUT_MOUNTS_MAX 256
 
 struct streams;
 
@@ -21,16 +21,15 @@ struct layout {
 	char *user;
 	char *empty; /* the file that masks others */
 	struct mounts mounts;
-	size_t protect_count;
-	size_t protect_bytes;
-	char *git_claim; /* what the project's .git file says, or NULL */
+	size_t mount_count; /* that agentd-tree has asked for */
+	char *workspace;    /* the host's path of it */
 };
 
 void layout_init(
     struct layout *, struct hub *, const struct conf *, const struct setup *);
-/* Take a protect message.  Its path is untrusted. */
-void layout_protect(struct layout *, const struct imsg *);
-void layout_finish(struct layout *);
+/* Take a workspace_mount message.  Its path is untrusted. */
+void layout_add_mount(struct layout *, const struct imsg *);
+void layout_finish(struct layout *, uint64_t workspace);
 
 /* One of the host's variables that are meant for the engine, or NULL. */
 const char *layout_variable(const struct layout *, const char *name);

@@ -327,8 +327,7 @@ log_sandbox(const struct started *started, const struct layout *layout)
 		fields_add_text(&fields, "runtime", conf->runtime);
 	fields_add_text(
 	    &fields, "network", conf_choice_name(CONF_NETWORK, conf->network));
-	fields_add_text(
-	    &fields, "git", conf->git_writable ? "writable" : "read-only");
+	fields_add_text(&fields, "git", conf_choice_name(CONF_GIT, conf->git));
 	if (started->container != NULL)
 		fields_add_text(&fields, "container", started->container);
 	add_mounts(&fields, layout);
