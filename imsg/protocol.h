@@ -26,6 +26,8 @@ enum log_mode {
 
 /* How many of a reply's calls llm may propose before it has their results. */
 #define CALLS_AHEAD_MAX 8
+/* How many delegates may be open at once. */
+#define DELEGATES_MAX 4
 
 /* Where a price or a context size came from. */
 enum figure_source {
@@ -55,7 +57,8 @@ enum turn_kind {
 	TURN_MESSAGE,
 	TURN_COMMAND, /* !command: the user's own, and no model request */
 	TURN_COMPACT,
-	TURN_CLEAR
+	TURN_CLEAR,
+	TURN_REWIND
 };
 
 /* turn_end, prompt_done and run_result */
@@ -90,7 +93,8 @@ enum ask_kind {
 enum answer {
 	ANSWER_NO,
 	ANSWER_ONCE,
-	ANSWER_SESSION
+	ANSWER_SESSION,
+	ANSWER_ALWAYS /* the supervisor has stored ask.rules */
 };
 
 /* tree_job.kind */
