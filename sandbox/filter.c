@@ -25,6 +25,8 @@ static const struct {
 	{ "curl", group_curl },
 	{ "files", group_files },
 	{ "dial", group_dial },
+	{ "listen", group_listen },
+	{ "accept", group_accept },
 };
 
 /* The rules of one process's groups. */

@@ -13,7 +13,7 @@
 #include "sandbox/groups.h"
 
 const struct syscall_rule group_dial[] = {
-	/* No bind, listen or accept.  The resolver does without netlink. */
+	/* The resolver does without netlink. */
 	ALLOW_IF(socket, 0, AF_INET),
 	ALLOW_IF(socket, 0, AF_INET6),
 	ANSWER_IF(socket, 0, AF_UNIX, EAFNOSUPPORT),
@@ -40,6 +40,18 @@ const struct syscall_rule group_dial[] = {
 	ANSWER(statx, EACCES),
 
 	ALLOW(pipe2),
+	END,
+};
+
+/* A published port: agentd-dial listens, and only agentd-tool can accept. */
+const struct syscall_rule group_listen[] = {
+	ALLOW(bind),
+	ALLOW(listen),
+	END,
+};
+
+const struct syscall_rule group_accept[] = {
+	ALLOW(accept4),
 	END,
 };
 
@@ -75,8 +87,8 @@ resolver_configuration(void)
 	return path;
 }
 
-void
-confine_dial(void)
+static void
+confine_resolver(const char *groups)
 {
 	const struct confine_path paths[] = {
 		{ resolver_configuration(), false },
@@ -85,5 +97,17 @@ confine_dial(void)
 		{ "/etc/gai.conf", false },
 	};
 
-	confine_paths(CONFINE_DIAL, paths, NITEMS(paths));
+	confine_paths(groups, paths, NITEMS(paths));
+}
+
+void
+confine_dial(void)
+{
+	confine_resolver(CONFINE_DIAL);
+}
+
+void
+confine_dial_to_publish(void)
+{
+	confine_resolver(CONFINE_DIAL " listen");
 }

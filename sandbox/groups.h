@@ -64,6 +64,8 @@ extern const struct syscall_rule group_append[];
 extern const struct syscall_rule group_curl[];
 extern const struct syscall_rule group_files[];
 extern const struct syscall_rule group_dial[];
+extern const struct syscall_rule group_listen[];
+extern const struct syscall_rule group_accept[];
 /* Every process gets this one.  It is empty in an ordinary build. */
 extern const struct syscall_rule group_sanitizer[];
 
