@@ -57,12 +57,12 @@ revisit(struct channel *channel)
 static void
 choose_readers(struct hub *hub)
 {
-	unsigned congested = 0;
+	uint64_t congested = 0;
 
 	for (enum proc_id peer = 0; peer < PROC_COUNT; peer++)
 		if (channel_queued(hub, peer) > CHANNEL_HIGH_WATER)
-			congested |= PROC_BIT(peer);
-	for (enum proc_id peer = 0; peer < PROC_COUNT; peer++) {
+			congested |= PEER_BIT(peer);
+	for (enum proc_id peer = 0; peer < hub->end; peer++) {
 		struct channel *channel = find(hub, peer);
 		bool reading;
 
@@ -70,7 +70,7 @@ choose_readers(struct hub *hub)
 			continue;
 		reading = !channel->paused &&
 		    (congested == 0 ||
-			((congested | P(AGENTD)) & PROC_BIT(peer)) != 0);
+			((congested | P(AGENTD)) & PEER_BIT(peer)) != 0);
 		if (reading == channel->reading)
 			continue;
 		channel->reading = reading;
@@ -134,11 +134,14 @@ static void
 ended(struct channel *channel)
 {
 	struct hub *hub = channel->hub;
+	enum proc_id peer = channel->stream.peer;
+	void (*closed)(void *, enum proc_id) =
+	    peer < PROC_COUNT ? hub->closed : hub->server_closed;
 
-	channel_close(hub, channel->stream.peer);
-	if (hub->closed != NULL)
-		hub->closed(hub->context, channel->stream.peer);
-	if (channel->stream.peer == PROC_AGENTD)
+	channel_close(hub, peer);
+	if (closed != NULL)
+		closed(hub->context, peer);
+	if (peer == PROC_AGENTD)
 		event_base_loopbreak(hub->base);
 }
 
@@ -213,6 +216,8 @@ channel_open(struct hub *hub, enum proc_id peer, int fd)
 		fatal("out of memory");
 	channel->open = true;
 	hub->channels[peer] = channel;
+	if (peer >= hub->end)
+		hub->end = peer + 1;
 	choose_readers(hub);
 }
 
@@ -242,8 +247,12 @@ channel_send_fd(
 			close(fd);
 		return;
 	}
-	if (channel_queued(hub, peer) > CHANNEL_QUEUE_MAX)
-		fatal("%s has stopped reading", proc_name(peer));
+	if (channel_queued(hub, peer) > CHANNEL_QUEUE_MAX) {
+		if (peer < PROC_COUNT)
+			fatal("%s has stopped reading", proc_name(peer));
+		channel->stream.ended = true;
+		event_active(channel->readable, EV_READ, 0);
+	}
 	imsg_stream_put(&channel->stream, message, fd);
 	write_queued(channel);
 }
@@ -252,6 +261,14 @@ void
 channel_send(struct hub *hub, enum proc_id peer, const struct imsg *message)
 {
 	channel_send_fd(hub, peer, message, -1);
+}
+
+void
+channel_broadcast(
+    struct hub *hub, enum proc_id kind, const struct imsg *message)
+{
+	for (unsigned server = 0; server < SERVERS_MAX; server++)
+		channel_send(hub, PROC_OF(kind, server), message);
 }
 
 static void

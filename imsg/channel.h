@@ -3,7 +3,8 @@
  *
  * Sending never blocks.  While more than CHANNEL_HIGH_WATER bytes wait for one
  * peer, only that peer and the supervisor are read; past CHANNEL_QUEUE_MAX the
- * session ends.
+ * session ends.  An MCP server's process holds nobody up in that way: it only
+ * loses its channel.
  */
 #ifndef IMSG_CHANNEL_H
 #define IMSG_CHANNEL_H
@@ -41,7 +42,8 @@ struct handler {
 struct hub {
 	enum proc_id self;
 	struct event_base *base;
-	struct channel *channels[PROC_COUNT];
+	struct channel *channels[PEER_COUNT];
+	enum proc_id end; /* past the last of them that was ever open */
 	const struct handler *handlers; /* MSG_COUNT rows */
 	void *context;
 	/*
@@ -59,6 +61,8 @@ struct hub {
 	 * carries on, since the supervisor is about to end the session.
 	 */
 	void (*closed)(void *context, enum proc_id);
+	/* Optional: the same for an MCP server's process, which may end. */
+	void (*server_closed)(void *context, enum proc_id);
 };
 
 void hub_init(
@@ -76,6 +80,8 @@ bool channel_is_open(const struct hub *, enum proc_id peer);
 void channel_send(struct hub *, enum proc_id peer, const struct imsg *);
 void channel_send_fd(
     struct hub *, enum proc_id peer, const struct imsg *, int fd);
+/* To each server's process of this kind that there is a channel to. */
+void channel_broadcast(struct hub *, enum proc_id kind, const struct imsg *);
 /* SEND(hub, PROC_TOOL, cancel, 0) */
 #define SEND(hub, peer, ...) channel_send(hub, peer, IMSG(__VA_ARGS__))
 

@@ -52,7 +52,7 @@ child_init(struct hub *hub, struct setup *setup, struct conf *conf,
 	*setup = (struct setup){
 		.job = (enum job)message.setup.job,
 		.flags = (unsigned)message.setup.flags,
-		.peers = (unsigned)message.setup.peers,
+		.peers = message.setup.peers,
 		.session = str_dup(message.setup.session),
 		.project = str_dup(message.setup.project),
 		.home = str_dup(message.setup.home),
@@ -64,8 +64,8 @@ child_init(struct hub *hub, struct setup *setup, struct conf *conf,
 		.environment = copy(message.setup.environment),
 		.hash_key = copy(message.setup.hash_key),
 	};
-	for (enum proc_id peer = PROC_AGENTD + 1; peer < PROC_COUNT; peer++)
-		if ((setup->peers & ~P_HELPERS & PROC_BIT(peer)) != 0)
+	for (enum proc_id peer = PROC_AGENTD + 1; peer < PEER_COUNT; peer++)
+		if ((setup->peers & ~(uint64_t)P_HELPERS & PEER_BIT(peer)) != 0)
 			open_peer(hub, peer);
 
 	if (conf != NULL) {

@@ -14,7 +14,7 @@ struct conf;
 struct setup {
 	enum job job;
 	unsigned flags;
-	unsigned peers; /* the PROC_BIT() of each that it has a channel to */
+	uint64_t peers; /* the PEER_BIT() of each that it has a channel to */
 	char *session;
 	char *project;
 	char *home;

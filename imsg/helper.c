@@ -133,7 +133,8 @@ helper_serve(enum proc_id self, helper_handler *handler)
 	struct buf frame = { 0 };
 
 	serving = self;
-	confine(self == PROC_HTML ? CONFINE_HTML : CONFINE_HELPER);
+	confine(self == PROC_HTML || self == PROC_SCHEMA ? CONFINE_HTML :
+							   CONFINE_HELPER);
 	while (read_more(STDIN_FILENO, &frame)) {
 		struct str rest = buf_str(&frame);
 		struct imsg request;

@@ -12,6 +12,7 @@
 #include "imsg/imsg.h"
 
 #define HELPER_WAIT_MS 10000 /* for one answer */
+#define HELPER_CHILD_SECONDS 5
 
 struct helper {
 	enum proc_id id;
@@ -37,5 +38,14 @@ typedef void helper_handler(const struct imsg *request);
 /* Confine, then serve until the client closes.  Returns the exit status. */
 int helper_serve(enum proc_id self, helper_handler *);
 void helper_answer(const struct imsg *request, const struct imsg *answer);
+
+/*
+ * In agentd-html and agentd-schema: do the work in a new child, which has no
+ * channel, can only compute, and is killed after HELPER_CHILD_SECONDS.  False
+ * unless it appended at most max bytes, and returned true.
+ */
+typedef bool helper_work(const struct imsg *request, struct buf *output);
+bool helper_isolate(
+    helper_work *, const struct imsg *request, struct buf *output, size_t max);
 
 #endif

@@ -43,8 +43,8 @@ imsg_has_fd(enum imsg_type type)
 static bool
 allowed(const struct row *row, enum proc_id from, enum proc_id to)
 {
-	return (row->senders & PROC_BIT(from)) != 0 &&
-	    (row->receivers & PROC_BIT(to)) != 0;
+	return (row->senders & PROC_BIT(proc_kind(from))) != 0 &&
+	    (row->receivers & PROC_BIT(proc_kind(to))) != 0;
 }
 
 void
@@ -130,9 +130,10 @@ imsg_decode(struct str *input, enum proc_id from, enum proc_id to,
 	if (cursor.failed)
 		return IMSG_PARTIAL;
 
-	*message = (struct imsg){
-		.type = (enum imsg_type)type, .from = from, .fd = -1
-	};
+	*message = (struct imsg){ .type = (enum imsg_type)type,
+		.from = proc_kind(from),
+		.peer = from,
+		.fd = -1 };
 	if (!decode_fields(&table[type], payload, message))
 		return bad(error, "a malformed message");
 	*input = cursor.rest;

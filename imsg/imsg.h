@@ -28,7 +28,8 @@ enum imsg_type {
  */
 struct imsg {
 	enum imsg_type type;
-	enum proc_id from; /* known from the channel */
+	enum proc_id from; /* known from the channel; always a kind */
+	enum proc_id peer; /* the same, unless it is a server's: see procs.h */
 	int fd;
 	union {
 		uint64_t first; /* where each message's fields begin */

@@ -19,6 +19,9 @@ static const char *const names[PROC_COUNT] = {
 	[PROC_DOOR] = "agentd-door",
 	[PROC_MARKDOWN] = "agentd-markdown",
 	[PROC_HTML] = "agentd-html",
+	[PROC_SCHEMA] = "agentd-schema",
+	[PROC_MCP] = "agentd-mcp",
+	[PROC_MCP_TOOL] = "agentd-mcp-tool",
 };
 
 static const enum proc_id clients[PROC_COUNT] = {
@@ -29,7 +32,22 @@ static const enum proc_id clients[PROC_COUNT] = {
 	[PROC_DOOR] = PROC_TREE,
 	[PROC_MARKDOWN] = PROC_AGENTD,
 	[PROC_HTML] = PROC_WEB,
+	[PROC_SCHEMA] = PROC_POLICY,
 };
+
+_Static_assert(PROC_COUNT <= 32 && PEER_COUNT <= 64, "the sets are too narrow");
+
+enum proc_id
+proc_kind(enum proc_id id)
+{
+	return id < PROC_COUNT ? id : PROC_MCP + (id - PROC_COUNT) % 2;
+}
+
+unsigned
+proc_server(enum proc_id id)
+{
+	return (id - PROC_COUNT) / 2;
+}
 
 enum proc_id
 proc_client(enum proc_id helper)
@@ -40,5 +58,5 @@ proc_client(enum proc_id helper)
 const char *
 proc_name(enum proc_id id)
 {
-	return names[id];
+	return names[proc_kind(id)];
 }
