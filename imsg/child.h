@@ -23,7 +23,10 @@ struct setup {
 	char *workspaces;
 	char *libexec;
 	char *token;
+	char *state;
+	char *private_home;
 	struct str environment;
+	struct str toolchains;
 	struct str hash_key;
 };
 

@@ -8,7 +8,8 @@ enum job {
 	JOB_CHECK, /* policy and tree: decide and preview, with no log or store
 	            */
 	JOB_READ,  /* audit alone: read logs */
-	JOB_STORE  /* tree alone: diff, undo, redo, prune */
+	JOB_STORE, /* tree alone: diff, undo, redo, prune */
+	JOB_MCP    /* policy, dial and one MCP server: list its tools */
 };
 
 /* setup.flags */
