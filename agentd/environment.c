@@ -17,19 +17,31 @@ static const char *const prefixes[] = { "HOME=", "XDG_",
 	"PODMAN_", "STORAGE_DRIVER=", "STORAGE_OPTS=", "REGISTRY_AUTH_FILE=" };
 
 static bool
-is_in_reach(const char *path, const char *project, const struct conf *conf)
+is_in_writable(const char *path, const struct conf_mount *mounts, size_t count)
 {
-	bool writable = path_within(path, project);
+	bool writable = false;
 
-	for (size_t i = 0; conf != NULL && i < conf->mount_count && !writable;
-	     i++)
-		if (conf->mounts[i].writable) {
-			char *mount = path_resolve(conf->mounts[i].path);
+	for (size_t i = 0; i < count && !writable; i++)
+		if (mounts[i].writable) {
+			char *mount = path_resolve(mounts[i].path);
 
 			writable = path_within(path, mount);
 			free(mount);
 		}
 	return writable;
+}
+
+static bool
+is_in_reach(const char *path, const char *project, const struct conf *conf)
+{
+	if (path_within(path, project))
+		return true;
+	for (size_t i = 0; conf != NULL && i < conf->server_count; i++)
+		if (is_in_writable(path, conf->servers[i].mounts,
+			conf->servers[i].mount_count))
+			return true;
+	return conf != NULL &&
+	    is_in_writable(path, conf->mounts, conf->mount_count);
 }
 
 /* Whether any step of the way is in reach, through links of links too. */

@@ -61,17 +61,46 @@ check_root(struct root *root, const struct places *places,
 	free(usual);
 }
 
+static void
+check_mount(const struct conf_mount *mount, const struct places *places,
+    const struct settings *settings, const struct conf *conf)
+{
+	char *path = path_resolve(mount->path);
+
+	check_root(&(struct root){ "mount", path, "mount a narrower folder" },
+	    places, settings, conf);
+	free(path);
+}
+
+/* A server sees the project only as the workspace, and only if it is told to.
+ */
+static void
+check_server_mount(const struct conf_server *server,
+    const struct conf_mount *mount, const struct places *places)
+{
+	char *path = path_resolve(mount->path);
+
+	if (path_within(path, places->project) ||
+	    path_within(places->project, path))
+		fatal_status(STATUS_USAGE,
+		    "mcp %s mount %s would expose the project's own files; use: mcp %s project read-only",
+		    server->name, mount->path, server->name);
+	free(path);
+}
+
 void
 exposure_check_mounts(const struct places *places,
     const struct settings *settings, const struct conf *conf)
 {
-	for (size_t i = 0; i < conf->mount_count; i++) {
-		char *path = path_resolve(conf->mounts[i].path);
+	for (size_t i = 0; i < conf->mount_count; i++)
+		check_mount(&conf->mounts[i], places, settings, conf);
+	for (size_t i = 0; i < conf->server_count; i++) {
+		const struct conf_server *server = &conf->servers[i];
 
-		check_root(
-		    &(struct root){ "mount", path, "mount a narrower folder" },
-		    places, settings, conf);
-		free(path);
+		for (size_t j = 0; j < server->mount_count; j++) {
+			check_mount(&server->mounts[j], places, settings, conf);
+			check_server_mount(server, &server->mounts[j], places);
+		}
 	}
 	if (conf->image == NULL)
 		refuse_secrets(&(struct root){ "image host: its", "/usr",

@@ -84,6 +84,8 @@ places_set_project(struct places *places, const char *project)
 	free(places->project_id);
 	free(places->store);
 	free(places->workspaces);
+	free(places->private_home);
+	free(places->rules);
 	crypto_hash_sha256(hash, (unsigned char *)copy, strlen(copy));
 	buf_add_hex(&id, hash, PROJECT_ID_BYTES);
 	places->project = copy;
@@ -91,6 +93,8 @@ places_set_project(struct places *places, const char *project)
 	places->store = xasprintf("%s/stores/%s", places->state, id.ptr);
 	places->workspaces =
 	    xasprintf("%s/workspaces/%s", places->state, id.ptr);
+	places->private_home = xasprintf("%s/homes/%s", places->state, id.ptr);
+	places->rules = xasprintf("%s/rules/%s", places->state, id.ptr);
 }
 
 void

@@ -9,15 +9,17 @@
 /* Absolute paths.  None of them is made here. */
 struct places {
 	char *home;
-	char *config;     /* $XDG_CONFIG_HOME/agentd */
-	char *state;      /* $XDG_STATE_HOME/agentd */
-	char *sessions;   /* state/sessions */
-	char *libexec;    /* ../libexec/agentd, from this executable */
-	char *project;    /* with no link in it */
-	char *project_id; /* hex; a hash of the project's path */
-	char *folder;     /* where commands start, within it; or NULL */
-	char *store;      /* state/stores/project_id */
-	char *workspaces; /* state/workspaces/project_id */
+	char *config;       /* $XDG_CONFIG_HOME/agentd */
+	char *state;        /* $XDG_STATE_HOME/agentd */
+	char *sessions;     /* state/sessions */
+	char *libexec;      /* ../libexec/agentd, from this executable */
+	char *project;      /* with no link in it */
+	char *project_id;   /* hex; a hash of the project's path */
+	char *folder;       /* where commands start, within it; or NULL */
+	char *store;        /* state/stores/project_id */
+	char *workspaces;   /* state/workspaces/project_id */
+	char *private_home; /* state/homes/project_id */
+	char *rules; /* state/rules/project_id: what "always" has added */
 };
 
 /* Everything, with this folder, or else the current one, as the project. */

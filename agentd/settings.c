@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agentd/always.h"
 #include "agentd/settings.h"
 #include "lib/base/io.h"
 
@@ -165,6 +166,7 @@ settings_load(const struct settings *settings, const struct places *places,
 
 	conf_init(conf, places->home);
 	conf->project = conf_keep(conf, str_from(places->project));
+	conf->resolve = path_resolve;
 	load_file(conf, LAYER_SYSTEM, SYSTEM_CONF, false);
 	load_file(conf, LAYER_USER,
 	    settings->file != NULL ? settings->file : usual,
@@ -174,6 +176,7 @@ settings_load(const struct settings *settings, const struct places *places,
 		if (!conf_apply(conf, LAYER_OPTION, settings->lines[i].flag, 0,
 			str_from(settings->lines[i].text), &error))
 			fatal_status(STATUS_USAGE, "%s", buf_text(&error));
+	always_load(places, conf);
 	load_proxies(conf);
 	for (enum conf_provider i = PROVIDER_NONE + 1; i < PROVIDER_COUNT; i++)
 		if (conf_provider_variable(i) != NULL &&

@@ -23,19 +23,31 @@ static const struct log_event events[] = {
 	{ "cost_limit_hit", PROC_POLICY, P(POLICY), 0 },
 	{ "plan_approved", PROC_POLICY, P(POLICY), 0 },
 	{ "plan_rejected", PROC_POLICY, P(POLICY), 0 },
+	{ "image", PROC_POLICY, P(LLM), 0 },
+	{ "delegate_start", PROC_POLICY, P(POLICY), 0 },
+	{ "delegate_end", PROC_POLICY, P(POLICY), 0 },
+	{ "mcp_server", PROC_POLICY, 0, 0 },
 
 	{ "system_prompt", PROC_LLM, P(LLM), 0 },
 	{ "llm_request", PROC_LLM, 0, 0 },
 	{ "llm_response", PROC_LLM, P(AGENTD) | P(LLM), P(LLM) },
 	{ "llm_call_error", PROC_LLM, 0, 0 },
 	{ "context_trimmed", PROC_LLM, P(LLM), 0 },
+	{ "context_rewound", PROC_LLM, P(AGENTD) | P(LLM), 0 },
+	{ "image_dropped", PROC_LLM, P(LLM), 0 },
+	{ "instructions", PROC_LLM, P(LLM), 0 },
 
 	{ "sandbox", PROC_TOOL, 0, 0 },
 	{ "todo", PROC_TOOL, P(TOOL), 0 },
 	{ "scratchpad", PROC_TOOL, P(TOOL), 0 },
 	{ "connection", PROC_TOOL, 0, 0 },
 
+	{ "publish", PROC_DIAL, 0, 0 },
+
 	{ "checkpoint", PROC_TREE, 0, 0 },
+	{ "crossed", PROC_TREE, 0, 0 },
+	{ "waiting", PROC_TREE, 0, 0 },
+	{ "discarded", PROC_TREE, 0, 0 },
 	{ "restore", PROC_TREE, 0, 0 },
 	{ "set_aside", PROC_TREE, 0, 0 },
 

@@ -41,6 +41,12 @@ static const struct {
 	    "a download piped into a shell" },
 	[NAMED_NETWORK_CLIENTS] = { "@network-clients", RUN,
 	    "a network client under \"network bridge\"" },
+	[NAMED_PYPI] = { "@pypi", HOSTS, "the Python Package Index" },
+	[NAMED_NPM] = { "@npm", HOSTS, "the npm registry" },
+	[NAMED_CRATES] = { "@crates", HOSTS, "the registry of Rust crates" },
+	[NAMED_GO] = { "@go", HOSTS, "the Go module proxy" },
+	[NAMED_MAVEN] = { "@maven", HOSTS, "Maven Central and Gradle plugins" },
+	[NAMED_GITHUB] = { "@github", HOSTS, "GitHub" },
 };
 
 const char *
@@ -54,7 +60,7 @@ verdict_name(enum verdict verdict)
 const char *action_class_name(enum action_class class)
 {
 	static const char *const names[] = { "read", "write", "run", "fetch",
-		"connect", "use", "none" };
+		"connect", "use", "call", "none" };
 
 	return names[class];
 }

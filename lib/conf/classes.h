@@ -17,7 +17,8 @@ enum action_class {
 	CLASS_FETCH,
 	CLASS_CONNECT,
 	CLASS_USE,
-	CLASS_NONE /* a tool that is always permitted */
+	CLASS_CALL, /* a tool of an MCP server */
+	CLASS_NONE  /* a tool that is always permitted */
 };
 
 /* What a glob cannot say.  A rule spells it @name, in a pattern's place. */
@@ -28,7 +29,7 @@ enum named_class {
 	NAMED_TRUNCATE,     /* write: emptying an existing file */
 	NAMED_NON_PUBLIC,   /* fetch, connect */
 	NAMED_MUTATING,     /* use: any method but GET and HEAD */
-	/* The rest are for run. */
+	/* These are for run. */
 	NAMED_PRIVILEGE,
 	NAMED_CONTAINERS,
 	NAMED_DISK,
@@ -41,6 +42,13 @@ enum named_class {
 	NAMED_OPEN_PERMISSIONS,
 	NAMED_PIPE_TO_SHELL,
 	NAMED_NETWORK_CLIENTS, /* matches only under "network bridge" */
+	/* The rest are for fetch and connect; see registries.h. */
+	NAMED_PYPI,
+	NAMED_NPM,
+	NAMED_CRATES,
+	NAMED_GO,
+	NAMED_MAVEN,
+	NAMED_GITHUB,
 	NAMED_COUNT
 };
 

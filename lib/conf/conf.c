@@ -66,6 +66,7 @@ conf_init(struct conf *conf, const char *home)
 		.model = "gemma4",
 		.key_env = CONF_DEFAULT_KEY_ENV,
 		.tools = TOOLS_ALL,
+		.toolchains = true,
 	};
 	conf->home = conf_keep(conf, str_from(home));
 	conf_limit_defaults(conf);
@@ -79,6 +80,7 @@ conf_free(struct conf *conf)
 {
 	release(conf, NULL);
 	free(conf->rules);
+	free(conf->servers);
 	free(conf->statements);
 	memset(conf, 0, sizeof(*conf));
 }
@@ -136,15 +138,6 @@ conf_usage(struct conf_line *line)
 	return false;
 }
 
-bool
-conf_refuse_locked(
-    struct conf_line *line, const char *what, const struct conf_origin *lock)
-{
-	return conf_fail(line,
-	    "\"%s\" is locked by %s:%u; remove it, or ask the administrator",
-	    what, lock->file, lock->line);
-}
-
 static bool
 find_keyword(struct conf_line *line)
 {
@@ -172,11 +165,13 @@ check_layer(struct conf_line *line)
 		return conf_fail(line,
 		    "\"%s\" is not allowed in a project file, which may hold only ask, deny and lower limits; move it to your own configuration",
 		    line->syntax->name);
-	if (line->origin.layer > LAYER_SYSTEM &&
-	    conf_is_locked(line->conf, keyword))
-		return conf_refuse_locked(
-		    line, line->syntax->name, &line->conf->locks[keyword]);
-	return true;
+	if (line->origin.layer == LAYER_ALWAYS && keyword != CONF_PERMIT)
+		return conf_fail(line,
+		    "only permit rules belong in this file; move \"%s\" to your own configuration",
+		    line->syntax->name);
+	/* Each limit has a lock of its own. */
+	return keyword == CONF_LIMIT ||
+	    conf_check_locks(line, KEYWORD_BIT(keyword));
 }
 
 static void
@@ -200,6 +195,7 @@ record(const struct conf_line *line, struct str text)
 		.text = kept,
 		.logged = line->logged != NULL ? line->logged : kept,
 		.needed_by = line->needed_by,
+		.server = line->server,
 	};
 }
 
@@ -230,8 +226,7 @@ apply(struct conf_line *line, struct str text)
 	if (!line->syntax->handler(line))
 		return false;
 	/* Statements are logged, and a comment may hold anything. */
-	text.len -= line->comment_len;
-	record(line, str_trim(text));
+	record(line, line->text);
 	return true;
 }
 
@@ -252,6 +247,34 @@ conf_apply(struct conf *conf, enum conf_layer layer, const char *file,
 	return ok;
 }
 
+/*
+ * A statement for other projects is still checked, in a configuration that is
+ * thrown away.
+ */
+static bool
+apply_unmatched(struct conf *conf, const struct conf_origin *origin,
+    struct str text, struct buf *error)
+{
+	struct conf *other = xmalloc(sizeof(*other));
+	bool ok;
+
+	*other = (struct conf){ .home = conf->home,
+		.project = conf->project,
+		.resolve = conf->resolve,
+		.url = conf->url,
+		.unmatched = true };
+	ok = conf_apply(
+	    other, origin->layer, origin->file, origin->line, text, error);
+	conf->unmatched = other->unmatched;
+	for (size_t i = 0; i < SCHEME_COUNT; i++)
+		if (other->proxies[i].login != NULL)
+			explicit_bzero(other->proxies[i].login,
+			    strlen(other->proxies[i].login));
+	conf_free(other);
+	free(other);
+	return ok;
+}
+
 bool
 conf_parse(struct conf *conf, enum conf_layer layer, const char *file,
     struct str whole, struct buf *error)
@@ -259,17 +282,22 @@ conf_parse(struct conf *conf, enum conf_layer layer, const char *file,
 	struct conf_line start = { .origin = { layer, file, 0 },
 		.error = error };
 	struct str text;
+	bool ok = true;
 
 	if (whole.len > CONF_FILE_MAX)
 		return conf_fail(&start, "the file is larger than %zu KiB",
 		    CONF_FILE_MAX / KIB);
 	if (str_starts(whole, "\xef\xbb\xbf"))
 		whole = str_slice(whole, 3, whole.len);
-	for (unsigned number = 1; str_split(&whole, '\n', &text); number++) {
-		if (!conf_apply(conf, layer, file, number, text, error))
-			return false;
+	while (ok && str_split(&whole, '\n', &text)) {
+		start.origin.line++;
+		ok = conf->unmatched ?
+		    apply_unmatched(conf, &start.origin, text, error) :
+		    conf_apply(
+			conf, layer, file, start.origin.line, text, error);
 	}
-	return true;
+	conf->unmatched = false;
+	return ok;
 }
 
 static bool
@@ -353,14 +381,8 @@ check_credentials(struct conf_line *line)
 				    conf->credentials[j].name, one->name,
 				    one->env);
 		}
-		for (size_t j = 0; j < conf->env_count; j++) {
-			if (strcmp(one->env, conf->env[j].name) == 0)
-				return conf_fail(line,
-				    "credential \"%s\" and an env statement both set %s; remove the env statement",
-				    one->name, one->env);
-		}
 	}
-	return true;
+	return conf_check_env(line, conf->env, conf->env_count);
 }
 
 bool
@@ -376,19 +398,14 @@ conf_finish(struct conf *conf, struct buf *error)
 	if (conf->image != NULL && conf->engine == ENGINE_BWRAP)
 		return conf_fail(&line,
 		    "bubblewrap runs no image; use engine podman or docker, or image host");
-	return conf_check_endpoint(&line) && check_credentials(&line);
+	return conf_check_endpoint(&line) && check_credentials(&line) &&
+	    conf_check_ports(&line) && conf_check_servers(&line);
 }
 
 bool
 conf_is_set(const struct conf *conf, enum conf_keyword keyword)
 {
 	return conf->origins[keyword].layer != LAYER_DEFAULT;
-}
-
-bool
-conf_is_locked(const struct conf *conf, enum conf_keyword keyword)
-{
-	return conf->locks[keyword].layer != LAYER_DEFAULT;
 }
 
 bool

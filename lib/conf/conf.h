@@ -22,6 +22,10 @@
 #define CONF_CREDENTIALS_MAX 16
 #define CONF_HEADERS_MAX 16
 #define CONF_WORDS_MAX 32
+#define CONF_PORTS_MAX 16 /* published, and as many forwarded */
+#define CONF_HOOKS_MAX 16
+#define CONF_SERVERS_MAX 16
+#define CONF_SERVER_NAME_MAX 24
 
 #define CONF_UNLIMITED UINT64_MAX /* a limit of "none" */
 
@@ -31,7 +35,8 @@ enum conf_layer {
 	LAYER_USER,
 	LAYER_OPTION,
 	LAYER_PROMPT,
-	LAYER_PROJECT
+	LAYER_PROJECT,
+	LAYER_ALWAYS /* permits that the user gave for good, at a question */
 };
 
 /* A statement's first word.  The settings come first. */
@@ -57,6 +62,9 @@ enum conf_keyword {
 	CONF_RUNTIME,
 	CONF_IMAGE,
 	CONF_NETWORK,
+	CONF_TOOLCHAINS,
+	CONF_HOME,
+	CONF_ROOT,
 	CONF_APPLY,
 	CONF_GIT,
 	CONF_ON_ABORT,
@@ -66,10 +74,16 @@ enum conf_keyword {
 	CONF_MOUNT,
 	CONF_ENV,
 	CONF_CREDENTIAL,
+	CONF_PUBLISH,
+	CONF_FORWARD,
+	CONF_MCP,
+	CONF_HOOK,
 	CONF_PERMIT,
 	CONF_ASK,
 	CONF_DENY,
-	CONF_LOCK,
+	CONF_LOCK, /* this and the rest cannot be locked */
+	CONF_UNLOCK,
+	CONF_MATCH,
 	CONF_KEYWORD_COUNT
 };
 
@@ -115,6 +129,17 @@ enum conf_network {
 	NETWORK_BRIDGE
 };
 
+enum conf_home {
+	HOME_PROJECT,
+	HOME_SESSION
+};
+
+enum conf_root {
+	ROOT_ASK,
+	ROOT_HERE,
+	ROOT_REPOSITORY
+};
+
 enum conf_apply {
 	APPLY_ALL,
 	APPLY_SOURCE,
@@ -151,6 +176,7 @@ enum conf_limit {
 	LIMIT_PROCESSES,
 	LIMIT_CPUS,      /* thousandths of a CPU */
 	LIMIT_WORKSPACE, /* bytes */
+	LIMIT_HOME,      /* bytes */
 	LIMIT_COUNT
 };
 
@@ -159,6 +185,16 @@ struct conf_origin {
 	enum conf_layer layer;
 	const char *file;
 	unsigned line;
+};
+
+struct conf_lock {
+	enum {
+		LOCK_UNSAID,
+		LOCK_LOCKED,
+		LOCK_UNLOCKED
+	} state;
+	const char *name; /* its statement's last word */
+	struct conf_origin origin;
 };
 
 /* Millionths of a dollar per million tokens. */
@@ -194,11 +230,25 @@ struct conf_proxy {
 struct conf_mount {
 	const char *path;
 	bool writable;
+	bool skills; /* it holds the user's skills, and is read-only */
 };
 
 struct conf_env {
 	const char *name;
-	const char *value;
+	const char *value; /* of PATH: see conf_expand_path() */
+};
+
+struct conf_ports {
+	size_t count;
+	unsigned ports[CONF_PORTS_MAX];
+};
+
+struct conf_hook {
+	enum conf_hook_event {
+		HOOK_AFTER_EDIT,
+		HOOK_BEFORE_FINISH
+	} event;
+	const char *command; /* a shell line */
 };
 
 struct conf_credential {
@@ -226,6 +276,30 @@ struct conf_rule {
 	const char *credential;
 	const char *method;
 	const char *path;
+	/* call: the pattern's two words, each a glob. */
+	const char *server;
+	const char *tool;
+};
+
+/* An MCP server.  It has either a command or a url, and only these grants. */
+struct conf_server {
+	const char *name;
+	struct conf_origin origin;           /* of its first statement */
+	const char *command[CONF_WORDS_MAX]; /* ends with NULL */
+	const char *url;                     /* whole, with any query */
+	enum conf_access {
+		ACCESS_NONE,
+		ACCESS_READ_ONLY,
+		ACCESS_WRITABLE
+	} project;
+	struct conf_mount mounts[16];
+	size_t mount_count;
+	struct conf_rule connects[32]; /* each a permit */
+	size_t connect_count;
+	struct conf_env env[64];
+	size_t env_count;
+	const char *credentials[4]; /* their names */
+	size_t credential_count;
 };
 
 /* An accepted line.  The built-in ones are not listed. */
@@ -237,14 +311,16 @@ struct conf_statement {
 	const char *text;
 	const char *logged; /* text, less any part that may be a secret */
 	unsigned needed_by; /* PROC_BIT() of each child to forward it to */
+	const char *server; /* the one that an mcp statement names, or NULL */
 };
 
 /* Paths are absolute and normal.  Every string lasts until conf_free(). */
 struct conf {
 	const char *home;
-	/* The caller sets these; the last two only in the supervisor. */
+	/* The caller sets these; the last three only in the supervisor. */
 	bool interactive; /* someone is at the terminal */
 	const char *project;
+	char *(*resolve)(const char *path); /* its links, for "match" */
 	unsigned providers_with_key; /* a bit for each whose variable is set */
 
 	enum conf_provider provider; /* a later url or api leaves it as it is */
@@ -276,9 +352,13 @@ struct conf {
 	unsigned tools; /* TOOL_BIT() of each that is offered */
 
 	enum conf_engine engine;
-	const char *runtime; /* NULL: the engine's own */
-	const char *image;   /* NULL: "image host" */
+	const char *engine_path; /* NULL: search for it */
+	const char *runtime;     /* NULL: the engine's own */
+	const char *image;       /* NULL: "image host" */
 	enum conf_network network;
+	bool toolchains;
+	enum conf_home home_kind;
+	enum conf_root root;
 	enum conf_apply apply;
 	enum conf_git git;
 	enum conf_on_abort on_abort;
@@ -297,6 +377,12 @@ struct conf {
 	size_t env_count;
 	struct conf_credential credentials[CONF_CREDENTIALS_MAX];
 	size_t credential_count;
+	struct conf_ports published;
+	struct conf_ports forwarded; /* each has its "permit connect" too */
+	struct conf_server *servers;
+	size_t server_count;
+	struct conf_hook hooks[CONF_HOOKS_MAX];
+	size_t hook_count;
 
 	struct conf_rule *rules; /* in the order read, built-in ones first */
 	size_t rule_count;
@@ -306,8 +392,10 @@ struct conf {
 	/* Read these through the functions below. */
 	struct conf_origin origins[CONF_KEYWORD_COUNT];
 	struct conf_origin limit_origins[LIMIT_COUNT];
-	struct conf_origin locks[CONF_KEYWORD_COUNT];
-	struct conf_origin limit_locks[LIMIT_COUNT];
+	struct conf_lock locks[CONF_KEYWORD_COUNT];
+	struct conf_lock limit_locks[LIMIT_COUNT];
+	struct conf_lock lock_all;
+	bool unmatched;          /* the latest "match" is for other projects */
 	bool key_is_implied;     /* by "provider" */
 	bool context_is_ceiling; /* only the project has limited the context */
 	struct conf_string *strings;
@@ -355,9 +443,15 @@ void conf_quote(struct buf *, struct str word);
 /* Whether a file or flag said so, rather than the defaults. */
 bool conf_is_set(const struct conf *, enum conf_keyword);
 bool conf_limit_is_set(const struct conf *, enum conf_limit);
+/* By its own lock, by one on another way to the same effect, or by "all". */
 bool conf_is_locked(const struct conf *, enum conf_keyword);
-/* By "lock limit" or "lock limit NAME". */
 bool conf_limit_is_locked(const struct conf *, enum conf_limit);
+/* Whether the user's PATH and variables have no say in which engine runs. */
+bool conf_engine_is_fixed(const struct conf *);
+/* The system's rules, and built-in denials once "permit" is locked. */
+bool conf_rule_is_floor(const struct conf *, const struct conf_rule *);
+/* For a fetch or connect rule, whether it has a pattern or a named class. */
+bool conf_rule_matches_host(const struct conf_rule *, const struct authority *);
 
 /*
  * The limit in force, or CONF_UNLIMITED.  The context is that of "limit
@@ -382,9 +476,14 @@ bool conf_may_send_key(const struct conf *);
 /* NULL if there is none of that name. */
 const struct conf_credential *conf_credential(
     const struct conf *, struct str name);
+const struct conf_server *conf_server(const struct conf *, struct str name);
+bool conf_has_port(const struct conf_ports *, unsigned port);
+/* Append a value of PATH, with earlier in place of each element "$PATH". */
+void conf_expand_path(struct buf *, struct str value, struct str earlier);
 
 const char *conf_keyword_name(enum conf_keyword);
 const char *conf_scheme_name(enum conf_scheme);
+const char *conf_hook_name(enum conf_hook_event);
 const char *conf_limit_name(enum conf_limit);
 /* conf_choice_name(CONF_MODE, MODE_CONTAINED); NULL past the last choice. */
 const char *conf_choice_name(enum conf_keyword, unsigned value);

@@ -76,12 +76,6 @@ conf_set_provider(struct conf_line *line)
 	if (!conf_choose(
 		line, "provider", line->words[1], conf_provider_names, &index))
 		return false;
-	for (size_t i = 0; i < NITEMS(implied); i++)
-		if (line->origin.layer > LAYER_SYSTEM &&
-		    conf_is_locked(conf, implied[i]))
-			return conf_refuse_locked(line,
-			    conf_keyword_name(implied[i]),
-			    &conf->locks[implied[i]]);
 	conf->provider = index;
 	conf->url = providers[index].url;
 	conf->url_query = "";
@@ -196,14 +190,6 @@ conf_set_key(struct conf_line *line)
 	return true;
 }
 
-static bool
-is_among(const char *name, const char *const *names)
-{
-	while (*names != NULL && strcasecmp(name, *names) != 0)
-		names++;
-	return *names != NULL;
-}
-
 /* A bad name is not shown: it may be a whole header, value and all. */
 static bool
 check_header_name(struct conf_line *line, const char *name)
@@ -211,7 +197,7 @@ check_header_name(struct conf_line *line, const char *name)
 	if (!conf_is_name(name, "-_."))
 		return conf_fail(line,
 		    "bad header name; use letters, digits and \"-_.\", with no colon");
-	if (is_among(name, reserved_headers))
+	if (conf_is_among(name, reserved_headers))
 		return conf_fail(line,
 		    "agentd controls the header \"%s\" itself; remove this statement",
 		    name);
@@ -238,7 +224,7 @@ conf_add_header(struct conf_line *line)
 
 	if (!check_header_name(line, header.name))
 		return false;
-	if (is_among(
+	if (conf_is_among(
 		header.name, CHOICES("Authorization", "X-Api-Key", "Api-Key")))
 		return conf_fail(line,
 		    "the header \"%s\" carries the key; use \"key\", and \"key-header\" if need be",

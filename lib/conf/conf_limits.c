@@ -42,6 +42,8 @@ static const struct limit {
 	    "a number" },
 	[LIMIT_WORKSPACE] = { "workspace", IN_BYTES, 8 * GIB, KIB, MIB *GIB,
 	    P(TREE), "a size with K, M or G" },
+	[LIMIT_HOME] = { "home", IN_BYTES, 8 * GIB, KIB, MIB *GIB,
+	    P(TOOL) | P(TREE), "a size with K, M or G" },
 };
 
 /* At a terminal the user can interrupt, so these allow for hours of work. */
@@ -70,13 +72,6 @@ conf_limit_is_set(const struct conf *conf, enum conf_limit limit)
 {
 	return conf->limit_origins[limit].layer != LAYER_DEFAULT &&
 	    !(limit == LIMIT_CONTEXT && conf->context_is_ceiling);
-}
-
-bool
-conf_limit_is_locked(const struct conf *conf, enum conf_limit limit)
-{
-	return conf_is_locked(conf, CONF_LIMIT) ||
-	    conf->limit_locks[limit].layer != LAYER_DEFAULT;
 }
 
 static enum figure_source
@@ -238,15 +233,6 @@ refuse_raise(struct conf_line *line, enum conf_limit limit, uint64_t ceiling)
 	return false;
 }
 
-static bool
-check_lock(struct conf_line *line, enum conf_limit limit)
-{
-	return line->origin.layer <= LAYER_SYSTEM ||
-	    !conf_limit_is_locked(line->conf, limit) ||
-	    conf_refuse_locked(
-		line, limits[limit].name, &line->conf->limit_locks[limit]);
-}
-
 bool
 conf_set_limit(struct conf_line *line)
 {
@@ -255,7 +241,8 @@ conf_set_limit(struct conf_line *line)
 	uint64_t value;
 
 	if (!conf_limit_find(line, line->words[1], &limit) ||
-	    !parse_value(line, limit, &value) || !check_lock(line, limit))
+	    !parse_value(line, limit, &value) ||
+	    !conf_check_limit_lock(line, limit))
 		return false;
 	conf->limits[limit] = value;
 	conf->limit_origins[limit] = line->origin;
@@ -273,7 +260,7 @@ conf_restrict_limit(
 	    conf_terminal_limits[limit] :
 	    limits[limit].initial;
 
-	if (!check_lock(line, limit))
+	if (!conf_check_limit_lock(line, limit))
 		return false;
 	/* It is not the project's fault if the user is stricter still. */
 	if (value > now && value > initial)

@@ -107,6 +107,9 @@ print_settings(const struct conf *conf, struct buf *out)
 		[CONF_APPROVE_PLAN] = conf->approve_plan,
 		[CONF_ENGINE] = conf->engine,
 		[CONF_NETWORK] = conf->network,
+		[CONF_TOOLCHAINS] = conf->toolchains,
+		[CONF_HOME] = conf->home_kind,
+		[CONF_ROOT] = conf->root,
 		[CONF_APPLY] = conf->apply,
 		[CONF_GIT] = conf->git,
 		[CONF_ON_ABORT] = conf->on_abort,
@@ -131,6 +134,8 @@ print_settings(const struct conf *conf, struct buf *out)
 			add_tools(conf, out);
 		else
 			add_word(out, conf_choice_name(i, choices[i]));
+		if (i == CONF_ENGINE && conf->engine_path != NULL)
+			add_word(out, conf->engine_path);
 		end_line(out, &conf->origins[i]);
 	}
 	free(url);
@@ -166,6 +171,55 @@ print_credential(const struct conf_credential *credential, struct buf *out)
 }
 
 static void
+print_mount(const struct conf_mount *mount, struct buf *out)
+{
+	buf_add_text(out, "mount");
+	add_word(out, mount->path);
+	if (mount->writable || mount->skills)
+		add_word(out, mount->writable ? "writable" : "skills");
+	buf_add_byte(out, '\n');
+}
+
+static void
+print_env(const struct conf_env *env, struct buf *out)
+{
+	buf_printf(out, "env %s=", env->name);
+	conf_quote(out, str_from(env->value));
+	buf_add_byte(out, '\n');
+}
+
+static void
+print_server(const struct conf_server *server, struct buf *out)
+{
+	const char *name = server->name;
+
+	buf_printf(
+	    out, "mcp %s %s", name, server->url != NULL ? "url" : "command");
+	if (server->url != NULL)
+		add_word(out, server->url);
+	for (size_t i = 0; server->command[i] != NULL; i++)
+		add_word(out, server->command[i]);
+	end_line(out, &server->origin);
+	if (server->project != ACCESS_NONE)
+		buf_printf(out, "mcp %s project %s\n", name,
+		    conf_access_names[server->project]);
+	for (size_t i = 0; i < server->mount_count; i++) {
+		buf_printf(out, "mcp %s ", name);
+		print_mount(&server->mounts[i], out);
+	}
+	for (size_t i = 0; i < server->connect_count; i++)
+		buf_printf(out, "%s\n", server->connects[i].text);
+	for (size_t i = 0; i < server->env_count; i++) {
+		buf_printf(out, "mcp %s ", name);
+		print_env(&server->env[i], out);
+	}
+	for (size_t i = 0; i < server->credential_count; i++)
+		buf_printf(out, "mcp %s credential %s\n", name,
+		    server->credentials[i]);
+}
+
+/* A forwarded port is printed among the rules, as it is one. */
+static void
 print_lists(const struct conf *conf, struct buf *out)
 {
 	for (size_t i = 0; i < conf->header_count; i++) {
@@ -173,19 +227,22 @@ print_lists(const struct conf *conf, struct buf *out)
 		add_word(out, conf->headers[i].value);
 		buf_add_byte(out, '\n');
 	}
-	for (size_t i = 0; i < conf->mount_count; i++) {
-		buf_add_text(out, "mount");
-		add_word(out, conf->mounts[i].path);
-		buf_add_text(
-		    out, conf->mounts[i].writable ? " writable\n" : "\n");
-	}
-	for (size_t i = 0; i < conf->env_count; i++) {
-		buf_printf(out, "env %s=", conf->env[i].name);
-		conf_quote(out, str_from(conf->env[i].value));
-		buf_add_byte(out, '\n');
-	}
+	for (size_t i = 0; i < conf->mount_count; i++)
+		print_mount(&conf->mounts[i], out);
+	for (size_t i = 0; i < conf->env_count; i++)
+		print_env(&conf->env[i], out);
 	for (size_t i = 0; i < conf->credential_count; i++)
 		print_credential(&conf->credentials[i], out);
+	for (size_t i = 0; i < conf->published.count; i++)
+		buf_printf(out, "publish %u\n", conf->published.ports[i]);
+	for (size_t i = 0; i < conf->server_count; i++)
+		print_server(&conf->servers[i], out);
+	for (size_t i = 0; i < conf->hook_count; i++) {
+		buf_printf(
+		    out, "hook %s", conf_hook_name(conf->hooks[i].event));
+		add_word(out, conf->hooks[i].command);
+		buf_add_byte(out, '\n');
+	}
 }
 
 /* A built-in rule that is said again later can never be the last match. */
@@ -195,7 +252,7 @@ is_restated(const struct conf *conf, size_t index)
 	if (conf->rules[index].layer != LAYER_DEFAULT)
 		return false;
 	for (size_t i = index + 1; i < conf->rule_count; i++) {
-		if (conf->rules[i].layer != LAYER_PROJECT &&
+		if (conf->rules[i].layer < LAYER_PROJECT &&
 		    strcmp(conf->rules[i].text, conf->rules[index].text) == 0)
 			return true;
 	}
@@ -210,6 +267,9 @@ print_rules(const struct conf *conf, struct buf *out)
 
 		if (is_restated(conf, i))
 			continue;
+		/* Read back as an ordinary permit, it would lift far more. */
+		if (rule->layer == LAYER_ALWAYS)
+			buf_add_text(out, "# always: ");
 		buf_add_text(out, rule->text);
 		end_line(out,
 		    &(struct conf_origin){
@@ -221,17 +281,15 @@ print_rules(const struct conf *conf, struct buf *out)
 static void
 print_locks(const struct conf *conf, struct buf *out)
 {
-	for (unsigned i = 0; i < CONF_KEYWORD_COUNT; i++) {
-		if (conf_is_locked(conf, i)) {
-			buf_printf(out, "# lock %s", conf_keyword_name(i));
-			end_line(out, &conf->locks[i]);
-		}
-	}
-	for (unsigned i = 0; i < LIMIT_COUNT; i++) {
-		if (conf->limit_locks[i].layer != LAYER_DEFAULT) {
-			buf_printf(out, "# lock limit %s", conf_limit_name(i));
-			end_line(out, &conf->limit_locks[i]);
-		}
+	for (size_t i = 0; i < conf->statement_count; i++) {
+		const struct conf_statement *line = &conf->statements[i];
+
+		if (line->keyword != CONF_LOCK && line->keyword != CONF_UNLOCK)
+			continue;
+		buf_printf(out, "# %s", line->text);
+		end_line(out,
+		    &(struct conf_origin){
+			line->layer, line->file, line->line });
 	}
 }
 

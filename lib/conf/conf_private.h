@@ -8,6 +8,7 @@
 #define CONF_DEFAULT_URL "http://localhost:11434/v1"
 #define CONF_DEFAULT_KEY_ENV "AGENTD_API_KEY"
 #define MILLION 1000000
+#define KEYWORD_BIT(keyword) ((uint64_t)1 << (keyword))
 #define CHOICES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 /* A statement on its way in. */
@@ -19,8 +20,10 @@ struct conf_line {
 	unsigned needed_by;
 	const char *words[CONF_WORDS_MAX]; /* the keyword, then its arguments */
 	bool quoted[CONF_WORDS_MAX];
+	const char *starts[CONF_WORDS_MAX]; /* of each word, as written */
 	size_t count;
-	size_t comment_len;
+	struct str text;    /* as written, less any comment */
+	const char *server; /* set by the mcp statement */
 	/* Set by a handler if the text may hold a secret. */
 	const char *forwarded; /* in its place everywhere */
 	const char *logged;    /* in its place in the log */
@@ -49,12 +52,14 @@ void conf_log_as(struct conf_line *, const char *, ...) PRINTF(2, 3);
 /* These report an error, and return false. */
 bool conf_fail(struct conf_line *, const char *, ...) PRINTF(2, 3);
 bool conf_usage(struct conf_line *);
-bool conf_refuse_locked(
-    struct conf_line *, const char *what, const struct conf_origin *lock);
 
 /* conf_words.c: each of these that returns false has reported why. */
 bool conf_split(struct conf_line *, struct str text);
 bool conf_word_is(const struct conf_line *, size_t index, const char *);
+/* The statement as written, from that word on. */
+struct str conf_words_from(const struct conf_line *, size_t index);
+/* Whether a list that ends with NULL has the word, in any case. */
+bool conf_is_among(const char *word, const char *const *names);
 /* A query is refused if there is no place for it. */
 bool conf_url(
     struct conf_line *, const char *word, const char **url, const char **query);
@@ -97,5 +102,32 @@ void conf_limit_defaults(struct conf *);
 
 /* conf_rules.c */
 conf_handler conf_add_rule;
+/* A permit for the host pattern or registry in that word. */
+bool conf_connect_rule(struct conf_line *, size_t index, struct conf_rule *);
+/* Add the rule that "forward" stands for. */
+void conf_add_forward_rule(struct conf_line *, unsigned port);
+
+/* conf_sandbox.c.  The two that put read their words from index on. */
+conf_handler conf_add_mount, conf_add_env, conf_add_port, conf_add_hook;
+bool conf_put_mount(struct conf_line *, size_t index, struct conf_mount *,
+    size_t *count, size_t max);
+bool conf_put_env(struct conf_line *, size_t index, struct conf_env *,
+    size_t *count, size_t max, const char **name);
+/* That no credential needs one of these variables. */
+bool conf_check_env(struct conf_line *, const struct conf_env *, size_t count);
+bool conf_check_ports(struct conf_line *);
+
+/* conf_mcp.c */
+extern const char *const conf_access_names[];
+conf_handler conf_add_mcp;
+bool conf_check_servers(struct conf_line *);
+
+/* conf_locks.c: the checks refuse the line if such a lock binds its layer. */
+conf_handler conf_set_lock;
+bool conf_check_locks(struct conf_line *, uint64_t keywords);
+bool conf_check_limit_lock(struct conf_line *, enum conf_limit);
+
+/* conf_match.c */
+conf_handler conf_set_match;
 
 #endif

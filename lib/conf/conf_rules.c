@@ -3,6 +3,8 @@
 
 #include "lib/base/procs.h"
 #include "lib/conf/conf_private.h"
+#include "lib/conf/registries.h"
+#include "lib/net/address.h"
 
 static bool
 parse_class(struct conf_line *line, struct conf_rule *rule)
@@ -31,6 +33,9 @@ parse_named(struct conf_line *line, struct conf_rule *rule)
 			names[count++] = named_class_name(i);
 		}
 	}
+	if (count == 0)
+		return conf_fail(line, "the class %s has no named classes",
+		    action_class_name(rule->class));
 	if (!conf_choose(line, "named class", rule->pattern, names, &index))
 		return false;
 	rule->named = fitting[index];
@@ -73,18 +78,41 @@ parse_host(struct conf_line *line, struct conf_rule *rule)
 	    rule->pattern, why);
 }
 
+/* False unless the pattern has just that many words, or is a lone "*". */
+static bool
+split_pattern(
+    struct conf *conf, const char *pattern, const char **parts, size_t wanted)
+{
+	struct str rest = str_from(pattern), part;
+	size_t count = 0;
+
+	while (str_split(&rest, ' ', &part)) {
+		if (part.len > 0 && count++ < wanted)
+			parts[count - 1] = conf_keep(conf, part);
+	}
+	return count == wanted || strcmp(pattern, "*") == 0;
+}
+
+static bool
+parse_call(struct conf_line *line, struct conf_rule *rule)
+{
+	const char *parts[2] = { "*", "*" };
+
+	if (!split_pattern(line->conf, rule->pattern, parts, NITEMS(parts)))
+		return conf_fail(line,
+		    "bad pattern \"%.200s\"; use \"SERVER TOOL\" in quotes, such as \"git git_log\" or \"git *\"",
+		    rule->pattern);
+	rule->server = parts[0];
+	rule->tool = parts[1];
+	return true;
+}
+
 static bool
 parse_use(struct conf_line *line, struct conf_rule *rule)
 {
 	const char *parts[3] = { "*", "*", "*" };
-	struct str rest = str_from(rule->pattern), part;
-	size_t count = 0;
 
-	while (str_split(&rest, ' ', &part)) {
-		if (part.len > 0 && count++ < NITEMS(parts))
-			parts[count - 1] = conf_keep(line->conf, part);
-	}
-	if ((count != NITEMS(parts) && strcmp(rule->pattern, "*") != 0) ||
+	if (!split_pattern(line->conf, rule->pattern, parts, NITEMS(parts)) ||
 	    strchr("/*", parts[2][0]) == NULL)
 		return conf_fail(line,
 		    "bad pattern \"%.200s\"; use \"NAME METHOD PATH\", such as \"github GET /repos/*\"",
@@ -99,7 +127,7 @@ parse_use(struct conf_line *line, struct conf_rule *rule)
 }
 
 static bool
-parse_pattern(struct conf_line *line, struct conf_rule *rule)
+parse_pattern(struct conf_line *line, struct conf_rule *rule, bool quoted)
 {
 	static bool (*const parsers[CLASS_NONE])(
 	    struct conf_line *, struct conf_rule *) = {
@@ -109,11 +137,12 @@ parse_pattern(struct conf_line *line, struct conf_rule *rule)
 		[CLASS_FETCH] = parse_host,
 		[CLASS_CONNECT] = parse_host,
 		[CLASS_USE] = parse_use,
+		[CLASS_CALL] = parse_call,
 	};
 
 	if (str_trim(str_from(rule->pattern)).len == 0)
 		return conf_fail(line, "the pattern is empty; * matches all");
-	if (rule->pattern[0] == '@' && !line->quoted[2])
+	if (rule->pattern[0] == '@' && !quoted)
 		return parse_named(line, rule);
 	return parsers[rule->class] == NULL || parsers[rule->class](line, rule);
 }
@@ -137,33 +166,83 @@ spell(struct conf *conf, const struct conf_rule *rule)
 	return kept;
 }
 
+static struct conf_rule
+begin_rule(const struct conf_line *line, enum verdict verdict)
+{
+	return (struct conf_rule){ .verdict = verdict,
+		.layer = line->origin.layer,
+		.file = line->origin.file,
+		.line = line->origin.line };
+}
+
+static void
+append_rule(struct conf *conf, const struct conf_rule *rule)
+{
+	conf->rules =
+	    xreallocarray(conf->rules, conf->rule_count + 1, sizeof(*rule));
+	conf->rules[conf->rule_count++] = *rule;
+}
+
 bool
 conf_add_rule(struct conf_line *line)
 {
-	struct conf *conf = line->conf;
-	struct conf_rule rule = {
-		.verdict = VERDICT_PERMIT + (line->keyword - CONF_PERMIT),
-		.pattern = line->words[2],
-		.when_tainted = line->count == 5 &&
-		    strcmp(line->words[3], "when") == 0 &&
-		    strcmp(line->words[4], "tainted") == 0,
-		.layer = line->origin.layer,
-		.file = line->origin.file,
-		.line = line->origin.line,
-	};
+	struct conf_rule rule =
+	    begin_rule(line, VERDICT_PERMIT + (line->keyword - CONF_PERMIT));
 
+	rule.pattern = line->words[2];
+	rule.when_tainted = line->count == 5 && conf_word_is(line, 3, "when") &&
+	    conf_word_is(line, 4, "tainted");
 	if (!parse_class(line, &rule))
 		return false;
 	if (line->count > 3 && !rule.when_tainted)
 		return conf_fail(line,
 		    "only \"when tainted\" may follow the pattern; put a pattern that has spaces in quotes");
-	if (!parse_pattern(line, &rule))
+	if (!parse_pattern(line, &rule, line->quoted[2]))
 		return false;
-	if (rule.class == CLASS_READ || rule.class == CLASS_WRITE)
+	/* At the gate, a permit would lift what is held. */
+	if ((rule.class == CLASS_READ || rule.class == CLASS_WRITE) &&
+	    rule.layer != LAYER_ALWAYS)
 		line->needed_by |= P(TREE);
-	rule.text = spell(conf, &rule);
-	conf->rules =
-	    xreallocarray(conf->rules, conf->rule_count + 1, sizeof(rule));
-	conf->rules[conf->rule_count++] = rule;
+	if (rule.class == CLASS_CONNECT && rule.verdict == VERDICT_PERMIT)
+		line->needed_by |= P(TOOL);
+	rule.text = spell(line->conf, &rule);
+	append_rule(line->conf, &rule);
 	return true;
+}
+
+bool
+conf_connect_rule(struct conf_line *line, size_t index, struct conf_rule *rule)
+{
+	*rule = begin_rule(line, VERDICT_PERMIT);
+	rule->class = CLASS_CONNECT;
+	rule->pattern = line->words[index];
+	rule->text = conf_keep(line->conf, line->text);
+	return parse_pattern(line, rule, line->quoted[index]);
+}
+
+void
+conf_add_forward_rule(struct conf_line *line, unsigned port)
+{
+	struct conf_rule rule = begin_rule(line, VERDICT_PERMIT);
+	struct buf text = { 0 };
+
+	rule.class = CLASS_CONNECT;
+	buf_printf(&text, "localhost:%u", port);
+	rule.pattern = conf_keep(line->conf, buf_str(&text));
+	host_pattern_parse(&rule.host, buf_str(&text));
+	buf_truncate(&text, 0);
+	buf_printf(&text, "forward %u", port);
+	rule.text = conf_keep(line->conf, buf_str(&text));
+	buf_free(&text);
+	append_rule(line->conf, &rule);
+}
+
+bool
+conf_rule_matches_host(const struct conf_rule *rule, const struct authority *at)
+{
+	if (rule->named == NAMED_NON_PUBLIC)
+		return address_host_not_public(at->host) != NULL;
+	if (rule->named != NAMED_NONE)
+		return registry_find(at) == rule->named;
+	return host_pattern_match(&rule->host, at);
 }

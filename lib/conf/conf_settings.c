@@ -1,4 +1,4 @@
-/* The table of statements, and the handlers of all but limits and rules. */
+/* The table of statements, and the handlers of the simple settings. */
 #include <string.h>
 
 #include "lib/base/procs.h"
@@ -28,8 +28,14 @@ set_choice(struct conf_line *line)
 	case CONF_APPROVE_PLAN:
 		conf->approve_plan = value;
 		break;
-	case CONF_ENGINE:
-		conf->engine = value;
+	case CONF_TOOLCHAINS:
+		conf->toolchains = value;
+		break;
+	case CONF_HOME:
+		conf->home_kind = value;
+		break;
+	case CONF_ROOT:
+		conf->root = value;
 		break;
 	case CONF_NETWORK:
 		conf->network = value;
@@ -140,6 +146,25 @@ set_image(struct conf_line *line)
 }
 
 static bool
+set_engine(struct conf_line *line)
+{
+	const char *path = NULL;
+	unsigned engine;
+
+	if (!conf_choose(
+		line, "engine", line->words[1], line->syntax->choices, &engine))
+		return false;
+	if (line->count == 3 && engine == ENGINE_AUTO)
+		return conf_fail(line,
+		    "a path needs the engine's name, as in: engine bwrap /usr/bin/bwrap");
+	if (line->count == 3 && !conf_path(line, line->words[2], &path))
+		return false;
+	line->conf->engine = engine;
+	line->conf->engine_path = path;
+	return true;
+}
+
+static bool
 set_runtime(struct conf_line *line)
 {
 	if (line->words[1][0] == '/' || line->words[1][0] == '~')
@@ -237,50 +262,6 @@ set_tools(struct conf_line *line)
 	return true;
 }
 
-static bool
-add_mount(struct conf_line *line)
-{
-	struct conf *conf = line->conf;
-	struct conf_mount mount = { .writable =
-					conf_word_is(line, 2, "writable") };
-	size_t i = 0;
-
-	if (line->count == 3 && !mount.writable)
-		return conf_usage(line);
-	if (!conf_path(line, line->words[1], &mount.path))
-		return false;
-	while (i < conf->mount_count &&
-	    strcmp(conf->mounts[i].path, mount.path) != 0)
-		i++;
-	if (!conf_claim(line, i, &conf->mount_count, CONF_MOUNTS_MAX))
-		return false;
-	conf->mounts[i] = mount;
-	return true;
-}
-
-static bool
-add_env(struct conf_line *line)
-{
-	struct conf *conf = line->conf;
-	struct str word = str_from(line->words[1]);
-	size_t equals = str_find(word, STR("=")), i = 0;
-	struct conf_env env;
-
-	if (equals == STR_NONE)
-		return conf_usage(line);
-	env.name = conf_keep(conf, str_slice(word, 0, equals));
-	env.value = word.ptr + equals + 1;
-	if (!conf_variable(line, env.name))
-		return false;
-	while (i < conf->env_count && strcmp(conf->env[i].name, env.name) != 0)
-		i++;
-	if (!conf_claim(line, i, &conf->env_count, CONF_ENV_MAX))
-		return false;
-	conf->env[i] = env;
-	conf_log_as(line, "env %s", env.name);
-	return true;
-}
-
 /* "Name: prefix".  A prefix is followed by a space, unless it ends in "=". */
 static bool
 parse_header(struct conf_line *line, const char *word,
@@ -332,36 +313,9 @@ add_credential(struct conf_line *line)
 	return true;
 }
 
-static bool
-add_lock(struct conf_line *line)
-{
-	const char *names[CONF_LOCK + 1] = { 0 };
-	enum conf_limit limit;
-	unsigned keyword;
-
-	if (line->origin.layer != LAYER_SYSTEM)
-		return conf_fail(line,
-		    "\"lock\" is only for the system's file; move it to /etc/agentd.conf");
-	for (size_t i = 0; i < CONF_LOCK; i++)
-		names[i] = conf_syntax[i].name;
-	if (!conf_choose(line, "statement", line->words[1], names, &keyword))
-		return false;
-	if (line->count == 2) {
-		line->conf->locks[keyword] = line->origin;
-		/* Another url is another provider. */
-		if (keyword == CONF_PROVIDER)
-			line->conf->locks[CONF_URL] = line->origin;
-		return true;
-	}
-	if (keyword != CONF_LIMIT)
-		return conf_usage(line);
-	if (!conf_limit_find(line, line->words[2], &limit))
-		return false;
-	line->conf->limit_locks[limit] = line->origin;
-	return true;
-}
-
 #define RULE_USAGE "CLASS PATTERN [when tainted]"
+#define PORT_READERS (P(POLICY) | P(TOOL) | P(DIAL) | P(LLM))
+#define LOCK_READERS (P(POLICY) | P(LLM) | P(TOOL) | P(TREE))
 
 /* Name, handler, least and most arguments, who needs it, usage, choices. */
 const struct conf_syntax conf_syntax[CONF_KEYWORD_COUNT] = {
@@ -402,7 +356,7 @@ const struct conf_syntax conf_syntax[CONF_KEYWORD_COUNT] = {
 	    P(POLICY) | P(LLM), NULL, CHOICES("no", "yes") },
 	[CONF_TOOLS] = { "tools", set_tools, 1, ANY, P(POLICY) | P(LLM),
 	    "NAME ... | all | none", NULL },
-	[CONF_ENGINE] = { "engine", set_choice, 1, 1, P(TOOL), NULL,
+	[CONF_ENGINE] = { "engine", set_engine, 1, 2, P(TOOL), NULL,
 	    CHOICES("auto", "podman", "docker", "bwrap") },
 	[CONF_RUNTIME] = { "runtime", set_runtime, 1, 1, P(TOOL),
 	    "NAME | default", NULL },
@@ -411,6 +365,13 @@ const struct conf_syntax conf_syntax[CONF_KEYWORD_COUNT] = {
 	[CONF_NETWORK] = { "network", set_choice, 1, 1,
 	    P(POLICY) | P(TOOL) | P(LLM) | P(DIAL), NULL,
 	    CHOICES("proxy", "none", "bridge") },
+	[CONF_TOOLCHAINS] = { "toolchains", set_choice, 1, 1,
+	    P(TOOL) | P(TREE) | P(POLICY) | P(LLM), NULL,
+	    CHOICES("none", "auto") },
+	[CONF_HOME] = { "home", set_choice, 1, 1, P(TOOL) | P(LLM), NULL,
+	    CHOICES("project", "session") },
+	[CONF_ROOT] = { "root", set_choice, 1, 1, 0, NULL,
+	    CHOICES("ask", "here", "repository") },
 	[CONF_APPLY] = { "apply", set_choice, 1, 1, P(TREE) | P(LLM), NULL,
 	    CHOICES("all", "source", "ask", "never") },
 	[CONF_GIT] = { "git", set_choice, 1, 1,
@@ -424,19 +385,34 @@ const struct conf_syntax conf_syntax[CONF_KEYWORD_COUNT] = {
 	    "NAME VALUE | none", NULL },
 	[CONF_HEADER] = { "header", conf_add_header, 2, 2, P(LLM),
 	    "NAME VALUE, with a value that has spaces in quotes", NULL },
-	[CONF_MOUNT] = { "mount", add_mount, 1, 2,
-	    P(POLICY) | P(TOOL) | P(LLM) | P(TREE), "PATH [writable]", NULL },
-	[CONF_ENV] = { "env", add_env, 1, 1, P(TOOL), "NAME=VALUE", NULL },
+	[CONF_MOUNT] = { "mount", conf_add_mount, 1, 2,
+	    P(POLICY) | P(TOOL) | P(LLM) | P(TREE),
+	    "PATH [writable] | PATH skills", NULL },
+	[CONF_ENV] = { "env", conf_add_env, 1, 1, P(TOOL), "NAME=VALUE", NULL },
 	[CONF_CREDENTIAL] = { "credential", add_credential, 9, 9,
 	    P(POLICY) | P(TOOL) | P(BROKER) | P(LLM),
 	    "NAME url URL header \"Name: prefix\" file PATH env VARIABLE",
 	    NULL },
+	[CONF_PUBLISH] = { "publish", conf_add_port, 1, 1, PORT_READERS, "PORT",
+	    NULL },
+	[CONF_FORWARD] = { "forward", conf_add_port, 1, 1, PORT_READERS, "PORT",
+	    NULL },
+	[CONF_MCP] = { "mcp", conf_add_mcp, 3, ANY,
+	    P(POLICY) | P(TOOL) | P(LLM) | P(BROKER) | P(DIAL),
+	    "NAME command WORD ... | url URL | project read-only|writable | mount PATH [writable] | connect HOST | env NAME=VALUE | credential NAME",
+	    NULL },
+	[CONF_HOOK] = { "hook", conf_add_hook, 2, ANY, P(POLICY) | P(LLM),
+	    "after-edit | before-finish COMMAND", NULL },
 	[CONF_PERMIT] = { "permit", conf_add_rule, 2, ANY, P(POLICY),
 	    RULE_USAGE, NULL },
 	[CONF_ASK] = { "ask", conf_add_rule, 2, ANY, P(POLICY), RULE_USAGE,
 	    NULL },
 	[CONF_DENY] = { "deny", conf_add_rule, 2, ANY, P(POLICY), RULE_USAGE,
 	    NULL },
-	[CONF_LOCK] = { "lock", add_lock, 1, 2, P(POLICY) | P(LLM),
+	[CONF_LOCK] = { "lock", conf_set_lock, 1, 2, LOCK_READERS,
+	    "all | KEYWORD | limit NAME", NULL },
+	[CONF_UNLOCK] = { "unlock", conf_set_lock, 1, 2, LOCK_READERS,
 	    "KEYWORD | limit NAME", NULL },
+	[CONF_MATCH] = { "match", conf_set_match, 1, 2, 0,
+	    "project PATTERN | all", NULL },
 };

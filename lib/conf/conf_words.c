@@ -69,6 +69,7 @@ conf_split(struct conf_line *line, struct str rest)
 	struct buf word = { 0 };
 	bool ok = true;
 
+	line->text = rest;
 	while (ok && rest.len > 0 && rest.ptr[0] != '#') {
 		if (is_blank(rest.ptr[0])) {
 			rest = str_slice(rest, 1, rest.len);
@@ -77,6 +78,7 @@ conf_split(struct conf_line *line, struct str rest)
 			    "more than %d words; put a pattern or value that has spaces in quotes",
 			    CONF_WORDS_MAX);
 		} else {
+			line->starts[line->count] = rest.ptr;
 			line->quoted[line->count] = rest.ptr[0] == '"';
 			buf_truncate(&word, 0);
 			ok = read_word(line, &rest, &word);
@@ -87,7 +89,8 @@ conf_split(struct conf_line *line, struct str rest)
 	if (word.cap > 0)
 		explicit_bzero(word.ptr, word.cap);
 	buf_free(&word);
-	line->comment_len = rest.len;
+	line->text.len -= rest.len;
+	line->text = str_trim(line->text);
 	return ok;
 }
 
@@ -95,6 +98,21 @@ bool
 conf_word_is(const struct conf_line *line, size_t index, const char *text)
 {
 	return index < line->count && strcmp(line->words[index], text) == 0;
+}
+
+struct str
+conf_words_from(const struct conf_line *line, size_t index)
+{
+	return str_slice(line->text,
+	    (size_t)(line->starts[index] - line->text.ptr), line->text.len);
+}
+
+bool
+conf_is_among(const char *word, const char *const *names)
+{
+	while (*names != NULL && strcasecmp(word, *names) != 0)
+		names++;
+	return *names != NULL;
 }
 
 void

@@ -83,7 +83,7 @@ test_defaults_are_the_documented_ones(void **state UNUSED)
 }
 
 static void
-test_every_named_class_has_a_built_in_rule(void **state UNUSED)
+test_every_class_but_the_registries_has_a_built_in_rule(void **state UNUSED)
 {
 	unsigned seen = NAMED_BIT(NAMED_NONE);
 
@@ -91,7 +91,7 @@ test_every_named_class_has_a_built_in_rule(void **state UNUSED)
 		assert_int_not_equal(conf.rules[i].verdict, VERDICT_PERMIT);
 		seen |= NAMED_BIT(conf.rules[i].named);
 	}
-	assert_int_equal(seen, NAMED_BIT(NAMED_COUNT) - 1);
+	assert_int_equal(seen, NAMED_BIT(NAMED_PYPI) - 1);
 }
 
 static void
@@ -439,7 +439,8 @@ test_children_hear_only_what_they_need(void **state UNUSED)
 	    "env A=b\ndeny run ls\nlock mode\nproxy http://p.test:3128\nlimit store 1G");
 	assert_int_equal(conf.statements[0].needed_by, P(TOOL));
 	assert_int_equal(conf.statements[1].needed_by, P(POLICY));
-	assert_int_equal(conf.statements[2].needed_by, P(POLICY) | P(LLM));
+	assert_int_equal(conf.statements[2].needed_by,
+	    P(POLICY) | P(LLM) | P(TOOL) | P(TREE));
 	assert_int_equal(
 	    conf.statements[3].needed_by & (P(DIAL) | P(LLM)), P(DIAL));
 	assert_int_equal(conf.statements[4].needed_by, P(POLICY) | P(TREE));
@@ -498,7 +499,7 @@ main(void)
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 	const struct CMUnitTest tests[] = {
 		TEST(test_defaults_are_the_documented_ones),
-		TEST(test_every_named_class_has_a_built_in_rule),
+		TEST(test_every_class_but_the_registries_has_a_built_in_rule),
 		TEST(test_line_ends_marks_tabs_comments_and_quotes),
 		TEST(test_values_have_their_units),
 		TEST(test_errors_name_the_cause_and_the_fix),

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agentd/core/key_command.h"
-#include "agentd/core/secrets.h"
+#include "agentd/key_command.h"
+#include "agentd/secrets.h"
 #include "lib/base/secret.h"
 
 static const char *const secret_words[] = { "KEY", "TOKEN", "SECRET", "PASSW",

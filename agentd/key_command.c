@@ -16,8 +16,8 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "agentd/core/key_command.h"
 #include "agentd/environment.h"
+#include "agentd/key_command.h"
 #include "lib/base/io.h"
 
 #define FAIL(conf, format, ...)                               \

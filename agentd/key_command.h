@@ -1,6 +1,6 @@
 /* Running the user's "key command". */
-#ifndef AGENTD_CORE_KEY_COMMAND_H
-#define AGENTD_CORE_KEY_COMMAND_H
+#ifndef AGENTD_KEY_COMMAND_H
+#define AGENTD_KEY_COMMAND_H
 
 #include "lib/conf/conf.h"
 
