@@ -12,7 +12,7 @@
 #define CONFINE_POLICY "stdio events nofiles notty"
 #define CONFINE_LLM "stdio events nofiles notty sockio curl"
 #define CONFINE_TOOL "stdio events nofiles notty sockio accept"
-#define CONFINE_TREE "stdio events notty files threads"
+#define CONFINE_TREE "stdio events files threads"
 #define CONFINE_DIAL "stdio events sockio dial threads"
 #define CONFINE_WEB "stdio events nofiles notty sockio curl"
 #define CONFINE_BROKER "stdio events nofiles notty sockio curl"

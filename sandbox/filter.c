@@ -6,7 +6,7 @@
 #include "sandbox/filter.h"
 #include "sandbox/groups.h"
 
-#define RULES_MAX 128
+#define RULES_MAX 256
 
 static const struct {
 	const char *name;
