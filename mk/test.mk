@@ -1,5 +1,5 @@
 # Unit tests (cmocka) and end-to-end tests (pytest).
-ALL_LIBS = -lcurl -ljson-c -lgumbo -lpcre2-8 -ledit -lmd $(COMMON_LIBS) -pthread
+ALL_LIBS = -lcurl -ljson-c -lgumbo -lpcre2-8 -ledit -lmd -lm $(COMMON_LIBS) -pthread
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 JOBS = $(shell nproc)
 
