@@ -2,9 +2,9 @@
 #ifndef LLM_EXCHANGE_H
 #define LLM_EXCHANGE_H
 
+#include "lib/net/sse.h"
 #include "llm-proc/endpoint.h"
 #include "llm-proc/provider.h"
-#include "llm-proc/sse.h"
 
 #define EXCHANGE_STREAM_MAX (128 * MIB)
 /* A whole reply may take this many times the limit on silence. */

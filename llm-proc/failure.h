@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "lib/conf/conf.h"
-#include "llm-proc/value.h"
+#include "lib/text/value.h"
 
 #define FAILURE_DETAIL_MAX (64 * KIB) /* of an error's body that is read */
 #define FAILURE_QUOTE_MAX 400         /* and that is shown */

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "lib/text/json.h"
+#include "lib/text/value.h"
 #include "llm-proc/server.h"
-#include "llm-proc/value.h"
 
 #define OLLAMA_PORT 11434
 /*

@@ -8,8 +8,8 @@
 
 #include <stdlib.h>
 
+#include "lib/net/sse.h"
 #include "llm-proc/provider.h"
-#include "llm-proc/sse.h"
 #include "llm-proc/summary.h"
 #include "llm-proc/textcall.h"
 

@@ -1,7 +1,7 @@
 /* Event streams.  Where the bytes are split must not change the events. */
 #include <stdlib.h>
 
-#include "llm-proc/sse.h"
+#include "lib/net/sse.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *, size_t);
 

@@ -1,10 +1,10 @@
 /* agentd-llm's pure parts, where a scripted server cannot reach them. */
 #include <string.h>
 
+#include "lib/net/sse.h"
 #include "llm-proc/estimate.h"
 #include "llm-proc/provider.h"
 #include "llm-proc/server.h"
-#include "llm-proc/sse.h"
 #include "llm-proc/summary.h"
 #include "tests/unit/unit.h"
 

@@ -2,8 +2,8 @@
  * Reading a server's JSON, in which anything may be missing or of the wrong
  * type.  A path is member names joined by dots; "" is the value itself.
  */
-#ifndef LLM_VALUE_H
-#define LLM_VALUE_H
+#ifndef LIB_TEXT_VALUE_H
+#define LIB_TEXT_VALUE_H
 
 #include <json.h>
 
@@ -14,6 +14,7 @@
 
 /* NULL unless text is one object or array.  Free it with json_object_put(). */
 json_object *value_parse(struct str text);
+json_object *value_parse_within(struct str text, size_t items, int depth);
 
 /* NULL, empty or 0 if there is no such thing.  The value may be NULL. */
 json_object *value_at(json_object *, const char *path);

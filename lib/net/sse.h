@@ -1,6 +1,6 @@
 /* Server-sent events: bytes in, each event's data out.  No I/O. */
-#ifndef LLM_SSE_H
-#define LLM_SSE_H
+#ifndef LIB_NET_SSE_H
+#define LIB_NET_SSE_H
 
 #include "lib/base/buf.h"
 

@@ -4,17 +4,17 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "llm-proc/value.h"
+#include "lib/text/value.h"
 
 #define MEMBER_NAME_MAX 64
 
 static bool
-has_too_many_items(struct str text)
+has_too_many_items(struct str text, size_t max)
 {
 	size_t items = 0;
 	bool quoted = false;
 
-	if (text.len <= VALUE_ITEMS_MAX)
+	if (text.len <= max)
 		return false;
 	for (size_t i = 0; i < text.len; i++) {
 		char c = text.ptr[i];
@@ -28,20 +28,27 @@ has_too_many_items(struct str text)
 		else
 			items += c == ',' || c == '[' || c == '{';
 	}
-	return items > VALUE_ITEMS_MAX;
+	return items > max;
 }
 
 json_object *
 value_parse(struct str text)
+{
+	return value_parse_within(
+	    text, VALUE_ITEMS_MAX, JSON_TOKENER_DEFAULT_DEPTH);
+}
+
+json_object *
+value_parse_within(struct str text, size_t items, int depth)
 {
 	json_tokener *tokener;
 	json_object *value;
 
 	text = str_trim(text);
 	if ((!str_starts(text, "{") && !str_starts(text, "[")) ||
-	    text.len > INT_MAX || has_too_many_items(text))
+	    text.len > INT_MAX || has_too_many_items(text, items))
 		return NULL;
-	if ((tokener = json_tokener_new()) == NULL)
+	if ((tokener = json_tokener_new_ex(depth)) == NULL)
 		fatal("out of memory");
 	value = json_tokener_parse_ex(tokener, text.ptr, (int)text.len);
 	if (json_tokener_get_parse_end(tokener) != text.len) {

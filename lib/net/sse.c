@@ -2,7 +2,7 @@
  * Split a stream into events.  Every provider repeats an event's name in its
  * data, so all other fields are skipped, like comments.
  */
-#include "llm-proc/sse.h"
+#include "lib/net/sse.h"
 
 #define BOM "\xef\xbb\xbf"
 
