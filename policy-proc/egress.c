@@ -294,7 +294,8 @@ egress_connect(struct egress *egress, const struct imsg *message)
 
 	if (message->connect.to_broker != 0 &&
 	    channel_is_open(hub, PROC_BROKER)) {
-		SEND(hub, PROC_DIAL, grant_broker, .id = connection->id);
+		SEND(hub, PROC_DIAL, grant_broker, .id = connection->id,
+		    .holder = message->peer);
 		release(connection);
 	} else if (message->connect.to_broker == 0 &&
 	    (error = authority_set(&connection->at, message->connect.host,

@@ -8,7 +8,9 @@
 
 #include "lib/base/buf.h"
 
-#define FLOW_SLOTS 256        /* streams at once */
+/* Streams at once: from commands, and after those, to published ports. */
+#define FLOW_SLOTS 256
+#define FLOW_ALL_SLOTS (FLOW_SLOTS + 128)
 #define FLOW_CHUNK (64 * KIB) /* bytes in a message */
 #define FLOW_WINDOW (128 * KIB)
 

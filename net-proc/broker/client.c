@@ -20,6 +20,7 @@ struct client {
 	TAILQ_ENTRY(client) link;
 	struct broker *broker;
 	uint64_t id;
+	uint64_t holder; /* the process at the socket's other end */
 	enum client_phase phase;
 	int fd;
 	int upstream; /* the socket, until the transfer takes it */
@@ -68,6 +69,7 @@ ask_for_queued(struct broker *broker)
 		client->phase = CLIENT_DECIDING;
 		broker->active++;
 		SEND(&broker->hub, PROC_POLICY, use, .id = client->id,
+		    .holder = client->holder,
 		    .name = str_from(client->use.credential->conf->name),
 		    .method = buf_str(&client->use.method),
 		    .path = buf_str(&client->use.path));
@@ -321,6 +323,7 @@ client_on_new(void *context, const struct imsg *message)
 	client = xcalloc(1, sizeof(*client));
 	client->broker = broker;
 	client->id = ++broker->last_id;
+	client->holder = message->broker_client.holder;
 	client->phase = CLIENT_HEAD;
 	client->fd = message->fd;
 	client->readable =

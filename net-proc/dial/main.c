@@ -1,7 +1,8 @@
 /*
  * agentd-dial: the only process that can make a socket.  It connects agentd-llm
  * to the configured endpoint, and anyone else to what agentd-policy grants.
- * It holds the login of the workstation's proxy.
+ * It listens on the ports that the user publishes, and holds the login of the
+ * workstation's proxy.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -11,6 +12,7 @@
 #include "imsg/child.h"
 #include "lib/base/secret.h"
 #include "net-proc/dial/dial.h"
+#include "net-proc/dial/publish.h"
 #include "net-proc/dial/tunnel.h"
 #include "sandbox/dial.h"
 
@@ -20,6 +22,8 @@ static const size_t calls_max[PROC_COUNT] = {
 	[PROC_TOOL] = 256,
 	[PROC_WEB] = 16,
 	[PROC_BROKER] = 64,
+	[PROC_MCP] = 8,
+	[PROC_MCP_TOOL] = 64,
 };
 
 enum phase {
@@ -31,8 +35,10 @@ struct dial {
 	struct hub hub;
 	enum phase phase;
 	struct dialer dialer;
+	struct conf conf;
+	struct conf_ports published; /* those that it has opened */
 	struct url endpoint;
-	size_t calls[PROC_COUNT];
+	size_t calls[PEER_COUNT];
 };
 
 struct order {
@@ -73,7 +79,7 @@ take_order(struct dial *dial, enum proc_id holder, uint64_t id,
 	struct order *order = xmalloc(sizeof(*order));
 
 	*order = (struct order){ dial, holder, id };
-	if (++dial->calls[holder] > calls_max[holder])
+	if (++dial->calls[holder] > calls_max[proc_kind(holder)])
 		deliver(order, &busy);
 	else
 		dial_start(&dial->dialer, to, tls ? SCHEME_HTTPS : SCHEME_HTTP,
@@ -89,13 +95,20 @@ on_dial_model(void *context, const struct imsg *message)
 	    dial->endpoint.tls, true);
 }
 
+static bool
+is_server(uint64_t holder)
+{
+	return holder >= PROC_COUNT && holder < PEER_COUNT;
+}
+
 static void
 on_grant(void *context, const struct imsg *message)
 {
 	uint64_t holder = message->grant.holder;
 	struct authority to;
 
-	if (holder != PROC_TOOL && holder != PROC_WEB && holder != PROC_BROKER)
+	if (holder != PROC_TOOL && holder != PROC_WEB &&
+	    holder != PROC_BROKER && !is_server(holder))
 		channel_violation(message, "no such holder");
 	if (authority_set(&to, message->grant.host, message->grant.port) !=
 		NULL ||
@@ -109,14 +122,17 @@ static void
 on_grant_broker(void *context, const struct imsg *message)
 {
 	struct dial *dial = context;
+	uint64_t holder = message->grant_broker.holder;
 	int pair[2];
 
+	if (holder != PROC_TOOL && !is_server(holder))
+		channel_violation(message, "no such holder");
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0,
 		pair) != 0)
 		fatal("cannot make a socket pair: %m");
-	channel_send_fd(
-	    &dial->hub, PROC_BROKER, IMSG(broker_client, 0), pair[0]);
-	channel_send_fd(&dial->hub, PROC_TOOL,
+	channel_send_fd(&dial->hub, PROC_BROKER,
+	    IMSG(broker_client, .holder = holder), pair[0]);
+	channel_send_fd(&dial->hub, (enum proc_id)holder,
 	    IMSG(socket, .id = message->grant_broker.id), pair[1]);
 }
 
@@ -136,7 +152,27 @@ on_secret(void *context, const struct imsg *message)
 	    &proxies[i].login, secret_read(message->fd, "the proxy's login"));
 }
 
+/* /publish or /forward.  The supervisor has checked it against the locks. */
+static void
+on_statement(void *context, const struct imsg *message)
+{
+	struct dial *dial = context;
+	const struct conf *conf = &dial->conf;
+	size_t count = conf->statement_count;
+
+	child_statement(&dial->conf, message);
+	if (conf->statement_count == count ||
+	    (conf->statements[count].keyword != CONF_PUBLISH &&
+		conf->statements[count].keyword != CONF_FORWARD))
+		channel_violation(message, "it is not about a port");
+	if (conf->statements[count].keyword == CONF_PUBLISH &&
+	    !publish_ports(&dial->hub, &conf->published, &dial->published))
+		child_notice(
+		    &dial->hub, NOTICE_INFO, "that port is already published");
+}
+
 static const struct handler handlers[MSG_COUNT] = {
+	[MSG_statement] = { on_statement, IN(PHASE_SERVING), MANY },
 	[MSG_secret] = { on_secret, IN(PHASE_STARTING), MANY },
 	[MSG_dial_model] = { on_dial_model, IN(PHASE_SERVING), MANY },
 	[MSG_grant] = { on_grant, IN(PHASE_SERVING), MANY },
@@ -177,24 +213,28 @@ main(void)
 {
 	static struct dial dial;
 	struct setup setup;
-	struct conf conf;
+	struct conf *conf = &dial.conf;
 	struct imsg end;
 
-	child_init(&dial.hub, &setup, &conf, PROC_DIAL, handlers, &dial);
+	child_init(&dial.hub, &setup, conf, PROC_DIAL, handlers, &dial);
 	dial.hub.phase = current_phase;
-	dial.endpoint = parse_url(conf.url);
+	dial.endpoint = parse_url(conf->url);
 	for (enum conf_scheme i = 0; i < SCHEME_COUNT; i++)
-		if (conf.proxies[i].url != NULL)
+		if (conf->proxies[i].url != NULL)
 			dial.dialer.proxies[i].at =
-			    parse_url(conf.proxies[i].url).at;
-	dial.dialer.exceptions = conf.proxy_exceptions;
+			    parse_url(conf->proxies[i].url).at;
+	dial.dialer.exceptions = conf->proxy_exceptions;
 	dial.dialer.base = dial.hub.base;
 	allow_many_sockets();
 	resolve_prepare();
-	confine_dial();
+	if (conf->published.count > 0 || (setup.flags & FLAG_INTERACTIVE) != 0)
+		confine_dial_to_publish();
+	else
+		confine_dial();
 	dial.dialer.resolver = resolve_new(dial.hub.base);
 	if (!channel_await(&dial.hub, PROC_AGENTD, MSG_secrets_end, &end))
 		return STATUS_OK;
 	dial.phase = PHASE_SERVING;
+	publish_ports(&dial.hub, &conf->published, &dial.published);
 	return hub_loop(&dial.hub);
 }

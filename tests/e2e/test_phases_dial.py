@@ -30,7 +30,7 @@ def starting(net):
 def dial(starting):
     """Once the first connection has come, it is surely serving."""
     starting.agentd.send("secrets_end")
-    starting.policy.send("grant_broker", id=1)
+    starting.policy.send("grant_broker", id=1, holder=TOOL)
     assert starting.broker.receive()[0] == "broker_client"
     assert starting.tool.receive() == ("socket", {"id": 1})
     return starting
@@ -52,7 +52,8 @@ def test_mediated_a_message_in_the_wrong_phase_ends_the_session(dial, name):
     TABLE.assert_refused(dial, name, "out of order", "agentd")
 
 
-@pytest.mark.parametrize("name", [n for p, n in TABLE.wrong_phase() if p == "PHASE_STARTING"])
+@pytest.mark.parametrize("name", [n for p, n in TABLE.wrong_phase()
+                                  if p == "PHASE_STARTING" and n != "statement"])
 def test_mediated_an_early_request_waits_for_the_end_of_the_secrets(starting, net, name):
     """The peers start at the same time, so to be early is no fault."""
     TABLE.send(starting, name, **GRANT)

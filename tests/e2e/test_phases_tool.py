@@ -14,7 +14,8 @@ from harness.workspace import BUILD, TIMEOUT
 
 LATER = ["PHASE_IDLE", "PHASE_READING", "PHASE_RUNNING"]
 TOOL = phases.Table("tool-proc/main.c", "handlers", "tool", ["PHASE_PREPARING", *LATER])
-RUNNER = phases.Table("tool-proc/runner/main.c", "handlers", "runner", ["PHASE_STARTING", *LATER])
+RUNNER = phases.Table("tool-proc/runner/main.c", "handlers", "runner",
+                      ["PHASE_STARTING", *LATER, "PHASE_SERVING"])
 AHEAD_MAX = 8
 
 # In the place of bubblewrap, it hands the sandbox's stream to the test.
@@ -119,6 +120,8 @@ def test_mediated_runner_refuses_a_message_in_the_wrong_phase(ws, capfd, phase, 
         runner.start("grep", pattern="(a|aa)+b")
     if phase == "PHASE_RUNNING":
         runner.start("run_bash", command="sleep 600")
+    if phase == "PHASE_SERVING":
+        runner.send("server_start", words="cat\0")
     runner.send(name)
     assert runner.close() == 1
     assert f"sent {name}: out of order" in capfd.readouterr().err

@@ -107,7 +107,6 @@ def test_a_failed_write_says_why_and_loses_nothing(ws, start):
     runner = start(mounts=["--ro-bind", fixed, "/project/fixed", "--ro-bind", empty, "/project/key",
                            "--size", "65536", "--tmpfs", "/project/small"])
     assert "read-only in the sandbox" in runner.error("write_file", path="fixed", content="b")
-    assert "is masked" in runner.error("read_file", path="key")
     assert "Permission denied" in runner.error("write_file", path="locked", content="b")
     runner.ok("write_file", path="small/f", content="old")
     assert "No space" in runner.error("write_file", path="small/f", content="x" * 100_000)

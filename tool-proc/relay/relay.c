@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "lib/base/io.h"
+#include "lib/image/image.h"
 #include "tool-proc/relay/relay.h"
 
 #define CANCEL_SECONDS 5
@@ -177,6 +178,7 @@ relay_result(struct relay *relay, const struct imsg *message)
 		channel_violation(message, "no such call is running");
 	if (message->run_result.outcome > OUTCOME_LIMIT ||
 	    message->run_result.content.len > TOOL_RESULT_MAX ||
+	    message->run_result.image.len > IMAGE_MAX ||
 	    message->run_result.summary.len > SUMMARY_MAX ||
 	    message->run_result.link.len > LINK_MAX ||
 	    message->run_result.target >= TOOL_TARGETS_MAX ||

@@ -1,10 +1,13 @@
 /*
  * Relay the runner's streams to the sockets that dial connects.  The runner may
  * be hostile: it gets a socket only by policy's grant, and a fixed number of
- * slots, each with a fixed window.
+ * slots, each with a fixed window.  Connections to a published port are streams
+ * too, in slots that the runner cannot take.
  */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <event2/event.h>
@@ -14,6 +17,7 @@
 #include "lib/base/io.h"
 #include "lib/conf/conf.h"
 #include "lib/net/flow.h"
+#include "lib/net/loopback.h"
 #include "lib/net/url.h"
 #include "tool-proc/relay/streams.h"
 
@@ -21,6 +25,10 @@
 #define QUEUE_MAX (128 * KIB)
 #define QUEUE_RETRY_MS 1
 #define QUEUE_RETRY_MAX_MS 512
+#define PRIVILEGED_PORTS 1024
+#define GIT_SSH_COMMAND                                        \
+	"ssh -o 'ProxyCommand " RUNNER_PATH " connect %h %p' " \
+	"-o StrictHostKeyChecking=accept-new"
 
 struct stream {
 	struct streams *streams;
@@ -46,7 +54,7 @@ struct streams {
 	struct hub *hub;
 	const struct conf *conf;
 	const char *token;
-	struct stream *slots[FLOW_SLOTS];
+	struct stream *slots[FLOW_ALL_SLOTS];
 	uint64_t last_id;
 	struct event *retry;
 	unsigned retry_ms; /* not 0 while reading is held back */
@@ -65,6 +73,8 @@ log_connection(const struct stream *stream, const char *outcome)
 	fields_add_text(&fields, "host", stream->to.host);
 	fields_add_integer(&fields, "port", stream->to.port);
 	fields_add_bool(&fields, "broker", stream->to_broker);
+	if (stream->slot >= FLOW_SLOTS)
+		fields_add_bool(&fields, "published", true);
 	fields_add_text(&fields, "outcome", outcome);
 	fields_add_integer(&fields, "sent", (int64_t)stream->sent);
 	fields_add_integer(&fields, "received", (int64_t)stream->received);
@@ -139,7 +149,7 @@ on_retry(evutil_socket_t fd UNUSED, short what UNUSED, void *argument)
 		return;
 	}
 	streams->retry_ms = 0;
-	for (size_t i = 0; i < FLOW_SLOTS; i++)
+	for (size_t i = 0; i < FLOW_ALL_SLOTS; i++)
 		if (streams->slots[i] != NULL &&
 		    streams->slots[i]->state == STREAM_OPEN)
 			advance(streams->slots[i]);
@@ -171,6 +181,56 @@ on_writable(evutil_socket_t fd UNUSED, short what UNUSED, void *stream)
 	advance(stream);
 }
 
+static struct stream *
+stream_new(struct streams *streams, uint64_t slot, const struct authority *to)
+{
+	struct stream *stream = xcalloc(1, sizeof(*stream));
+
+	stream->streams = streams;
+	stream->slot = slot;
+	stream->to = *to;
+	stream->flow.fd = -1;
+	stream->started = io_now_ms();
+	streams->slots[slot] = stream;
+	return stream;
+}
+
+static void
+stream_begin(struct stream *stream)
+{
+	struct event_base *base = stream->streams->hub->base;
+	int fd = stream->flow.fd;
+
+	stream->state = STREAM_OPEN;
+	stream->readable =
+	    events_socket(base, fd, EV_READ, on_readable, stream);
+	stream->writable =
+	    events_socket(base, fd, EV_WRITE, on_writable, stream);
+	advance(stream);
+}
+
+bool
+streams_accept(struct streams *streams, int listener, unsigned port)
+{
+	uint64_t slot = FLOW_SLOTS;
+	struct stream *stream;
+	int fd;
+
+	while (streams->slots[slot] != NULL)
+		if (++slot == FLOW_ALL_SLOTS)
+			return false;
+	fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	if (fd == -1)
+		return errno == EAGAIN || errno == ECONNABORTED;
+	stream =
+	    stream_new(streams, slot, &(struct authority){ "localhost", port });
+	stream->flow.fd = fd;
+	SEND(
+	    streams->hub, PROC_RUNNER, stream_open, .slot = slot, .port = port);
+	stream_begin(stream);
+	return true;
+}
+
 static void
 on_open(struct streams *streams, const struct imsg *message)
 {
@@ -188,15 +248,9 @@ on_open(struct streams *streams, const struct imsg *message)
 	    authority_set(&to, message->stream_open.host,
 		message->stream_open.port) != NULL)
 		channel_violation(message, "bad host or port");
-	stream = xcalloc(1, sizeof(*stream));
-	stream->streams = streams;
-	stream->slot = slot;
+	stream = stream_new(streams, slot, &to);
 	stream->id = ++streams->last_id;
 	stream->to_broker = to_broker;
-	stream->to = to;
-	stream->flow.fd = -1;
-	stream->started = io_now_ms();
-	streams->slots[slot] = stream;
 	SEND(streams->hub, PROC_POLICY, connect, .id = stream->id,
 	    .to_broker = to_broker, .port = to.port, .host = str_from(to.host));
 }
@@ -218,7 +272,8 @@ static struct stream *
 by_slot(
     const struct streams *streams, const struct imsg *message, uint64_t slot)
 {
-	struct stream *stream = slot < FLOW_SLOTS ? streams->slots[slot] : NULL;
+	struct stream *stream =
+	    slot < FLOW_ALL_SLOTS ? streams->slots[slot] : NULL;
 
 	if (stream == NULL || stream->runner_closed ||
 	    (stream->state == STREAM_DECIDING &&
@@ -231,7 +286,6 @@ static void
 on_socket(struct streams *streams, const struct imsg *message)
 {
 	struct stream *stream = by_id(streams, message, message->socket.id);
-	struct event_base *base = streams->hub->base;
 
 	stream->flow.fd = message->fd;
 	if (stream->runner_closed) {
@@ -239,13 +293,8 @@ on_socket(struct streams *streams, const struct imsg *message)
 		return;
 	}
 	io_nonblock(message->fd);
-	stream->state = STREAM_OPEN;
-	stream->readable =
-	    events_socket(base, message->fd, EV_READ, on_readable, stream);
-	stream->writable =
-	    events_socket(base, message->fd, EV_WRITE, on_writable, stream);
 	SEND(streams->hub, PROC_RUNNER, stream_ready, .slot = stream->slot);
-	advance(stream);
+	stream_begin(stream);
 }
 
 static void
@@ -336,6 +385,31 @@ add_variable(struct buf *environment, const char *name, const char *value)
 	buf_add_byte(environment, '\0');
 }
 
+const struct authority *
+streams_local_permit(const struct conf_rule *rule)
+{
+	const struct authority *at = &rule->host.at;
+
+	if (rule->class != CLASS_CONNECT || rule->verdict != VERDICT_PERMIT ||
+	    rule->named != NAMED_NONE || !host_pattern_is_exact(&rule->host))
+		return NULL;
+	return loopback_is_usual(at->host) ? at : NULL;
+}
+
+/* The runner cannot listen on such a port, so it takes the proxy to get there.
+ */
+static bool
+permits_privileged_port(const struct conf *conf)
+{
+	const struct authority *at;
+
+	for (size_t i = 0; i < conf->rule_count; i++)
+		if ((at = streams_local_permit(&conf->rules[i])) != NULL &&
+		    at->port < PRIVILEGED_PORTS)
+			return true;
+	return false;
+}
+
 void
 streams_setup(
     const struct streams *streams, struct buf *proxy, struct buf *environment)
@@ -348,8 +422,15 @@ streams_setup(
 	     i++)
 		add_variable(environment, ca_variables[i], STREAMS_CA_FILE);
 	/* Under a bridge, ours is still the way to the workstation's proxy. */
-	if (conf->network == NETWORK_PROXY || conf->proxy != NULL)
+	if (conf->network == NETWORK_PROXY || conf->proxy != NULL) {
 		fields_add_bool(proxy, "proxy", true);
+		fields_add_bool(
+		    proxy, "proxy_loopback", permits_privileged_port(conf));
+		/* A named image has its own configuration of ssh. */
+		if (conf->image != NULL)
+			add_variable(
+			    environment, "GIT_SSH_COMMAND", GIT_SSH_COMMAND);
+	}
 	for (size_t i = 0; i < conf->credential_count; i++) {
 		const struct conf_credential *one = &conf->credentials[i];
 		struct buf names = { 0 };
@@ -365,7 +446,7 @@ streams_setup(
 void
 streams_free(struct streams *streams)
 {
-	for (size_t i = 0; i < FLOW_SLOTS; i++) {
+	for (size_t i = 0; i < FLOW_ALL_SLOTS; i++) {
 		struct stream *stream = streams->slots[i];
 
 		if (stream == NULL)

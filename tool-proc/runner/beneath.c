@@ -1,5 +1,4 @@
 /* Opening paths without following any link. */
-#include <sys/statvfs.h>
 #include <sys/syscall.h>
 
 #include <errno.h>
@@ -22,8 +21,7 @@ beneath_explain(struct reply *reply, struct str path)
 
 	if (error == EROFS || error == EBUSY)
 		reply_fail_at(reply, path,
-		    "read-only in the sandbox, as are all files that the host "
-		    "would run or the rules protect; ask the user to change it");
+		    "read-only in the sandbox; ask the user to change it");
 	else if (error == ENOENT)
 		reply_fail_at(reply, path, "%s; %s", strerror(error),
 		    str_has_byte(path, '*') ?
@@ -150,17 +148,6 @@ beneath_open(int project, struct str path, int flags, struct reply *reply)
 	return fd != -1 ? fd : beneath_walk(project, path, flags, reply);
 }
 
-/* Only the project's files are masked. */
-static bool
-beneath_is_mask(int fd, struct str path, const struct stat *status)
-{
-	struct statvfs mount;
-
-	return !str_starts(path, "/") && S_ISREG(status->st_mode) &&
-	    status->st_size == 0 && fstatvfs(fd, &mount) == 0 &&
-	    (mount.f_flag & ST_RDONLY) != 0;
-}
-
 int
 beneath_open_file(
     int project, struct str path, struct stat *status, struct reply *reply)
@@ -171,10 +158,6 @@ beneath_open_file(
 		return -1;
 	if (fstat(fd, status) == -1)
 		beneath_explain(reply, path);
-	else if (beneath_is_mask(fd, path, status))
-		reply_fail_at(reply, path,
-		    "empty and read-only in the sandbox, which is how a file "
-		    "that may hold secrets is masked");
 	else if (S_ISDIR(status->st_mode))
 		reply_fail_at(reply, path,
 		    "a folder, not a file; glob_files lists what is in it");

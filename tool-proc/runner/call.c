@@ -36,7 +36,7 @@ call_answer(void *context, struct reply *reply)
 		.summary = str_from(reply->summary), .target = reply->target,
 		.link = buf_str(&reply->link),
 		.lingering = call->runner->jobs.lingering,
-		.full_size = reply->full_size,
+		.image = buf_str(&reply->image), .full_size = reply->full_size,
 		.full_hash = str_from(reply->full_hash)));
 	reply_clear(reply);
 	call->tool = NULL;
@@ -63,6 +63,8 @@ call_file_tool(struct call *call, const struct imsg *message)
 		.arguments = message->run.arguments,
 		.read_filter = message->run.read_filter,
 		.targets = message->run.targets,
+		.has_given = message->run.has_given != 0,
+		.given = message->run.given,
 	};
 	struct reply reply = { 0 };
 
@@ -78,8 +80,18 @@ call_file_tool(struct call *call, const struct imsg *message)
 	}
 }
 
+static enum job_kind
+command_kind(const struct imsg *message)
+{
+	if (message->run.read_only != 0)
+		return JOB_READ_ONLY;
+	return fields_bool(message->run.arguments, "background") ?
+	    JOB_BACKGROUND :
+	    JOB_FOREGROUND;
+}
+
 static void
-call_command(struct call *call, struct str arguments)
+call_command(struct call *call, const struct imsg *message)
 {
 	struct jobs *jobs = &call->runner->jobs;
 	struct reply reply = { 0 };
@@ -87,8 +99,9 @@ call_command(struct call *call, struct str arguments)
 	if (jobs_fail_if_crowded(jobs, &reply))
 		call_answer(call, &reply);
 	else
-		jobs_start(jobs, fields_string(arguments, call->tool->subject),
-		    fields_bool(arguments, "background"));
+		jobs_start(jobs,
+		    fields_string(message->run.arguments, call->tool->subject),
+		    command_kind(message));
 }
 
 void
@@ -134,7 +147,7 @@ calls_start(struct runner *runner, const struct imsg *message)
 	call->tool = tool;
 	call->id = message->run.id;
 	if (tool->executor == EXECUTOR_SHELL)
-		call_command(call, message->run.arguments);
+		call_command(call, message);
 	else
 		call_file_tool(call, message);
 }

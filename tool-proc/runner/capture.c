@@ -143,6 +143,7 @@ void
 reply_clear(struct reply *reply)
 {
 	buf_free(&reply->content);
+	buf_free(&reply->image);
 	buf_free(&reply->link);
 	*reply = (struct reply){ 0 };
 }

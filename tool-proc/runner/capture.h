@@ -25,6 +25,7 @@ struct reply {
 	enum outcome outcome;
 	int exit_status;
 	struct buf content;
+	struct buf image; /* the whole file, if it is one */
 	char summary[64]; /* a few words for the screen and the log, or empty */
 	/* If a link stopped the call: the path through it, and which target's.
 	 */

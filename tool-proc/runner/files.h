@@ -2,6 +2,8 @@
 #ifndef TOOL_RUNNER_FILES_H
 #define TOOL_RUNNER_FILES_H
 
+#include <sys/stat.h>
+
 #include "tool-proc/runner/capture.h"
 
 struct request {
@@ -13,7 +15,13 @@ struct request {
 	struct str arguments;
 	struct str read_filter;
 	struct str targets; /* as in the run message */
+	/* The path is hidden from the workspace, and this is its content. */
+	bool has_given;
+	struct str given;
 };
+
+/* Open the path's file for reading, as beneath_open_file() does. */
+int request_open(const struct request *, struct stat *, struct reply *);
 
 typedef void file_tool(struct reply *, const struct request *);
 

@@ -171,9 +171,11 @@ grep_slide(struct grep *grep, struct source *source, size_t searched)
 }
 
 /* pread fails on a FIFO that has taken the file's place since it was listed. */
-static enum grep_result
-grep_descriptor(struct grep *grep, int fd, struct source *source)
+enum grep_result
+grep_descriptor(
+    struct grep *grep, int fd, struct str path, struct grep_found *found)
 {
+	struct source *source = &(struct source){ path, found, .line = 1 };
 	struct buf *window = &grep->window;
 	bool last = false;
 	const char *end;
@@ -214,12 +216,11 @@ grep_file(struct grep *grep, int folder, const char *name, struct str path,
 {
 	int fd = openat(folder, name,
 	    O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	struct source source = { path, found, .line = 1 };
 	enum grep_result result;
 
 	if (fd == -1)
 		return GREP_UNREADABLE;
-	result = grep_descriptor(grep, fd, &source);
+	result = grep_descriptor(grep, fd, path, found);
 	close(fd);
 	return result;
 }

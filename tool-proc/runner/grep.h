@@ -42,7 +42,10 @@ enum grep_result {
 
 /* Count a file, and keep its path as an entry. */
 void grep_add_name(struct grep_found *, struct str path);
-/* Search the file of that name.  A match is shown as "path:line: text". */
+/* Search an open file.  A match is shown as "path:line: text". */
+enum grep_result grep_descriptor(
+    struct grep *, int fd, struct str path, struct grep_found *);
+/* Likewise the file of that name. */
 enum grep_result grep_file(struct grep *, int folder, const char *name,
     struct str path, struct grep_found *);
 

@@ -3,7 +3,6 @@
  * the pipe is then kept drained, so that what it left running is not hurt.
  */
 #include <sys/ioctl.h>
-#include <sys/wait.h>
 
 #include <errno.h>
 #include <fcntl.h>
@@ -275,11 +274,11 @@ jobs_reaped(struct jobs *jobs, pid_t pid, int wait_status)
 		if (job->shell != pid)
 			continue;
 		job->shell = 0;
-		job->status = WIFEXITED(wait_status) ?
-		    WEXITSTATUS(wait_status) :
-		    128 + WTERMSIG(wait_status);
+		job->status = spawn_status(wait_status);
 		if (job->number != 0)
 			job_drain(job);
+		if (job->read_only && !family_is_empty())
+			jobs_stop(job);
 		if (job == jobs->awaited)
 			jobs_answer(jobs, OUTCOME_DONE);
 		return;
@@ -309,7 +308,7 @@ jobs_make_room(struct jobs *jobs, bool background)
 
 /* NULL with errno set on failure. */
 static struct task *
-jobs_launch(struct jobs *jobs, struct str command)
+jobs_launch(struct jobs *jobs, struct str command, bool read_only)
 {
 	struct task *job;
 	int ends[2], error;
@@ -321,7 +320,12 @@ jobs_launch(struct jobs *jobs, struct str command)
 	job->jobs = jobs;
 	job->mark = jobs->spawner.families.next_mark--;
 	text = str_dup(command);
-	job->shell = spawn_shell(&jobs->spawner, text, ends[1], job->mark);
+	job->read_only = read_only;
+	job->shell = spawn_start(&jobs->spawner,
+	    &(struct spawn){ .command = text,
+		.fds = { STDIN_FILENO, ends[1], ends[1] },
+		.mark = job->mark,
+		.read_only = read_only });
 	error = errno;
 	free(text);
 	close(ends[1]);
@@ -341,8 +345,17 @@ jobs_launch(struct jobs *jobs, struct str command)
 }
 
 void
-jobs_start(struct jobs *jobs, struct str command, bool background)
+jobs_watch_quota(struct jobs *jobs)
 {
+	if (jobs->quota_timer.deadline == 0 &&
+	    quota_is_watched(&jobs->spawner.quota))
+		jobs->quota_timer.deadline = io_now_ms() + QUOTA_PERIOD_MS;
+}
+
+void
+jobs_start(struct jobs *jobs, struct str command, enum job_kind kind)
+{
+	bool background = kind == JOB_BACKGROUND;
 	struct reply reply = { 0 };
 
 	if (jobs->spawner.shell == NULL)
@@ -353,7 +366,8 @@ jobs_start(struct jobs *jobs, struct str command, bool background)
 		    "%d background jobs are running, which is the limit; see "
 		    "agentd-job list, and end one with agentd-job stop N",
 		    JOBS_RUNNING_MAX);
-	else if ((jobs->awaited = jobs_launch(jobs, command)) == NULL)
+	else if ((jobs->awaited = jobs_launch(
+		      jobs, command, kind == JOB_READ_ONLY)) == NULL)
 		reply_fail(&reply,
 		    "cannot start a shell: %m; the sandbox may be at its limit of "
 		    "processes");
@@ -365,9 +379,7 @@ jobs_start(struct jobs *jobs, struct str command, bool background)
 		jobs->awaited->number = ++jobs->last_number;
 		jobs->timer.deadline = io_now_ms() + EARLY_OUTPUT_MS;
 	}
-	if (jobs->quota_timer.deadline == 0 &&
-	    quota_is_watched(&jobs->spawner.quota))
-		jobs->quota_timer.deadline = io_now_ms() + QUOTA_PERIOD_MS;
+	jobs_watch_quota(jobs);
 }
 
 void

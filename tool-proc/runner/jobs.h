@@ -12,6 +12,13 @@
 /* Past this many background jobs, the oldest that has ended is forgotten. */
 #define JOBS_KEPT_MAX 32
 
+enum job_kind {
+	JOB_FOREGROUND,
+	JOB_BACKGROUND,
+	JOB_READ_ONLY /* in the foreground, and nothing of it outlives its call
+	               */
+};
+
 /* A command: its shell, all that the shell starts, and their output. */
 struct task {
 	TAILQ_ENTRY(task) entry;
@@ -22,6 +29,7 @@ struct task {
 	pid_t shell;     /* 0 once it has ended */
 	int status;
 	bool stopped;
+	bool read_only;
 	struct watch output; /* fd is -1 after end of file */
 	struct capture capture;
 };
@@ -42,7 +50,9 @@ struct jobs {
 };
 
 void jobs_init(struct jobs *);
-void jobs_start(struct jobs *, struct str command, bool background);
+void jobs_start(struct jobs *, struct str command, enum job_kind);
+/* A process has been started: enforce the limits that no cgroup does. */
+void jobs_watch_quota(struct jobs *);
 void jobs_cancel(struct jobs *); /* does nothing if no call is waiting */
 void jobs_reaped(struct jobs *, pid_t, int wait_status);
 /*

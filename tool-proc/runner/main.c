@@ -1,7 +1,8 @@
 /*
  * agentd-runner: PID 1 of the sandbox.  It runs the file tools and commands
  * that come over its standard input, and exits when that closes.  Under the
- * name agentd-job it is the command that controls background jobs.
+ * name agentd-job it is the command that controls background jobs.  With the
+ * word "connect" it carries ssh through the proxy.
  */
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
@@ -15,6 +16,8 @@
 
 #include "imsg/channel.h"
 #include "sandbox/command.h"
+#include "sandbox/read_only.h"
+#include "tool-proc/runner/connect.h"
 #include "tool-proc/runner/jobctl.h"
 #include "tool-proc/runner/proxy.h"
 #include "tool-proc/runner/runner.h"
@@ -23,7 +26,8 @@ enum phase {
 	PHASE_STARTING, /* not yet confined: only runner_setup may come */
 	PHASE_IDLE,    /* no call is under way, though background jobs may be */
 	PHASE_READING, /* calls of the class read are; more may join them */
-	PHASE_RUNNING  /* a command is; a write never outlasts its handler */
+	PHASE_RUNNING, /* a command is; a write never outlasts its handler */
+	PHASE_SERVING  /* it has started an MCP server, and takes no calls */
 };
 
 static void
@@ -40,6 +44,8 @@ runner_reap(void *context, short revents UNUSED)
 		if (WIFSTOPPED(status))
 			continue;
 		jobs_reaped(&runner->jobs, pid, status);
+		if (runner->server != NULL)
+			server_reaped(runner->server, pid, status);
 		for (size_t i = 0; i < NITEMS(runner->calls); i++)
 			worker_reaped(&runner->calls[i].worker, pid);
 	}
@@ -82,9 +88,9 @@ runner_environment(struct runner *runner, const struct imsg *setup)
 		fatal("must be started by its full path");
 	buf_add_str(&environment, setup->runner_setup.environment);
 	jobctl_listen(&runner->jobs, &environment);
-	if (setup->runner_setup.proxy.len > 0)
-		runner->proxy = proxy_start(
-		    runner->loop, setup->runner_setup.proxy, &environment);
+	runner->proxy =
+	    proxy_start(runner->loop, setup->runner_setup.proxy, &environment);
+	listening_init(&runner->listening, runner->loop, runner->proxy);
 	spawn_environment(&runner->jobs.spawner, buf_str(&environment),
 	    (struct str){ runner->program, (size_t)(slash - runner->program) });
 	buf_free(&environment);
@@ -107,12 +113,15 @@ on_setup(void *context, const struct imsg *setup)
 	if (runner->project == -1 || fchdir(runner->project) == -1)
 		fatal("cannot enter %s in the sandbox: %m", project);
 	buf_add_text(&runner->project_path, project);
+	if (setup->runner_setup.folder.len > 0)
+		spawner->folder = str_dup(setup->runner_setup.folder);
 	runner_environment(runner, setup);
 	loop_send(runner->loop,
 	    IMSG(runner_hello, .version = RUNNER_VERSION, .uid = getuid(),
 		.gid = getgid(), .memory_by = spawner->quota.memory_by,
 		.processes_by = spawner->quota.processes_by,
 		.cpus_by = spawner->quota.cpus_by,
+		.can_read_only = read_only_is_possible(),
 		.shell = str_from(spawner->shell)));
 }
 
@@ -133,9 +142,31 @@ on_stream(void *context, const struct imsg *message)
 {
 	struct runner *runner = context;
 
-	if (runner->proxy == NULL || !proxy_message(runner->proxy, message))
+	if (!proxy_message(runner->proxy, message))
 		fatal("agentd-tool sent %s: no stream expects it",
 		    imsg_name(message->type));
+}
+
+static void
+on_port_forward(void *context, const struct imsg *message)
+{
+	proxy_forward(((struct runner *)context)->proxy, message);
+}
+
+static void
+on_server_start(void *context, const struct imsg *message)
+{
+	struct runner *runner = context;
+
+	runner->server =
+	    server_start(&runner->jobs, message->server_start.words);
+}
+
+static void
+on_server_data(void *runner, const struct imsg *message)
+{
+	server_feed(
+	    ((struct runner *)runner)->server, message->server_data.bytes);
 }
 
 /* clang-format off */
@@ -143,10 +174,14 @@ static const struct handler handlers[MSG_COUNT] = {
 	[MSG_runner_setup] = { on_setup, IN(PHASE_STARTING), ONCE },
 	[MSG_run] = { on_run, IN(PHASE_IDLE) | IN(PHASE_READING), MANY },
 	[MSG_cancel] = { on_cancel, ANY_PHASE, MANY },
-	[MSG_stream_ready] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
-	[MSG_stream_data] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
-	[MSG_stream_credit] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
-	[MSG_stream_close] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
+	[MSG_server_start] = { on_server_start, IN(PHASE_IDLE), ONCE },
+	[MSG_server_data] = { on_server_data, IN(PHASE_SERVING), MANY },
+	[MSG_port_forward] = { on_port_forward, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING) | IN(PHASE_SERVING), MANY },
+	[MSG_stream_open] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING) | IN(PHASE_SERVING), MANY },
+	[MSG_stream_ready] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING) | IN(PHASE_SERVING), MANY },
+	[MSG_stream_data] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING) | IN(PHASE_SERVING), MANY },
+	[MSG_stream_credit] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING) | IN(PHASE_SERVING), MANY },
+	[MSG_stream_close] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING) | IN(PHASE_SERVING), MANY },
 };
 /* clang-format on */
 
@@ -157,12 +192,14 @@ runner_phase(const struct runner *runner)
 
 	if (runner->project == -1)
 		return PHASE_STARTING;
+	if (runner->server != NULL)
+		return PHASE_SERVING;
 	if (running == NULL)
 		return PHASE_IDLE;
 	return running->class == CLASS_READ ? PHASE_READING : PHASE_RUNNING;
 }
 
-/* The one message that may come ONCE ends its own phase, so none is counted. */
+/* A message that may come ONCE ends its own phase, so none is counted. */
 static void
 runner_handle(void *runner, const struct imsg *message)
 {
@@ -181,6 +218,8 @@ main(int argc, char **argv)
 
 	if (strcmp(program_invocation_short_name, "agentd-job") == 0)
 		return jobctl_main(argc, argv);
+	if (argc == 4 && strcmp(argv[1], "connect") == 0)
+		return connect_main(argv[2], argv[3]);
 	/* It kills processes that it finds in /proc: never the host's. */
 	if (getpid() != 1)
 		fatal("runs only as PID 1 of agentd's sandbox");

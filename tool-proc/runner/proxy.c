@@ -1,29 +1,42 @@
-/* The listeners on the sandbox's loopback, and the variables that name them. */
+/* The runner's listeners on the sandbox's loopback. */
 #include <errno.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include "lib/base/fields.h"
 #include "lib/base/io.h"
+#include "lib/net/loopback.h"
 #include "tool-proc/runner/proxy_client.h"
+#include "tool-proc/runner/proxy_variables.h"
 
-#define BACKLOG 1024
 #define ACCEPT_RETRY_MS 100
-
-static const char *const proxy_variables[] = { "http_proxy", "https_proxy",
-	"HTTP_PROXY", "HTTPS_PROXY" };
-
-static const char fixed_variables[] =
-    "no_proxy=localhost,127.0.0.1,::1,0.0.0.0\0"
-    "NO_PROXY=localhost,127.0.0.1,::1,0.0.0.0\0"
-    "NODE_USE_ENV_PROXY=1";
 
 void
 proxy_resume(struct proxy *proxy)
 {
-	for (size_t i = 0; i < NITEMS(proxy->listeners); i++)
-		proxy->listeners[i].watch.events = POLLIN;
+	struct proxy_listener *listener;
+
+	SLIST_FOREACH(listener, &proxy->listeners, entry)
+	listener->watch.events = POLLIN;
+}
+
+const struct proxy_listener *
+proxy_listener(const struct proxy *proxy, unsigned port)
+{
+	const struct proxy_listener *listener;
+
+	SLIST_FOREACH(listener, &proxy->listeners, entry)
+	{
+		if (listener->at.port == port)
+			return listener;
+	}
+	return NULL;
+}
+
+bool
+proxy_has_port(const struct proxy *proxy, unsigned port)
+{
+	return proxy_listener(proxy, port) != NULL;
 }
 
 /* With no slot free, further clients wait in the backlog. */
@@ -33,7 +46,7 @@ on_listener(void *context, short revents UNUSED)
 	struct proxy_listener *listener = context;
 	struct proxy *proxy = listener->proxy;
 	size_t slot = 0;
-	int fd, on = 1;
+	int fd;
 
 	while (slot < FLOW_SLOTS && proxy->slots[slot] != NULL)
 		slot++;
@@ -43,36 +56,44 @@ on_listener(void *context, short revents UNUSED)
 	fd = accept4(
 	    listener->watch.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 	if (fd >= 0) {
-		setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
-		proxy_client_start(proxy, slot, fd, listener->to_broker);
+		proxy_client_start(listener, slot, fd);
 	} else if (errno != EAGAIN && errno != ECONNABORTED) {
 		listener->watch.events = 0;
 		listener->watch.deadline = io_now_ms() + ACCEPT_RETRY_MS;
 	}
 }
 
-/* Returns the port, which the kernel picks so that it is in nobody's way. */
-static unsigned
-start_listener(struct proxy *proxy, bool to_broker)
+static void
+add_listener(struct proxy *proxy, int fd, enum listener_kind kind,
+    const struct authority *at)
 {
-	struct proxy_listener *listener = &proxy->listeners[to_broker];
-	struct sockaddr_in address = { .sin_family = AF_INET,
-		.sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-	socklen_t size = sizeof(address);
-	int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	struct proxy_listener *listener = xcalloc(1, sizeof(*listener));
 
-	if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) != 0 ||
-	    listen(fd, BACKLOG) != 0 ||
-	    getsockname(fd, (struct sockaddr *)&address, &size) != 0)
-		fatal("cannot listen on the sandbox's loopback: %m");
 	listener->proxy = proxy;
-	listener->to_broker = to_broker;
+	listener->kind = kind;
+	listener->at = *at;
 	listener->watch = (struct watch){ .fd = fd,
 		.events = POLLIN,
 		.ready = on_listener,
 		.context = listener };
+	SLIST_INSERT_HEAD(&proxy->listeners, listener, entry);
 	loop_watch(proxy->loop, &listener->watch);
-	return ntohs(address.sin_port);
+}
+
+/* Returns the port, which the kernel picks so that it is in nobody's way. */
+static unsigned
+start_listener(struct proxy *proxy, enum listener_kind kind)
+{
+	struct sockaddr_in address = { 0 };
+	socklen_t size = sizeof(address);
+	int fd = loopback_listen(0);
+	struct authority at = { "", 0 };
+
+	if (fd < 0 || getsockname(fd, (struct sockaddr *)&address, &size) != 0)
+		fatal("cannot listen on the sandbox's loopback: %m");
+	at.port = ntohs(address.sin_port);
+	add_listener(proxy, fd, kind, &at);
+	return at.port;
 }
 
 struct proxy *
@@ -83,22 +104,36 @@ proxy_start(struct loop *loop, struct str config, struct buf *environment)
 	unsigned port = 0;
 
 	proxy->loop = loop;
-	if (fields_bool(config, "proxy")) {
-		unsigned proxy_port = start_listener(proxy, false);
-
-		for (size_t i = 0; i < NITEMS(proxy_variables); i++)
-			buf_printf(environment, "%s=http://127.0.0.1:%u%c",
-			    proxy_variables[i], proxy_port, '\0');
-		buf_add(environment, fixed_variables, sizeof(fixed_variables));
-	}
+	if (fields_bool(config, "proxy"))
+		proxy_variables(environment,
+		    start_listener(proxy, LISTENER_PROXY),
+		    fields_bool(config, "proxy_loopback"));
 	while (fields_next(&config, &field)) {
 		if (!str_is(field.name, "credential"))
 			continue;
 		if (port == 0)
-			port = start_listener(proxy, true);
-		buf_printf(environment, "%.*s_URL=http://127.0.0.1:%u/%.*s%c",
-		    STR_ARG(fields_string(field.bytes, "variable")), port,
-		    STR_ARG(fields_string(field.bytes, "name")), '\0');
+			port = start_listener(proxy, LISTENER_BROKER);
+		proxy_variables_broker(environment, port,
+		    fields_string(field.bytes, "variable"),
+		    fields_string(field.bytes, "name"));
 	}
 	return proxy;
+}
+
+void
+proxy_forward(struct proxy *proxy, const struct imsg *message)
+{
+	int fds[LOOPBACK_FAMILIES];
+	struct authority at;
+	size_t count;
+
+	if (authority_set(&at, message->port_forward.host,
+		message->port_forward.port) != NULL)
+		fatal("agentd-tool sent port_forward: bad host or port");
+	if ((count = loopback_listen_all(fds, at.port)) == 0)
+		loop_send(proxy->loop,
+		    IMSG(port_failed, .port = at.port,
+			.error_number = (uint64_t)errno));
+	for (size_t i = 0; i < count; i++)
+		add_listener(proxy, fds[i], LISTENER_FORWARD, &at);
 }

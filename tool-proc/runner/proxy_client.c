@@ -1,26 +1,25 @@
 /*
  * Serve one of a command's connections: read its request, have agentd-tool open
  * a stream, and relay.  Nothing is decided here, since the runner is not
- * trusted.
+ * trusted.  A connection from the host to a published port is relayed alike,
+ * with the sandbox's server in the client's place.
  */
 #include <errno.h>
-#include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "lib/base/io.h"
 #include "lib/net/address.h"
+#include "lib/net/loopback.h"
 #include "lib/net/request.h"
 #include "tool-proc/runner/proxy_client.h"
 #include "tool-proc/runner/proxy_request.h"
 
 #define HEAD_MS 30000  /* for a client to send its request */
 #define LINGER_MS 5000 /* for it to read a last answer */
-#define HALF_OPEN_MS                                            \
-	120000 /* of silence, once the client has said its last \
-	        */
+/* Of silence, once the client has said its last. */
+#define HALF_OPEN_MS 120000
 
 enum client_state {
 	CLIENT_HEAD,
@@ -38,6 +37,7 @@ struct proxy_client {
 	struct flow flow;
 	struct watch watch;
 	struct buf early; /* the request, and then what of it goes upstream */
+	bool speaks_http; /* so a refusal can be explained */
 	bool tunnel;
 	bool mark_close; /* the response's first line is yet to end */
 	struct flow server;
@@ -173,41 +173,12 @@ greet(struct proxy_client *client)
 		    "HTTP/1.1 200 Connection established\r\n\r\n");
 }
 
-/* A loopback connection is settled at once, unless the server is stuck. */
-static int
-connect_local(const char *host, unsigned port)
-{
-	union address_socket to;
-	struct address address;
-	struct pollfd wait = { .events = POLLOUT };
-	socklen_t size;
-
-	address_parse(&address, host);
-	size = address_to_socket(&to, &address, port);
-	wait.fd = socket(
-	    to.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	if (wait.fd < 0)
-		return -1;
-	if ((connect(wait.fd, &to.any, size) == 0 || errno == EINPROGRESS) &&
-	    poll(&wait, 1, 50) == 1 && wait.revents == POLLOUT)
-		return wait.fd;
-	close(wait.fd);
-	return -1;
-}
-
 /* Clients that ignore no_proxy still reach the sandbox's own servers. */
 static bool
 start_local(struct proxy_client *client, const struct authority *to)
 {
-	struct address address;
-	int fd;
+	int fd = loopback_connect(to->host, to->port);
 
-	if (!address_host_is_loopback(to->host))
-		return false;
-	if (address_parse(&address, to->host))
-		fd = connect_local(to->host, to->port);
-	else if ((fd = connect_local("127.0.0.1", to->port)) < 0)
-		fd = connect_local("::1", to->port);
 	if (fd < 0)
 		return false;
 	client->state = CLIENT_LOCAL;
@@ -232,6 +203,23 @@ open_stream(struct proxy_client *client, const struct authority *to)
 		.host = str_from(to != NULL ? to->host : NULL)));
 }
 
+/* A port on loopback is a forwarded one, a server's here, or else the host's.
+ */
+static void
+route(struct proxy_client *client, const struct authority *to)
+{
+	const struct proxy_listener *own =
+	    proxy_listener(client->proxy, to->port);
+
+	if (!address_host_is_loopback(to->host))
+		open_stream(client, to);
+	else if (own != NULL && own->kind == LISTENER_FORWARD &&
+	    loopback_is_usual(to->host))
+		open_stream(client, &own->at);
+	else if (!start_local(client, to))
+		open_stream(client, to);
+}
+
 static void
 take_head(struct proxy_client *client, size_t length)
 {
@@ -254,8 +242,7 @@ take_head(struct proxy_client *client, size_t length)
 	}
 	client->tunnel = request.tunnel;
 	client->mark_close = !request.tunnel;
-	if (!start_local(client, &request.to))
-		open_stream(client, &request.to);
+	route(client, &request.to);
 }
 
 static void
@@ -297,8 +284,8 @@ on_ready(void *context, short revents)
 		part(client);
 }
 
-void
-proxy_client_start(struct proxy *proxy, size_t slot, int fd, bool to_broker)
+static struct proxy_client *
+client_new(struct proxy *proxy, size_t slot, int fd)
 {
 	struct proxy_client *client = xcalloc(1, sizeof(*client));
 
@@ -306,15 +293,25 @@ proxy_client_start(struct proxy *proxy, size_t slot, int fd, bool to_broker)
 	client->slot = slot;
 	client->flow.fd = fd;
 	client->server.fd = -1;
-	client->watch = (struct watch){ .fd = fd,
-		.events = POLLIN,
-		.deadline = to_broker ? 0 : io_now_ms() + HEAD_MS,
-		.ready = on_ready,
-		.context = client };
+	client->watch = (struct watch){
+		.fd = fd, .events = POLLIN, .ready = on_ready, .context = client
+	};
 	proxy->slots[slot] = client;
 	loop_watch(proxy->loop, &client->watch);
-	if (to_broker)
-		open_stream(client, NULL);
+	return client;
+}
+
+void
+proxy_client_start(const struct proxy_listener *listener, size_t slot, int fd)
+{
+	struct proxy_client *client = client_new(listener->proxy, slot, fd);
+
+	client->speaks_http = listener->kind != LISTENER_FORWARD;
+	if (listener->kind == LISTENER_PROXY)
+		client->watch.deadline = io_now_ms() + HEAD_MS;
+	else
+		open_stream(client,
+		    listener->kind == LISTENER_FORWARD ? &listener->at : NULL);
 }
 
 static void
@@ -341,10 +338,30 @@ on_stream_close(struct proxy_client *client, struct str refusal)
 	}
 	loop_send(
 	    client->proxy->loop, IMSG(stream_close, .slot = client->slot));
-	if (client->state == CLIENT_WAITING)
+	if (client->state == CLIENT_WAITING && client->speaks_http)
 		request_refuse(&client->flow.pending, 403, refusal);
 	client->watch.deadline = 0;
 	part(client);
+}
+
+/* The host is never led to the runner's own ports, which lead out again. */
+static bool
+on_visit(struct proxy *proxy, uint64_t slot, uint64_t port)
+{
+	struct proxy_client *client;
+
+	if (slot < FLOW_SLOTS || slot >= FLOW_ALL_SLOTS ||
+	    proxy->slots[slot] != NULL || port > UINT16_MAX)
+		return false;
+	client = client_new(proxy, slot,
+	    proxy_has_port(proxy, (unsigned)port) ?
+		-1 :
+		loopback_connect("localhost", (unsigned)port));
+	if (client->flow.fd < 0)
+		give_up(client);
+	else
+		on_stream_ready(client);
+	return true;
 }
 
 bool
@@ -353,12 +370,15 @@ proxy_message(struct proxy *proxy, const struct imsg *message)
 	struct proxy_client *client;
 	bool good;
 
+	if (message->type == MSG_stream_open)
+		return on_visit(proxy, message->stream_open.slot,
+		    message->stream_open.port);
 	/* Every message about a stream starts with its slot. */
 	if ((message->type != MSG_stream_ready &&
 		message->type != MSG_stream_data &&
 		message->type != MSG_stream_credit &&
 		message->type != MSG_stream_close) ||
-	    message->first >= FLOW_SLOTS ||
+	    message->first >= FLOW_ALL_SLOTS ||
 	    (client = proxy->slots[message->first]) == NULL)
 		return false;
 	if (client->state != CLIENT_WAITING && client->state != CLIENT_OPEN &&

@@ -1,10 +1,11 @@
-/* read_file: numbered lines, in bounded memory and time. */
+/* read_file: numbered lines in bounded memory and time, or an image whole. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "lib/base/fields.h"
+#include "lib/image/image.h"
 #include "lib/text/excerpt.h"
 #include "lib/tools/edit.h"
 #include "lib/tools/tools.h"
@@ -105,6 +106,36 @@ reader_feed(struct reader *reader, struct str bytes)
 	}
 }
 
+/* Take the rest of an image.  One byte past the limit is enough to refuse it.
+ */
+static void
+read_image(int fd, struct str start, struct str path, struct reply *reply)
+{
+	struct buf bytes = { 0 }, error = { 0 };
+	struct image_header header;
+	ssize_t count = 0;
+
+	buf_add_str(&bytes, start);
+	while (bytes.len <= IMAGE_MAX &&
+	    (count = read(fd, buf_reserve(&bytes, CHUNK), CHUNK)) > 0)
+		buf_commit(&bytes, (size_t)count);
+	if (count == -1) {
+		beneath_explain(reply, path);
+	} else if (!image_check(&header, buf_str(&bytes), &error)) {
+		reply_fail_at(reply, path, "%s", buf_text(&error));
+	} else {
+		reply_remark(reply,
+		    "an image: %s, %" PRIu64 " by %" PRIu64
+		    " pixels, %zu bytes",
+		    header.type, header.width, header.height, bytes.len);
+		reply_summarise(reply, "image, %" PRIu64 "x%" PRIu64,
+		    header.width, header.height);
+		buf_add_str(&reply->image, buf_str(&bytes));
+	}
+	buf_free(&bytes);
+	buf_free(&error);
+}
+
 /* Refuse a binary or UTF-16 file, and step over a byte order mark. */
 static bool
 reader_begin(
@@ -136,6 +167,10 @@ reader_scan(struct reader *reader, int fd, struct str path, off_t size,
 		if (scanned >= SCAN_MAX ||
 		    (scanned >= SMALL_FILE && reader->number >= reader->end))
 			break;
+		if (scanned == 0 && image_type(bytes) != NULL) {
+			read_image(fd, bytes, path, reply);
+			break;
+		}
 		if (scanned == 0 && !reader_begin(&bytes, path, size, reply))
 			break;
 		reader_feed(reader, bytes);
@@ -193,7 +228,7 @@ files_read(struct reply *reply, const struct request *request)
 	bool whole;
 	int fd;
 
-	fd = beneath_open_file(request->project, request->path, &status, reply);
+	fd = request_open(request, &status, reply);
 	if (fd == -1)
 		return;
 	reader.first =
@@ -202,7 +237,7 @@ files_read(struct reply *reply, const struct request *request)
 	    (uint64_t)fields_integer(
 		request->arguments, "limit", TOOL_LINES_DEFAULT);
 	whole = reader_scan(&reader, fd, request->path, status.st_size, reply);
-	if (reply->outcome == OUTCOME_DONE)
+	if (reply->outcome == OUTCOME_DONE && reply->image.len == 0)
 		reader_reply(&reader, whole, reply);
 	close(fd);
 	buf_free(&reader.line);

@@ -4,6 +4,8 @@
 
 #include "lib/tools/tools.h"
 #include "tool-proc/runner/jobs.h"
+#include "tool-proc/runner/listening.h"
+#include "tool-proc/runner/server.h"
 #include "tool-proc/runner/worker.h"
 
 /* A run that has not been answered yet. */
@@ -20,6 +22,8 @@ struct runner {
 	int project;         /* -1 until set-up */
 	struct buf project_path;
 	struct proxy *proxy;
+	struct listening listening;
+	struct server *server; /* in an MCP server's sandbox, once started */
 	struct watch children;
 	struct jobs jobs;
 	/* Only reads run together, so a command is always the first. */

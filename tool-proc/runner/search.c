@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "lib/base/fields.h"
 #include "lib/path/pathfilter.h"
@@ -101,6 +102,14 @@ search_shown_path(const struct search *search, struct str slashed)
 	return slashed;
 }
 
+static void
+findings_count(struct findings *findings, enum grep_result result)
+{
+	findings->skipped[SKIP_BINARY] += result == GREP_BINARY;
+	findings->skipped[SKIP_UNREADABLE] += result == GREP_UNREADABLE;
+	findings->skipped[SKIP_TOO_SLOW] += result == GREP_TOO_SLOW;
+}
+
 /* slashed is the file's path in the walk, after a slash. */
 static void
 search_file(const struct search *search, struct grep *grep,
@@ -109,7 +118,6 @@ search_file(const struct search *search, struct grep *grep,
 {
 	struct str path = str_slice(slashed, 1, slashed.len);
 	struct str shown = search_shown_path(search, slashed);
-	enum grep_result result;
 
 	if (!search_wants(search, path))
 		return;
@@ -123,11 +131,9 @@ search_file(const struct search *search, struct grep *grep,
 	} else if (search->matcher == NULL) {
 		grep_add_name(&findings->found, shown);
 	} else if (entry->type == DT_REG) {
-		result = grep_file(
-		    grep, folder->fd, entry->name, shown, &findings->found);
-		findings->skipped[SKIP_BINARY] += result == GREP_BINARY;
-		findings->skipped[SKIP_UNREADABLE] += result == GREP_UNREADABLE;
-		findings->skipped[SKIP_TOO_SLOW] += result == GREP_TOO_SLOW;
+		findings_count(findings,
+		    grep_file(grep, folder->fd, entry->name, shown,
+			&findings->found));
 	}
 }
 
@@ -258,6 +264,32 @@ search_run(struct search *search)
 		pthread_join(threads[--count], NULL);
 }
 
+/* Search the one file that came with the call. */
+static void
+search_given(
+    struct search *search, const struct request *request, struct reply *reply)
+{
+	struct grep grep = { .options = search->options };
+	struct findings findings = { .named = true };
+	struct stat status;
+	int fd = request_open(request, &status, reply);
+
+	if (fd == -1)
+		return;
+	if (search->matcher == NULL) {
+		grep_add_name(&findings.found, request->path);
+	} else {
+		grep.matching = matching_new(search->matcher);
+		findings_count(&findings,
+		    grep_descriptor(&grep, fd, request->path, &findings.found));
+		matching_free(grep.matching);
+	}
+	search_add(search, &findings);
+	buf_free(&findings.found.entries);
+	buf_free(&grep.window);
+	close(fd);
+}
+
 static void
 search_summarise(const struct search *search, struct reply *reply)
 {
@@ -326,6 +358,10 @@ search_files(struct reply *reply, const struct request *request,
 	} else if (names.len > 0 &&
 	    (search->names = wild_compile(names, &error)) == NULL) {
 		reply_fail(reply, "bad file pattern: %s", error);
+	} else if (request->has_given) {
+		search_given(search, request, reply);
+		if (reply->outcome == OUTCOME_DONE)
+			search_reply(search, reply);
 	} else if (walk_open(
 		       &search->walk, request->project, request->path, reply)) {
 		search->base = search->walk.base;

@@ -1,4 +1,4 @@
-/* Starting a shell: its environment, its limits and its session. */
+/* Starting a command: its environment, its limits and its session. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -8,17 +8,17 @@
 #include <unistd.h>
 
 #include "lib/base/io.h"
+#include "sandbox/read_only.h"
 #include "tool-proc/runner/spawn.h"
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
-#define CHILD_STACK (32 * KIB)
+#define CHILD_STACK (128 * KIB)
 #define STATUS_CANNOT_RUN 126
+#define STATUS_NOT_FOUND 127
 
-struct spawn {
+struct child {
 	const struct spawner *spawner;
-	const char *command;
-	int output;
-	uint64_t mark;
+	const struct spawn *spawn;
 };
 
 static const char *
@@ -75,7 +75,7 @@ spawn_environment(
 	struct buf all = { 0 };
 	struct str rest, entry;
 	char **slot, *path;
-	size_t count = 1;
+	size_t count = 2;
 
 	/* The image's PATH is all that is inherited. */
 	buf_printf(&all, "PATH=%s%c",
@@ -118,27 +118,54 @@ spawn_limit(const struct spawner *spawner)
 	return setrlimit(RLIMIT_NOFILE, &spawner->files) == 0;
 }
 
+static _Noreturn void
+spawn_program(const struct spawner *spawner, char **words)
+{
+	environ = spawner->environment;
+	execvp(words[0], words);
+	fatal_status(STATUS_NOT_FOUND, "cannot run %s: %m", words[0]);
+}
+
+/* git would otherwise try to save what it has learned to its index. */
+static void
+spawn_read_only(const struct spawner *spawner)
+{
+	static char no_locks[] = "GIT_OPTIONAL_LOCKS=0";
+
+	*spawn_variable(spawner->environment, str_from(no_locks)) = no_locks;
+	read_only_confine();
+}
+
 /*
- * This may share the runner's memory, so it makes system calls and no more.
+ * This may share the runner's memory, and then makes system calls and no more.
  * It never returns, so the marks that AddressSanitizer would put around its
  * variables would stay on the runner's stack, and look like overflows later.
  */
 __attribute__((no_sanitize_address)) static int
 spawn_child(void *context)
 {
-	const struct spawn *spawn = context;
-	const struct spawner *spawner = spawn->spawner;
-	const char *argv[] = { strrchr(spawner->shell, '/') + 1, "-c", "--",
-		spawn->command, NULL };
+	const struct spawner *spawner = ((struct child *)context)->spawner;
+	const struct spawn *spawn = ((struct child *)context)->spawn;
+	const char *argv[] = { NULL, "-c", "--", spawn->command, NULL };
 	sigset_t none;
 
 	sigemptyset(&none);
 	if (family_join(&spawner->families, spawn->mark) && setsid() != -1 &&
-	    dup2(spawn->output, STDOUT_FILENO) != -1 &&
-	    dup2(spawn->output, STDERR_FILENO) != -1 && spawn_limit(spawner) &&
-	    sigprocmask(SIG_SETMASK, &none, NULL) == 0)
+	    dup2(spawn->fds[0], STDIN_FILENO) != -1 &&
+	    dup2(spawn->fds[1], STDOUT_FILENO) != -1 &&
+	    dup2(spawn->fds[2], STDERR_FILENO) != -1 && spawn_limit(spawner) &&
+	    sigprocmask(SIG_SETMASK, &none, NULL) == 0) {
+		if (spawner->folder != NULL && chdir(spawner->folder) == -1)
+			io_write_all(STDERR_FILENO,
+			    STR("[the starting folder is gone, so this runs at the top of the project]\n"));
+		if (spawn->read_only)
+			spawn_read_only(spawner);
+		if (spawn->command == NULL)
+			spawn_program(spawner, spawn->words);
+		argv[0] = strrchr(spawner->shell, '/') + 1;
 		execve(spawner->shell, (char **)argv, spawner->environment);
-	io_write_all(spawn->output, STR("cannot start the shell\n"));
+	}
+	io_write_all(spawn->fds[2], STR("cannot start the shell\n"));
 	_exit(STATUS_CANNOT_RUN);
 }
 
@@ -151,28 +178,38 @@ spawn_oom_score(const struct spawner *spawner, struct str score)
 
 /*
  * Lending the child our memory is quicker than fork, but suspends us until its
- * exec.  That is safe only while there is no other process that could stop it.
+ * exec.  That is safe only while there is no other process that could stop it,
+ * and only for a child that allocates and changes nothing.
  */
 static int
-spawn_flags(void)
+spawn_flags(const struct spawn *spawn)
 {
-	return family_is_empty() ? CLONE_VM | CLONE_VFORK | SIGCHLD : SIGCHLD;
+	if (spawn->command == NULL || spawn->read_only || !family_is_empty())
+		return SIGCHLD;
+	return CLONE_VM | CLONE_VFORK | SIGCHLD;
 }
 
 pid_t
-spawn_shell(
-    struct spawner *spawner, const char *command, int output, uint64_t mark)
+spawn_start(struct spawner *spawner, const struct spawn *spawn)
 {
-	struct spawn spawn = { spawner, command, output, mark };
+	struct child child = { spawner, spawn };
 	_Alignas(16) char stack[CHILD_STACK];
 	int error;
 	pid_t pid;
 
 	/* The child inherits this score, so it is killed before the runner. */
 	spawn_oom_score(spawner, STR("1000"));
-	pid = clone(spawn_child, stack + sizeof(stack), spawn_flags(), &spawn);
+	pid = clone(
+	    spawn_child, stack + sizeof(stack), spawn_flags(spawn), &child);
 	error = errno;
 	spawn_oom_score(spawner, buf_str(&spawner->oom_score));
 	errno = error;
 	return pid;
+}
+
+int
+spawn_status(int wait_status)
+{
+	return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) :
+					128 + WTERMSIG(wait_status);
 }

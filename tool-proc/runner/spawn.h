@@ -1,4 +1,4 @@
-/* Starting a shell. */
+/* Starting a shell, or a server's program. */
 #ifndef TOOL_RUNNER_SPAWN_H
 #define TOOL_RUNNER_SPAWN_H
 
@@ -8,8 +8,9 @@
 #include "tool-proc/runner/quota.h"
 
 struct spawner {
-	const char *shell; /* or NULL */
-	char **environment;
+	const char *shell;   /* or NULL */
+	char **environment;  /* with room for one more */
+	char *folder;        /* where commands start, if it exists; or NULL */
 	struct rlimit files; /* as it was before the runner raised its own */
 	struct families families;
 	struct quota quota;
@@ -25,8 +26,18 @@ void spawn_init(struct spawner *, uint64_t memory, uint64_t processes);
  */
 void spawn_environment(struct spawner *, struct str, struct str folder);
 
-/* output becomes standard output and error.  Returns a pid, or -1 and errno. */
-pid_t spawn_shell(
-    struct spawner *, const char *command, int output, uint64_t mark);
+/* What to start. */
+struct spawn {
+	const char *command; /* a line for the shell; or NULL, and then: */
+	char **words; /* a program on the commands' PATH, and its arguments */
+	int fds[3];   /* standard input, output and error */
+	uint64_t mark;
+	bool read_only;
+};
+
+/* Returns a pid, or -1 and errno. */
+pid_t spawn_start(struct spawner *, const struct spawn *);
+/* What waitpid() gave, as a shell would report it. */
+int spawn_status(int wait_status);
 
 #endif

@@ -27,7 +27,8 @@ worker_main(file_tool *tool, struct request request, int output)
 	    IMSG(run_result, .outcome = reply.outcome,
 		.content = buf_str(&reply.content),
 		.summary = str_from(reply.summary),
-		.link = buf_str(&reply.link), .full_size = reply.full_size,
+		.image = buf_str(&reply.image), .link = buf_str(&reply.link),
+		.full_size = reply.full_size,
 		.full_hash = str_from(reply.full_hash)));
 	_exit(io_write_all(STDOUT_FILENO, buf_str(&frame)) ? STATUS_OK :
 							     STATUS_FAILED);
@@ -74,6 +75,7 @@ worker_receive(struct worker *worker, struct reply *reply)
 	reply->outcome = (enum outcome)message.run_result.outcome;
 	buf_add_str(&reply->content, message.run_result.content);
 	reply_summarise(reply, "%s", message.run_result.summary.ptr);
+	buf_add_str(&reply->image, message.run_result.image);
 	buf_add_str(&reply->link, message.run_result.link);
 	reply->full_size = message.run_result.full_size;
 	snprintf(reply->full_hash, sizeof(reply->full_hash), "%s",
@@ -103,11 +105,12 @@ worker_start(
 	struct reply reply = { 0 };
 	int ends[2];
 
-	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) == -1) {
+	if (pipe2(ends, O_CLOEXEC) == -1) {
 		reply_fail(&reply, "cannot start the tool: %m");
 		worker->answer(worker->context, &reply);
 		return;
 	}
+	io_nonblock(ends[0]);
 	worker->pipe = (struct watch){ .fd = ends[0],
 		.events = POLLIN,
 		.deadline = io_now_ms() + WORKER_SECONDS_MAX * UINT64_C(1000),
