@@ -33,6 +33,7 @@ struct child {
 struct children {
 	struct hub *hub;
 	struct child each[PROC_COUNT];
+	struct buf toolchains; /* see toolchains.h; found when tool starts */
 	/*
 	 * Each channel's ends, by [owner][peer].  Those of absent peers, and
 	 * ours to a helper, stay open for the caller.

@@ -12,6 +12,7 @@
 
 #include "agentd/sessions.h"
 #include "agentd/spawn.h"
+#include "agentd/toolchains.h"
 #include "imsg/child.h"
 #include "lib/base/secret.h"
 
@@ -162,7 +163,8 @@ send_statements(struct hub *hub, enum proc_id id, const struct conf *conf)
 
 static void
 send_setup(struct hub *hub, enum proc_id id, unsigned peers,
-    const struct launch *launch, const char *token, const char *hash_key)
+    const struct launch *launch, const char *token, const char *hash_key,
+    struct str toolchains)
 {
 	const struct places *places = launch->places;
 	struct buf environment = { 0 };
@@ -179,6 +181,10 @@ send_setup(struct hub *hub, enum proc_id id, unsigned peers,
 		only_for(id, launch->job == JOB_CHECK ? 0 : P(TREE) | P(TOOL),
 		    str_from(places->workspaces)),
 	    .folder = str_from(places->folder),
+	    .state = only_for(id, P(TOOL), str_from(places->state)),
+	    .private_home =
+		only_for(id, P(TOOL), str_from(places->private_home)),
+	    .toolchains = only_for(id, P(TOOL) | P(LLM), toolchains),
 	    .libexec = only_for(id, P(TOOL), str_from(places->libexec)),
 	    .environment = buf_str(&environment),
 	    .token = only_for(id, P(TOOL) | P(BROKER), str_from(token)),
@@ -219,6 +225,9 @@ children_start(
 	struct wiring wiring = { 0 };
 
 	children->hub = hub;
+	if ((procs & P(TOOL)) != 0)
+		toolchains_find(
+		    &children->toolchains, launch->places, launch->conf);
 	signal(SIGCHLD, SIG_DFL);
 	wire(&wiring, P(AGENTD) | procs | launch->absent);
 	memcpy(children->fds, wiring.fds, sizeof(wiring.fds));
@@ -233,7 +242,8 @@ children_start(
 		if ((P_HELPERS & PROC_BIT(id)) != 0)
 			continue;
 		channel_open(hub, id, wiring.fds[PROC_AGENTD][id]);
-		send_setup(hub, id, wiring.peers[id], launch, token, hash_key);
+		send_setup(hub, id, wiring.peers[id], launch, token, hash_key,
+		    buf_str(&children->toolchains));
 	}
 	free(token);
 	free(hash_key);

@@ -13,7 +13,6 @@
 
 #define REAPER_LIFELINE_FD 3 /* never read: only its end of file counts */
 #define REAPER_ERRORS_FD 4   /* the client's standard error */
-#define REAPER_FILES_FD 5    /* this and any above it pass to the client */
 
 /* A container's name is this, its agentd-tool's process id, "-" and more. */
 #define REAPER_NAME_PREFIX "agentd-"

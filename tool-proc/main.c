@@ -5,9 +5,10 @@
 #include <sodium.h>
 
 #include "sandbox/confine.h"
+#include "tool-proc/launch/missing.h"
 #include "tool-proc/relay/notes.h"
+#include "tool-proc/relay/ports.h"
 #include "tool-proc/relay/relay.h"
-#include "tool-proc/relay/streams.h"
 
 enum phase {
 	PHASE_PREPARING, /* agentd-tree is saying what it must hold */
@@ -22,9 +23,11 @@ struct tool {
 	struct conf conf;
 	struct layout layout;
 	struct started started;
+	struct missing missing;
 	struct relay relay;
 	struct notes notes;
 	struct streams *streams;
+	struct ports *ports;
 	bool ready;
 };
 
@@ -50,7 +53,10 @@ on_limit(void *context, const struct imsg *message)
 static void
 on_workspace_mount(void *context, const struct imsg *message)
 {
-	layout_add_mount(&((struct tool *)context)->layout, message);
+	struct tool *tool = context;
+
+	layout_add_mount(&tool->layout, message);
+	channel_broadcast(&tool->hub, PROC_MCP_TOOL, message);
 }
 
 static void
@@ -81,7 +87,17 @@ on_cancel(void *context, const struct imsg *message)
 static void
 on_result(void *context, const struct imsg *message)
 {
-	relay_result(&((struct tool *)context)->relay, message);
+	struct tool *tool = context;
+	const struct tool_spec *running = relay_running(&tool->relay);
+	struct imsg result = *message;
+	struct buf content = { 0 };
+
+	if (running->executor == EXECUTOR_SHELL &&
+	    missing_explain(&tool->missing, &tool->hub,
+		message->run_result.content, &content))
+		result.run_result.content = buf_str(&content);
+	relay_result(&tool->relay, &result);
+	buf_free(&content);
 }
 
 static void
@@ -100,6 +116,12 @@ static void
 on_stream(void *context, const struct imsg *message)
 {
 	streams_message(((struct tool *)context)->streams, message);
+}
+
+static void
+on_port(void *context, const struct imsg *message)
+{
+	ports_message(((struct tool *)context)->ports, message);
 }
 
 static void
@@ -134,8 +156,29 @@ static const struct handler handlers[MSG_COUNT] = {
 	[MSG_stream_data] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
 	[MSG_stream_credit] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
 	[MSG_stream_close] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
+	[MSG_statement] = { on_port, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
+	[MSG_listener] = { on_port, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
+	[MSG_port_listening] = { on_port, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
+	[MSG_port_failed] = { on_port, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
 };
 /* clang-format on */
+
+/* The gate lets a link cross if it leads into one of these. */
+static void
+send_toolchains(struct tool *tool)
+{
+	const struct mounts *mounts = &tool->layout.mounts;
+
+	for (size_t i = 0; i < mounts->count; i++) {
+		const struct mount *mount = &mounts->list[i];
+
+		if (mount->kind == MOUNT_READ_ONLY &&
+		    (mount->origin == ORIGIN_TOOLCHAIN ||
+			mount->origin == ORIGIN_DECLARED))
+			SEND(&tool->hub, PROC_TREE, toolchain,
+			    .path = str_from(mount->target));
+	}
+}
 
 static void
 announce(struct tool *tool)
@@ -147,9 +190,12 @@ announce(struct tool *tool)
 		child_records(&tool->hub, on_record);
 		notes_send_todo(&tool->notes);
 	}
+	tool->ports =
+	    ports_start(&tool->hub, &tool->conf, &tool->setup, tool->streams);
 	tool->ready = true;
 	SEND(&tool->hub, PROC_AGENTD, sandbox_ready, .engine = engine);
-	SEND(&tool->hub, PROC_POLICY, sandbox_ready, .engine = engine);
+	SEND(&tool->hub, PROC_POLICY, sandbox_ready, .engine = engine,
+	    .can_read_only = tool->started.can_read_only);
 }
 
 int
@@ -158,6 +204,7 @@ main(void)
 	static struct tool tool;
 	struct buf greeting = { 0 };
 	struct imsg end;
+	uint64_t workspace;
 	int status;
 
 	child_init(
@@ -171,9 +218,14 @@ main(void)
 	/* If tree is gone, the supervisor is about to end the session. */
 	if (!channel_await(&tool.hub, PROC_TREE, MSG_workspace_ready, &end))
 		return hub_loop(&tool.hub);
+	channel_broadcast(&tool.hub, PROC_MCP_TOOL, &end);
+	workspace = end.workspace_ready.number;
 	/* Policy sent the project's limits before tree could go on. */
 	channel_drain(&tool.hub, PROC_POLICY);
-	layout_finish(&tool.layout, end.workspace_ready.number);
+	layout_finish(&tool.layout, workspace);
+	if (workspace != 0)
+		send_toolchains(&tool);
+	missing_init(&tool.missing, &tool.layout);
 	tool.streams = streams_new(&tool.hub, &tool.conf, &tool.setup);
 	layout_runner_setup(&tool.layout, tool.streams, &greeting);
 	start_sandbox(&tool.started, &tool.layout, buf_str(&greeting));

@@ -39,18 +39,20 @@ def acknowledge(audit):
 
 def start_tool(ws, phase):
     folder = stand_in(ws, "bwrap", f"exec {sys.executable} -c '{ENGINE}' {ws.root}/engine")
-    tool = phases.Alone("tool", ["agentd", "audit", "policy", "dial"], session="s1",
+    tool = phases.Alone("tool", ["agentd", "audit", "policy", "dial", "tree"], session="s1",
+                        state=str(ws.root), workspaces=str(ws.root),
                         project=str(ws.project), home=str(ws.home), token="t" * 32,
                         libexec=str(BUILD / "libexec/agentd"), environment=f"PATH={folder}\0")
     threading.Thread(target=acknowledge, args=[tool.audit], daemon=True).start()
     tool.peers.remove(tool.audit)
+    (ws.root / "1/tree").mkdir(parents=True)
     tool.agentd.send("statement", layer=2, file="f", text="engine bwrap")
     tool.agentd.send("start")
     if phase == "PHASE_PREPARING":
         return tool
     with socket.create_server(f"{ws.root}/engine", family=socket.AF_UNIX) as listener:
         listener.settimeout(TIMEOUT)
-        tool.policy.send("protect_end")
+        tool.tree.send("workspace_ready", number=1)
         engine = listener.accept()[0]
     tool.runner = Peer(socket.socket(fileno=socket.recv_fds(engine, 1, 1)[1][0]))
     tool.peers += [tool.runner, engine]
@@ -67,10 +69,10 @@ def run(tool, id, name):
     assert tool.runner.receive()[1]["id"] == id
 
 
-# Until the sandbox has started, only policy's channel is read.
+# Until the sandbox has started, only tree's channel is read.
 @pytest.mark.parametrize("phase, name", [
     (phase, name) for phase, name in TOOL.wrong_phase()
-    if phase != "PHASE_PREPARING" or "policy" in phases.route(name)[0]])
+    if phase != "PHASE_PREPARING" or "tree" in phases.route(name)[0]])
 def test_mediated_tool_refuses_a_message_in_the_wrong_phase(ws, phase, name):
     TOOL.assert_refused(start_tool(ws, phase), name, "out of order")
 

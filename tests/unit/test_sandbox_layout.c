@@ -13,7 +13,7 @@
 #include "tool-proc/launch/path.h"
 
 static void
-test_only_plain_paths_are_protected(UNUSED void **state)
+test_only_plain_paths_are_shown(UNUSED void **state)
 {
 	const struct str bad[] = { STR(""), STR("/a"), STR("a/"), STR("a//b"),
 		STR("."), STR(".."), STR("a/../b"), STR("a/./b"), STR("a/.."),
@@ -72,12 +72,12 @@ test_a_path_cannot_add_a_mount_option(UNUSED void **state)
 	buf_free(&word);
 }
 
-/* Whether a process survives being told to protect a path so many times. */
+/* Whether a process survives being told to mount a path so many times. */
 static bool
 survives(uint64_t kind, struct str path, int times)
 {
-	struct setup setup = { .project = (char *)"/nonexistent" };
-	struct layout layout = { .setup = &setup };
+	struct setup setup = { .project = (char *)"/dev" };
+	struct layout layout = { .setup = &setup, .access = ACCESS_WRITABLE };
 	int status;
 	pid_t pid;
 
@@ -85,8 +85,8 @@ survives(uint64_t kind, struct str path, int times)
 	if ((pid = fork()) == 0) {
 		close(STDERR_FILENO);
 		while (times-- > 0)
-			layout_protect(
-			    &layout, IMSG(protect, .kind = kind, .path = path));
+			layout_add_mount(&layout,
+			    IMSG(workspace_mount, .kind = kind, .path = path));
 		_exit(0);
 	}
 	assert_int_equal(waitpid(pid, &status, 0), pid);
@@ -95,26 +95,28 @@ survives(uint64_t kind, struct str path, int times)
 }
 
 static void
-test_fail_closed_on_paths_to_protect_that_are_out_of_bounds(UNUSED void **state)
+test_fail_closed_on_paths_to_show_that_are_out_of_bounds(UNUSED void **state)
 {
-	assert_true(survives(PROTECT_MASK, STR("a"), LAYOUT_PROTECT_MAX));
-	assert_false(survives(PROTECT_MASK, STR("a"), LAYOUT_PROTECT_MAX + 1));
-	assert_false(survives(PROTECT_READ_ONLY, STR("../a"), 1));
-	assert_false(survives(PROTECT_GIT_DIR + 1, STR("a"), 1));
-	assert_false(survives(PROTECT_GIT_DIR, STR("/a"), 2));
+	assert_true(survives(WORKSPACE_SHOWN, STR("pts"), LAYOUT_SHOWN_MAX));
+	assert_false(
+	    survives(WORKSPACE_SHOWN, STR("pts"), LAYOUT_SHOWN_MAX + 1));
+	assert_false(survives(WORKSPACE_SHOWN, STR("../usr"), 1));
+	assert_false(survives(WORKSPACE_SHOWN, STR("fd"), 1)); /* a link */
+	assert_false(survives(WORKSPACE_SHOWN, STR("null"), 1));
+	assert_false(survives(WORKSPACE_OBJECTS + 1, STR("pts"), 1));
 }
 
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_only_plain_paths_are_protected),
+		cmocka_unit_test(test_only_plain_paths_are_shown),
 		cmocka_unit_test(test_within_compares_whole_names),
 		cmocka_unit_test(
 		    test_the_stricter_mount_wins_and_nothing_pierces_a_mask),
 		cmocka_unit_test(test_a_path_cannot_add_a_mount_option),
 		cmocka_unit_test(
-		    test_fail_closed_on_paths_to_protect_that_are_out_of_bounds),
+		    test_fail_closed_on_paths_to_show_that_are_out_of_bounds),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

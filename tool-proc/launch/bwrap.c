@@ -1,29 +1,10 @@
 /* The command line of bubblewrap. */
-#include <sys/mman.h>
-
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "imsg/reaper.h"
 #include "imsg/runner.h"
-#include "lib/base/io.h"
 #include "tool-proc/launch/engine.h"
 #include "tool-proc/launch/image.h"
-
-static void
-add_file(struct invocation *invocation, const struct image_entry *entry)
-{
-	int fd = memfd_create(entry->path, MFD_CLOEXEC);
-
-	if (invocation->file_count == LAUNCH_FILES_MAX || fd == -1 ||
-	    !io_write_all(fd, str_from(entry->content)))
-		fatal("cannot make the sandbox's %s: %m", entry->path);
-	words_add(&invocation->client, "--perms", "0644", "--file", NULL);
-	words_printf(&invocation->client, "%zu",
-	    REAPER_FILES_FD + invocation->file_count);
-	words_add(&invocation->client, entry->path, NULL);
-	invocation->files[invocation->file_count++] = fd;
-}
 
 static void
 add_image(struct attempt *attempt)
@@ -31,7 +12,7 @@ add_image(struct attempt *attempt)
 	struct words *argv = &attempt->invocation.client;
 	struct image image;
 
-	image_init(&image, attempt->layout, attempt->uid, attempt->gid);
+	image_init(&image, attempt->layout);
 	for (size_t i = 0; i < image.count; i++) {
 		const struct image_entry *entry = &image.entries[i];
 
@@ -40,8 +21,6 @@ add_image(struct attempt *attempt)
 		else if (entry->type == IMAGE_LINK)
 			words_add(argv, "--symlink", entry->content,
 			    entry->path, NULL);
-		else
-			add_file(&attempt->invocation, entry);
 	}
 	image_free(&image);
 }

@@ -28,7 +28,7 @@ name_image(struct attempt *attempt)
 		attempt->image = xstrdup(attempt->layout->conf->image);
 		return;
 	}
-	image_init(&image, attempt->layout, attempt->uid, attempt->gid);
+	image_init(&image, attempt->layout);
 	image_archive(&image, &attempt->archive);
 	image_free(&image);
 	crypto_generichash(hash, sizeof(hash),
@@ -61,6 +61,23 @@ name_container(struct attempt *attempt)
 	free(label);
 }
 
+/*
+ * SELinux lets a container use only what has its label, and /usr.  Our own
+ * folders are labelled, but the user's and the system's are never changed.
+ */
+static bool
+can_run_labelled(const struct layout *layout)
+{
+	for (size_t i = 0; i < layout->mounts.count; i++) {
+		const struct mount *mount = &layout->mounts.list[i];
+
+		if (mount->source != NULL && mount->origin != ORIGIN_STATE &&
+		    !path_within(mount->source, "/usr"))
+			return false;
+	}
+	return true;
+}
+
 void
 container_begin(struct attempt *attempt)
 {
@@ -69,10 +86,11 @@ container_begin(struct attempt *attempt)
 	words_append(argv, &attempt->prefix);
 	words_add(argv, "run", "--interactive", "--rm", "--pull=never",
 	    "--cap-drop=all", "--read-only", "--security-opt=no-new-privileges",
-	    "--security-opt=label=disable", "--log-driver=none",
-	    "--stop-timeout=0", "--sig-proxy=false", "--init=false",
-	    "--no-healthcheck", "--ipc=private", "--workdir=/",
+	    "--log-driver=none", "--stop-timeout=0", "--sig-proxy=false",
+	    "--init=false", "--no-healthcheck", "--ipc=private", "--workdir=/",
 	    "--hostname=" LAYOUT_HOSTNAME, "--entrypoint=" RUNNER_PATH, NULL);
+	if (!can_run_labelled(attempt->layout))
+		words_add(argv, "--security-opt=label=disable", NULL);
 	words_printf(argv, "--user=%u:%u", attempt->uid, attempt->gid);
 	if (attempt->layout->conf->network != NETWORK_BRIDGE)
 		words_add(argv, "--network=none", NULL);
@@ -138,21 +156,22 @@ add_mount(struct attempt *attempt, const struct mount *mount)
 	const char *source = mount->source != NULL ? mount->source : "/";
 	bool writable = mount->kind == MOUNT_WRITABLE;
 	bool csv = survives_csv(source) && survives_csv(mount->target);
+	bool volume = mount->source != NULL && strchr(source, ':') == NULL &&
+	    strchr(mount->target, ':') == NULL;
+	bool label = mount->origin == ORIGIN_STATE;
 	struct buf word = { 0 };
 
 	/* Their JSON would replace the bytes that are not UTF-8. */
 	if (!utf8_valid(str_from(source)) ||
-	    !utf8_valid(str_from(mount->target)) ||
-	    (!csv &&
-		(mount->source == NULL || strchr(source, ':') != NULL ||
-		    strchr(mount->target, ':') != NULL)))
+	    !utf8_valid(str_from(mount->target)) || (!csv && !volume))
 		return attempt_fail(attempt,
 		    "its command line cannot spell the path %s; rename that, "
 		    "or use \"engine bwrap\"",
 		    mount->target);
-	if (!csv) {
-		words_printf(argv, "--volume=%s:%s:%s", source, mount->target,
-		    writable ? "rw" : "ro");
+	/* Docker's --mount cannot ask for a label. */
+	if (!csv || (label && volume)) {
+		words_printf(argv, "--volume=%s:%s:%s%s", source, mount->target,
+		    writable ? "rw" : "ro", label ? ",z" : "");
 		return true;
 	}
 	if (mount->source != NULL) {
@@ -204,6 +223,7 @@ add_submounts(const struct mounts *outer, struct mounts *all)
 			char *target;
 
 			if (mount->kind != MOUNT_READ_ONLY ||
+			    mount->origin == ORIGIN_STATE ||
 			    !path_within(entry->mnt_dir, mount->source) ||
 			    access(entry->mnt_dir, F_OK) == -1)
 				continue;
@@ -228,7 +248,8 @@ container_finish(struct attempt *attempt)
 	for (size_t i = 0; i < layout->mounts.count; i++) {
 		const struct mount *mount = &layout->mounts.list[i];
 
-		mounts_add(&all, mount->kind, mount->source, mount->target);
+		mounts_add(&all, mount->kind, mount->source, mount->target)
+		    ->origin = mount->origin;
 	}
 	add_submounts(&layout->mounts, &all);
 	/* The engine would copy in the host's name servers and domains. */

@@ -6,6 +6,7 @@
 #include <tar.h>
 #include <unistd.h>
 
+#include "tool-proc/launch/etc.h"
 #include "tool-proc/launch/image.h"
 #include "tool-proc/launch/path.h"
 
@@ -17,19 +18,25 @@
 static const char *const top_folders[] = { "/bin", "/sbin", "/lib", "/lib32",
 	"/lib64", "/libx32" };
 
-/* None of it says anything about the user or the machine. */
+/*
+ * What packages generate, and so etc.c would not copy; and, for systems without
+ * dpkg, what the usual packages need.  None of it names the user or the
+ * machine.
+ */
 static const char *const host_patterns[] = { "/usr", "/etc/alternatives",
-	"/etc/ld.so.cache", "/etc/ssl/certs", "/etc/ssl/openssl.cnf",
-	"/etc/ca-certificates/extracted", "/etc/pki/ca-trust",
-	"/etc/pki/tls/certs", "/etc/crypto-policies", "/etc/java-*-openjdk",
-	"/etc/protocols", "/etc/services" };
+	"/etc/ld.so.cache", "/etc/ssl/certs", "/etc/ca-certificates/extracted",
+	"/etc/pki/ca-trust", "/etc/pki/tls/certs", "/etc/crypto-policies",
+	"/etc/fonts", "/var/cache/fontconfig", "/etc/java-*-openjdk",
+	"/etc/java[0-9]*-openjdk", "/etc/java", "/etc/jvm",
+	"/etc/php/*/mods-available", "/etc/php/*/cli/conf.d", "/etc/R/Renviron",
+	"/etc/texmf", "/var/lib/texmf", "/var/lib/ghc" };
 
 /*
  * /var/tmp is normally a link to /tmp.  Whatever was mounted beneath the link
  * would get another path than the host's, so it is then a tmpfs of its own.
  */
-static void
-add_var_tmp(struct mounts *mounts)
+void
+image_add_var_tmp(struct mounts *mounts)
 {
 	if (mounts_covering(mounts, IMAGE_VAR_TMP) != NULL)
 		return;
@@ -46,7 +53,6 @@ image_add_mounts(struct mounts *mounts)
 	struct stat status;
 	glob_t found;
 
-	add_var_tmp(mounts);
 	for (size_t i = 0; i < NITEMS(top_folders); i++)
 		if (path_stat_direct(top_folders[i], &status))
 			mounts_add(mounts, MOUNT_READ_ONLY, top_folders[i],
@@ -76,8 +82,7 @@ add(struct image *image, enum image_type type, const char *path, char *content)
 }
 
 void
-image_init(struct image *image, const struct layout *layout, unsigned uid,
-    unsigned gid)
+image_init(struct image *image, const struct layout *layout)
 {
 	char target[TAR_NAME];
 
@@ -86,8 +91,6 @@ image_init(struct image *image, const struct layout *layout, unsigned uid,
 	add(image, IMAGE_FOLDER, "/var", NULL);
 	if (mounts_covering(&layout->mounts, IMAGE_VAR_TMP) == NULL)
 		add(image, IMAGE_LINK, IMAGE_VAR_TMP, xstrdup("../tmp"));
-	add(image, IMAGE_LINK, "/etc/os-release",
-	    xstrdup("../usr/lib/os-release"));
 	for (size_t i = 0; i < NITEMS(top_folders); i++) {
 		ssize_t length =
 		    readlink(top_folders[i], target, sizeof(target) - 1);
@@ -96,15 +99,9 @@ image_init(struct image *image, const struct layout *layout, unsigned uid,
 			add(image, IMAGE_LINK, top_folders[i],
 			    str_dup((struct str){ target, (size_t)length }));
 	}
-	add(image, IMAGE_FILE, "/etc/passwd",
-	    xasprintf("%s:x:%u:%u::%s:/bin/sh\n"
-		      "nobody:x:65534:65534::/nonexistent:/bin/false\n",
-		layout->user, uid, gid, layout->home));
-	add(image, IMAGE_FILE, "/etc/group",
-	    xasprintf("%s:x:%u:\nnogroup:x:65534:\n", layout->user, gid));
-	add(image, IMAGE_FILE, "/etc/hosts",
-	    xstrdup("127.0.0.1 localhost " LAYOUT_HOSTNAME "\n"
-		    "::1 localhost\n"));
+	/* Podman would cover these with its own if the image lacked them. */
+	add(image, IMAGE_FILE, "/etc/passwd", etc_passwd(layout));
+	add(image, IMAGE_FILE, "/etc/group", etc_group(layout));
 }
 
 /* Append text, then NULs up to a multiple of width. */

@@ -24,14 +24,12 @@ struct image {
 	size_t count;
 };
 
-/*
- * The host's programs and libraries, and the little of /etc that they need.
- * Call it after the project, the home and the declared mounts have been added.
- */
+/* The host's programs and libraries, and the generated files that they need. */
 void image_add_mounts(struct mounts *);
-/* The root's own entries, for a sandbox whose user has these ids. */
-void image_init(
-    struct image *, const struct layout *, unsigned uid, unsigned gid);
+/* Call it after every other mount has been added. */
+void image_add_var_tmp(struct mounts *);
+/* The root's own entries. */
+void image_init(struct image *, const struct layout *);
 /* Append them as a tar archive. */
 void image_archive(const struct image *, struct buf *);
 void image_free(struct image *);

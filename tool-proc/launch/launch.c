@@ -20,7 +20,7 @@
 
 #define COMPLAINT_MAX (4 * KIB)
 #define FRONT_END_FD (CHILD_FD_BASE + PROC_AGENTD)
-#define FDS_MAX (REAPER_FILES_FD + LAUNCH_FILES_MAX)
+#define FD_COUNT (REAPER_ERRORS_FD + 1)
 
 static void
 words_take(struct words *words, char *word)
@@ -77,20 +77,17 @@ invocation_free(struct invocation *invocation)
 {
 	words_free(&invocation->reaper);
 	words_free(&invocation->client);
-	while (invocation->file_count > 0)
-		close(invocation->files[--invocation->file_count]);
 }
 
 /*
  * The supervisor has taken the folders that commands can write out of PATH, but
  * a link may still lead into one.
  */
-static bool
-is_runnable(const struct layout *layout, const char *program)
+bool
+launch_can_run(const struct layout *layout, const char *program)
 {
 	char *real = realpath(program, NULL);
 	bool runnable = real != NULL && access(real, X_OK) == 0 &&
-	    !path_within(real, layout->setup->project) &&
 	    !path_within(real, layout->setup->project) &&
 	    !mounts_writable(&layout->mounts, real);
 
@@ -106,7 +103,7 @@ launch_find(const struct layout *layout, const char *name)
 	while (str_split(&rest, ':', &folder)) {
 		char *program = xasprintf("%.*s/%s", STR_ARG(folder), name);
 
-		if (is_runnable(layout, program))
+		if (launch_can_run(layout, program))
 			return program;
 		free(program);
 	}
@@ -166,16 +163,11 @@ become_reaper(
 	words_append(&argv, &invocation->client);
 	while (str_split(&rest, '\0', &variable))
 		words_take(&environment, str_dup(variable));
-	for (size_t i = 0; i < invocation->file_count; i++) {
-		fds[REAPER_FILES_FD + i] = invocation->files[i];
-		lseek(invocation->files[i], 0, SEEK_SET);
-	}
 	for (int number = 1; number < NSIG; number++)
 		signal(number, SIG_DFL);
 	sigemptyset(&none);
 	if (sigprocmask(SIG_SETMASK, &none, NULL) == -1 || setsid() == -1 ||
-	    chdir("/") == -1 ||
-	    !arrange(fds, REAPER_FILES_FD + (int)invocation->file_count))
+	    chdir("/") == -1 || !arrange(fds, FD_COUNT))
 		fatal("cannot prepare agentd-reaper: %m");
 	if (invocation->guard_devices)
 		guard_devices();
@@ -196,7 +188,7 @@ launch_start(struct launch *launch, const struct layout *layout,
 	    pipe2(lifeline, O_CLOEXEC) == -1 || (pid = fork()) == -1)
 		fatal("cannot start agentd-reaper: %m");
 	if (pid == 0) {
-		int fds[FDS_MAX] = { stream[1], stream[1],
+		int fds[FD_COUNT] = { stream[1], stream[1],
 			STDERR_FILENO, [REAPER_LIFELINE_FD] = lifeline[0],
 			[REAPER_ERRORS_FD] = errors[1] };
 

@@ -6,7 +6,6 @@
 
 #include "tool-proc/launch/layout.h"
 
-#define LAUNCH_FILES_MAX 4
 #define LAUNCH_OUTPUT_MAX (64 * KIB)
 
 /* An argv or an environment.  A zeroed one is empty. */
@@ -23,9 +22,6 @@ void words_free(struct words *);
 struct invocation {
 	struct words reaper; /* its options */
 	struct words client;
-	/* The client gets these from REAPER_FILES_FD on. */
-	int files[LAUNCH_FILES_MAX];
-	size_t file_count;
 	bool guard_devices; /* make the host's device files unchangeable */
 };
 
@@ -46,7 +42,9 @@ enum launch_event {
 	LAUNCH_LATE
 };
 
-/* A program on the host's PATH that commands cannot have written, or NULL. */
+/* Whether it is a program that commands cannot have written. */
+bool launch_can_run(const struct layout *, const char *program);
+/* The first such on the host's PATH, or NULL. */
 char *launch_find(const struct layout *, const char *name);
 void launch_start(
     struct launch *, const struct layout *, const struct invocation *);

@@ -1,4 +1,7 @@
-/* What the sandbox is to hold: its mounts, its user and its environment. */
+/* What the sandbox is to hold: its mounts and its user. */
+#include <sys/statvfs.h>
+
+#include <fcntl.h>
 #include <inttypes.h>
 #include <pwd.h>
 #include <stdio.h>
@@ -7,21 +10,15 @@
 #include <unistd.h>
 
 #include "imsg/runner.h"
-#include "lib/text/utf8.h"
-#include "tool-proc/launch/gitdir.h"
+#include "lib/path/subtree.h"
+#include "tool-proc/launch/etc.h"
+#include "tool-proc/launch/home.h"
 #include "tool-proc/launch/image.h"
 #include "tool-proc/launch/layout.h"
+#include "tool-proc/launch/objects.h"
 #include "tool-proc/launch/path.h"
+#include "tool-proc/launch/toolchains.h"
 #include "tool-proc/relay/streams.h"
-
-#define SPARE_HOME "/home/sandbox"
-#define SYSTEM_PATH \
-	"/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
-/* Nobody is there to answer a prompt or to quit a pager. */
-static const char *const fixed_variables[] = { "LANG=C.UTF-8", "TERM=dumb",
-	"PAGER=cat", "GIT_PAGER=cat", "GIT_EDITOR=true",
-	"GIT_TERMINAL_PROMPT=0" };
 
 const char *
 layout_variable(const struct layout *layout, const char *name)
@@ -75,21 +72,6 @@ user_name(void)
 	return name != NULL ? name : xstrdup("user");
 }
 
-/* The user's own path, unless passwd(5) or --tmpfs could not spell it. */
-static const char *
-private_home(const struct setup *setup)
-{
-	struct str home = str_from(setup->home);
-
-	if (!str_starts(home, "/") || !utf8_valid(home) ||
-	    !path_is_normal(str_slice(home, 1, home.len)) ||
-	    strpbrk(setup->home, ":,\r\n") != NULL ||
-	    path_within(setup->home, setup->project) ||
-	    path_within(setup->home, "/dev"))
-		return SPARE_HOME;
-	return setup->home;
-}
-
 /* The home folder may be reached through a link; nothing beneath it may. */
 static char *
 declared_source(const struct layout *layout, const char *path)
@@ -110,6 +92,7 @@ add_declared(struct layout *layout, const struct conf_mount *mount)
 {
 	char *source = declared_source(layout, mount->path);
 	char *real = realpath(source, NULL);
+	const char *project = layout->setup->project;
 	struct stat status;
 
 	if (real == NULL || stat(real, &status) == -1)
@@ -125,13 +108,16 @@ add_declared(struct layout *layout, const struct conf_mount *mount)
 		fatal_status(STATUS_USAGE,
 		    "mount %s: only a folder or a regular file can be mounted",
 		    mount->path);
-	/* Under its real name, the project's protections apply to it. */
-	mounts_add(&layout->mounts,
-	    mount->writable ? MOUNT_WRITABLE : MOUNT_READ_ONLY, source,
-	    path_within(source, layout->setup->project) ||
-		    path_within(layout->setup->project, source) ?
-		source :
-		mount->path);
+	/* Under its real name, the workspace covers the project within it. */
+	if (!path_within(source, project))
+		mounts_add(&layout->mounts,
+		    mount->writable ? MOUNT_WRITABLE : MOUNT_READ_ONLY, source,
+		    path_within(project, source) ? source : mount->path)
+		    ->origin = ORIGIN_DECLARED;
+	else if (!mount->skills)
+		child_notice(layout->hub, NOTICE_WARNING,
+		    "mount %s has no effect, since commands have a copy of the project; \"deny write\" keeps changes from crossing",
+		    mount->path);
 	free(real);
 	free(source);
 }
@@ -176,155 +162,199 @@ layout_init(struct layout *layout, struct hub *hub, const struct conf *conf,
 	*layout = (struct layout){ .hub = hub,
 		.conf = conf,
 		.setup = setup,
-		.home = private_home(setup),
-		.user = user_name() };
+		.home = home_path(setup),
+		.user = user_name(),
+		.access = ACCESS_WRITABLE };
 	layout->empty = own_file(layout, "empty");
 	runner = own_file(layout, "agentd-runner");
 	mounts_add(mounts, MOUNT_READ_ONLY, runner, RUNNER_PATH);
 	mounts_add(mounts, MOUNT_READ_ONLY, runner, RUNNER_JOB_PATH);
 	free(runner);
 	mounts_add(mounts, MOUNT_PRIVATE, NULL, "/tmp");
-	mounts_add(mounts, MOUNT_PRIVATE, NULL, layout->home);
+	home_mount(layout);
 	for (size_t i = 0; i < conf->mount_count; i++)
 		add_declared(layout, &conf->mounts[i]);
 	if (conf->ca_file != NULL)
 		add_ca_file(layout);
-	if (conf->image == NULL)
+	if (conf->image == NULL) {
 		image_add_mounts(mounts);
+		etc_mount(layout);
+		toolchains_mount(layout);
+	}
 }
 
 static void
-show_read_only(struct layout *layout, const char *path)
+show_read_only(struct layout *layout, struct str name)
 {
+	char *path =
+	    xasprintf("%s/%.*s", layout->setup->project, STR_ARG(name));
 	struct stat status;
 
 	if (!path_stat_direct(path, &status))
 		fatal("cannot show %s: %m; start again", path);
+	if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
+		fatal("cannot show %s: it is not a folder or a regular file",
+		    path);
 	mounts_add(&layout->mounts, MOUNT_READ_ONLY, path, path);
+	free(path);
 }
 
 void
 layout_add_mount(struct layout *layout, const struct imsg *message)
 {
-	struct str name = message->workspace_mount.path;
+	struct str path = message->workspace_mount.path;
 	uint64_t kind = message->workspace_mount.kind;
-	char *path;
 
-	if (++layout->mount_count > LAYOUT_MOUNTS_MAX ||
-	    str_has_byte(name, '\0'))
-		channel_violation(message, "too many, or a NUL");
 	if (kind == WORKSPACE_OBJECTS) {
-		gitdir_mount(layout, name.ptr);
+		if (++layout->objects_count > LAYOUT_OBJECTS_MAX ||
+		    str_has_byte(path, '\0'))
+			channel_violation(message, "too many, or a NUL");
+		if (layout->access != ACCESS_NONE)
+			objects_mount(layout, path.ptr);
 		return;
 	}
-	if (kind != WORKSPACE_SHOWN || !path_is_normal(name))
+	if (kind != WORKSPACE_SHOWN || !path_is_normal(path))
 		channel_violation(message, "not a path within the project");
-	path = xasprintf("%s/%s", layout->setup->project, name.ptr);
-	show_read_only(layout, path);
-	free(path);
+	if (++layout->shown_count > LAYOUT_SHOWN_MAX)
+		channel_violation(message, "too many");
+	if (layout->access != ACCESS_NONE)
+		show_read_only(layout, path);
 }
 
-static bool
-seen_writable(const struct layout *layout, const char *path)
+/* The declared mount through which commands could write a real path, or NULL.
+ */
+static const struct mount *
+declared_writable(const struct layout *layout, const char *path)
 {
-	const struct mount *mount = mounts_covering(&layout->mounts, path);
+	for (size_t i = 0; i < layout->mounts.count; i++) {
+		const struct mount *mount = &layout->mounts.list[i];
 
-	return mount != NULL && mount->kind == MOUNT_WRITABLE &&
-	    !path_within(path, layout->setup->project);
+		if (mount->origin == ORIGIN_DECLARED &&
+		    mount->kind == MOUNT_WRITABLE &&
+		    path_within(path, mount->source))
+			return mount;
+	}
+	return NULL;
 }
 
 /*
- * A mount point cannot be renamed, so the folders above are made mount points
- * too.  Otherwise a command could move one aside and put its own in place.
+ * A mount point cannot be renamed, so the folders above one are made mount
+ * points too.  Otherwise a command could move one aside, and put its own in
+ * its place on the host.
  */
+static void
+pin_parents(struct layout *layout, const char *path, const char *seen_at)
+{
+	char *source = xstrdup(path), *target = xstrdup(seen_at);
+
+	for (;;) {
+		const struct mount *mount;
+
+		*strrchr(source, '/') = '\0';
+		*strrchr(target, '/') = '\0';
+		if (declared_writable(layout, source) == NULL ||
+		    !mounts_show(&layout->mounts, target))
+			break;
+		mount = mounts_covering(&layout->mounts, target);
+		if (mount->kind == MOUNT_WRITABLE)
+			mounts_add(
+			    &layout->mounts, MOUNT_WRITABLE, source, target);
+	}
+	free(source);
+	free(target);
+}
+
+void
+layout_protect(struct layout *layout, const char *path)
+{
+	const struct mount *mount = declared_writable(layout, path);
+	char *target;
+
+	if (mount == NULL || path_within(path, layout->setup->project))
+		return;
+	target = xasprintf("%s%s", mount->target, path + strlen(mount->source));
+	pin_parents(layout, path, target);
+	mounts_add(&layout->mounts, MOUNT_READ_ONLY, path, target);
+	free(target);
+}
+
 static void
 protect_executable(struct layout *layout, const char *name)
 {
-	char *path = path_real(layout->setup->libexec, name), *slash;
+	char *path = path_real(layout->setup->libexec, name);
 
-	if (path != NULL && seen_writable(layout, path)) {
-		mounts_add(&layout->mounts, MOUNT_READ_ONLY, path, path);
-		while ((slash = strrchr(path, '/')) != path) {
-			*slash = '\0';
-			if (seen_writable(layout, path))
-				mounts_add(&layout->mounts, MOUNT_WRITABLE,
-				    path, path);
-		}
-	}
+	if (path != NULL)
+		layout_protect(layout, path);
 	free(path);
+}
+
+static void
+add_workspace(struct layout *layout, uint64_t number)
+{
+	const struct setup *setup = layout->setup;
+	struct statvfs system;
+
+	if (layout->workspace == NULL)
+		layout->workspace = number == 0 ?
+		    xstrdup(setup->project) :
+		    xasprintf("%s/%" PRIu64 "/tree", setup->workspaces, number);
+	mounts_add(&layout->mounts,
+	    layout->access == ACCESS_WRITABLE ? MOUNT_WRITABLE :
+						MOUNT_READ_ONLY,
+	    layout->workspace, setup->project)
+	    ->origin = ORIGIN_STATE;
+	if (statvfs(layout->workspace, &system) == 0 &&
+	    (system.f_flag & ST_NOEXEC) != 0)
+		child_notice(layout->hub, NOTICE_WARNING,
+		    "the project's programs will not run, since %s is mounted noexec; set XDG_STATE_HOME to a folder that is not",
+		    setup->state);
+}
+
+/*
+ * Engines follow links to make a mount point, and an earlier session's commands
+ * may have left any in our folders.  The list is settled, so the nearest mount
+ * before this one that holds it is the one beneath it.
+ */
+static void
+make_mount_point(const struct mounts *mounts, const struct mount *mount)
+{
+	const struct mount *outer = mount;
+	struct stat status = { .st_mode = S_IFDIR };
+	int folder;
+
+	do {
+		if (outer-- == mounts->list)
+			return;
+	} while (!path_within(mount->target, outer->target));
+	if (outer->origin != ORIGIN_STATE)
+		return;
+	folder = subtree_open(AT_FDCWD, outer->source);
+	if (folder == -1 ||
+	    (mount->source != NULL && stat(mount->source, &status) == -1) ||
+	    !subtree_make(folder, mount->target + strlen(outer->target) + 1,
+		S_ISDIR(status.st_mode)))
+		fatal("cannot make a place for %s in %s: %m", mount->target,
+		    outer->source);
+	close(folder);
 }
 
 void
 layout_finish(struct layout *layout, uint64_t workspace)
 {
-	const struct setup *setup = layout->setup;
+	const char *project = layout->setup->project;
+	struct mounts *mounts = &layout->mounts;
 
-	layout->workspace = workspace == 0 ?
-	    xstrdup(setup->project) :
-	    xasprintf("%s/%" PRIu64 "/tree", setup->workspaces, workspace);
-	mounts_add(
-	    &layout->mounts, MOUNT_WRITABLE, layout->workspace, setup->project);
+	pin_parents(layout, project, project);
+	if (layout->access != ACCESS_NONE)
+		add_workspace(layout, workspace);
+	else if (mounts_show(mounts, project))
+		mounts_add(mounts, MOUNT_MASK_FOLDER, NULL, project);
 	protect_executable(layout, ".");
 	protect_executable(layout, "../../bin/agentd");
 	protect_executable(layout, "../../bin/agentctl");
-	mounts_settle(&layout->mounts);
-}
-
-/* PATH has the mounted folders of the host's PATH, then the system's. */
-static void
-add_search_path(const struct layout *layout, struct buf *out)
-{
-	struct str rest = str_from(layout_variable(layout, "PATH")), entry;
-
-	buf_add_text(out, "PATH=");
-	while (str_split(&rest, ':', &entry)) {
-		char *folder = str_dup(entry);
-		char *listed = xasprintf(":%s:", folder);
-		const struct mount *mount =
-		    mounts_covering(&layout->mounts, folder);
-
-		if (mount != NULL && mount->source != NULL &&
-		    strstr(":" SYSTEM_PATH ":", listed) == NULL)
-			buf_printf(out, "%s:", folder);
-		free(listed);
-		free(folder);
-	}
-	buf_add(out, SYSTEM_PATH, sizeof(SYSTEM_PATH));
-}
-
-static void
-add_variable(struct buf *out, const char *name, const char *value)
-{
-	buf_printf(out, "%s=%s", name, value);
-	buf_add_byte(out, '\0');
-}
-
-void
-layout_runner_setup(const struct layout *layout, const struct streams *streams,
-    struct buf *frame)
-{
-	const struct conf *conf = layout->conf;
-	struct buf environment = { 0 }, proxy = { 0 }, *out = &environment;
-
-	/* A named image has a PATH of its own. */
-	if (conf->image == NULL)
-		add_search_path(layout, out);
-	add_variable(out, "HOME", layout->home);
-	add_variable(out, "USER", layout->user);
-	add_variable(out, "LOGNAME", layout->user);
-	for (size_t i = 0; i < NITEMS(fixed_variables); i++)
-		buf_add(
-		    out, fixed_variables[i], strlen(fixed_variables[i]) + 1);
-	streams_setup(streams, &proxy, out);
-	for (size_t i = 0; i < conf->env_count; i++)
-		add_variable(out, conf->env[i].name, conf->env[i].value);
-	add_variable(out, "AGENTD_SESSION_TOKEN", layout->setup->token);
-	imsg_encode(frame, PROC_TOOL, PROC_RUNNER,
-	    IMSG(runner_setup, .version = RUNNER_VERSION,
-		.memory = layout_limit(layout, LIMIT_MEMORY),
-		.processes = layout_limit(layout, LIMIT_PROCESSES),
-		.project = str_from(layout->setup->project),
-		.environment = buf_str(out), .proxy = buf_str(&proxy)));
-	buf_free(&environment);
-	buf_free(&proxy);
+	if (layout->conf->image == NULL)
+		image_add_var_tmp(mounts);
+	mounts_settle(mounts);
+	for (size_t i = 0; i < mounts->count; i++)
+		make_mount_point(mounts, &mounts->list[i]);
 }

@@ -7,9 +7,13 @@
 #include "tool-proc/launch/mounts.h"
 
 #define LAYOUT_HOSTNAME "sandbox"
-/* Of agentd-tree's.  It keeps the engine's argv within what the kernel takes.
- */
-#define LAYOUT_MOUNTS_MAX 256
+#define LAYOUT_SYSTEM_PATH \
+	"/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+/* Holds the toolchains that are a single file. */
+#define LAYOUT_PROGRAMS "/run/agentd/bin"
+/* Of agentd-tree's.  They keep the engine's argv within the kernel's limit. */
+#define LAYOUT_SHOWN_MAX 64
+#define LAYOUT_OBJECTS_MAX 256
 
 struct streams;
 
@@ -21,14 +25,19 @@ struct layout {
 	char *user;
 	char *empty; /* the file that masks others */
 	struct mounts mounts;
-	size_t mount_count; /* that agentd-tree has asked for */
-	char *workspace;    /* the host's path of it */
+	size_t shown_count, objects_count;
+	/* The caller may set these before layout_finish(). */
+	enum conf_access access; /* to the project */
+	char *workspace;         /* the host's path of it */
 };
 
 void layout_init(
     struct layout *, struct hub *, const struct conf *, const struct setup *);
 /* Take a workspace_mount message.  Its path is untrusted. */
 void layout_add_mount(struct layout *, const struct imsg *);
+/* Keep a real path read-only, if a declared writable mount holds it. */
+void layout_protect(struct layout *, const char *path);
+/* Add the workspace of this number, and make the mount points. */
 void layout_finish(struct layout *, uint64_t workspace);
 
 /* One of the host's variables that are meant for the engine, or NULL. */

@@ -5,16 +5,17 @@
 #include "tool-proc/launch/mounts.h"
 #include "tool-proc/launch/path.h"
 
-void
+struct mount *
 mounts_add(struct mounts *mounts, enum mount_kind kind, const char *source,
     const char *target)
 {
 	struct mount mount = { kind, source != NULL ? xstrdup(source) : NULL,
-		xstrdup(target) };
+		xstrdup(target), ORIGIN_SYSTEM };
 
 	mounts->list =
 	    xreallocarray(mounts->list, mounts->count + 1, sizeof(mount));
-	mounts->list[mounts->count++] = mount;
+	mounts->list[mounts->count] = mount;
+	return &mounts->list[mounts->count++];
 }
 
 const struct mount *
@@ -33,6 +34,15 @@ mounts_covering(const struct mounts *mounts, const char *path)
 			best = mount;
 	}
 	return best;
+}
+
+bool
+mounts_show(const struct mounts *mounts, const char *path)
+{
+	const struct mount *mount = mounts_covering(mounts, path);
+
+	return mount != NULL && mount->origin != ORIGIN_STATE &&
+	    (mount->kind == MOUNT_READ_ONLY || mount->kind == MOUNT_WRITABLE);
 }
 
 bool

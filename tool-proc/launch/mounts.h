@@ -17,6 +17,12 @@ struct mount {
 	enum mount_kind kind;
 	char *source; /* NULL for a tmpfs */
 	char *target;
+	enum mount_origin {
+		ORIGIN_SYSTEM,
+		ORIGIN_TOOLCHAIN,
+		ORIGIN_DECLARED, /* by a mount statement */
+		ORIGIN_STATE /* a folder that agentd keeps for the sandbox */
+	} origin;
 };
 
 struct mounts {
@@ -24,10 +30,13 @@ struct mounts {
 	size_t count;
 };
 
-void mounts_add(
+/* The result lasts until the next change. */
+struct mount *mounts_add(
     struct mounts *, enum mount_kind, const char *source, const char *target);
 /* The mount through which a path is seen, or NULL.  It lasts until a change. */
 const struct mount *mounts_covering(const struct mounts *, const char *path);
+/* Whether what commands find at a path is the host's own. */
+bool mounts_show(const struct mounts *, const char *path);
 /* Whether commands could change what the host finds at a path. */
 bool mounts_writable(const struct mounts *, const char *path);
 /* Put parents first, and drop whatever is overruled or lies under a mask. */

@@ -139,6 +139,7 @@ take_hello(
 		return attempt_fail(attempt,
 		    "it runs commands as another user; choose another engine");
 	started->has_shell = hello->runner_hello.shell.len > 0;
+	started->can_read_only = hello->runner_hello.can_read_only != 0;
 	for (size_t i = 0; i < NITEMS(limits); i++) {
 		started->limits[i] = (struct started_limit){ limits[i],
 			by[i] < NITEMS(enforcer_names) ? by[i] :
@@ -155,8 +156,9 @@ take_hello(
 }
 
 /*
- * Engines mount by name, and follow links.  Another session's command could
- * swap one in for just long enough, so no call runs until that is ruled out.
+ * Engines mount by name, and follow links.  Another session's gate could bring
+ * one into the project for just long enough, so no call runs until that is
+ * ruled out.
  */
 static bool
 check_steady(struct attempt *attempt, struct timespec since)
@@ -165,14 +167,14 @@ check_steady(struct attempt *attempt, struct timespec since)
 	const char *project = layout->setup->project;
 
 	for (size_t i = 0; i < layout->mounts.count; i++) {
-		const char *target = layout->mounts.list[i].target;
+		const char *source = layout->mounts.list[i].source;
 
-		if (path_within(target, project) &&
-		    !path_is_steady(target, project, since)) {
+		if (source != NULL && path_within(source, project) &&
+		    !path_is_steady(source, project, since)) {
 			attempt->unsteady = true;
 			return attempt_fail(attempt,
 			    "%s keeps being replaced while it is mounted; stop whatever does that",
-			    target);
+			    source);
 		}
 	}
 	return true;
@@ -225,8 +227,17 @@ static bool
 try_engine(struct started *started, struct attempt *attempt,
     const struct engine *engine)
 {
-	char *program = launch_find(attempt->layout, engine->program);
+	const char *fixed = attempt->layout->conf->engine_path;
+	char *program;
 
+	if (fixed != NULL && !launch_can_run(attempt->layout, fixed)) {
+		attempt->bad_settings = true;
+		return attempt_fail(attempt,
+		    "%s is not a program, or commands could change it; correct the engine statement",
+		    fixed);
+	}
+	program = fixed != NULL ? xstrdup(fixed) :
+				  launch_find(attempt->layout, engine->program);
 	if (program == NULL)
 		return attempt_fail(attempt,
 		    "it is not in PATH; install the package %s",
@@ -308,6 +319,8 @@ add_mounts(struct buf *fields, const struct layout *layout)
 		read_only += mount->kind == MOUNT_READ_ONLY &&
 		    path_within(mount->target, layout->setup->project);
 	}
+	fields_add_string(fields, "toolchains",
+	    fields_string(layout->setup->toolchains, "names"));
 	fields_add_integer(fields, "read_only", read_only);
 	fields_add_integer(fields, "masked", masked);
 	buf_free(&item);

@@ -17,6 +17,7 @@ struct started {
 	struct launch launch;
 	struct started_limit limits[3];
 	bool has_shell;
+	bool can_read_only;
 	struct buf passed_over; /* why "engine auto" took none of the earlier */
 	uint64_t milliseconds;
 };

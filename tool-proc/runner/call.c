@@ -29,6 +29,9 @@ call_answer(void *context, struct reply *reply)
 {
 	struct call *call = context;
 
+	if (call->tool->executor == EXECUTOR_SHELL)
+		listening_end_call(
+		    &call->runner->listening, call->runner->jobs.lingering);
 	loop_send(call->runner->loop,
 	    IMSG(run_result, .id = call->id, .outcome = reply->outcome,
 		.exit_status = (uint64_t)reply->exit_status,
@@ -96,6 +99,7 @@ call_command(struct call *call, const struct imsg *message)
 	struct jobs *jobs = &call->runner->jobs;
 	struct reply reply = { 0 };
 
+	listening_begin_call(&call->runner->listening);
 	if (jobs_fail_if_crowded(jobs, &reply))
 		call_answer(call, &reply);
 	else
