@@ -28,7 +28,7 @@ static const struct log_event events[] = {
 	{ "delegate_end", PROC_POLICY, P(POLICY), 0 },
 	{ "mcp_server", PROC_POLICY, 0, 0 },
 
-	{ "system_prompt", PROC_LLM, P(LLM), 0 },
+	{ "system_prompt", PROC_LLM, P(LLM), P(LLM) },
 	{ "llm_request", PROC_LLM, 0, 0 },
 	{ "llm_response", PROC_LLM, P(AGENTD) | P(LLM), P(LLM) },
 	{ "llm_call_error", PROC_LLM, 0, 0 },

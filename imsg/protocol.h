@@ -59,7 +59,8 @@ enum turn_kind {
 	TURN_COMMAND, /* !command: the user's own, and no model request */
 	TURN_COMPACT,
 	TURN_CLEAR,
-	TURN_REWIND
+	TURN_REWIND,
+	TURN_CONTINUE /* prompt only: a hook has sent the model back to work */
 };
 
 /* turn_end, prompt_done and run_result */

@@ -37,7 +37,7 @@ ask_for_caching(struct wire *wire)
 }
 
 static void
-add_tool(struct wire *wire, const struct tool_spec *tool)
+add_tool(struct wire *wire, const struct wire_tool *tool)
 {
 	wire_tool(wire, "{", tool, "input_schema");
 	wire_text(wire, "}");
@@ -61,7 +61,6 @@ open_user_block(struct wire *wire)
 {
 	if (wire->last == ENTRY_USER || wire->last == ENTRY_RESULT) {
 		buf_truncate(&wire->body, wire->body.len - STR("]}").len);
-		wire_text(wire, ",");
 	} else {
 		wire_comma(wire);
 		wire_text(wire, "{\"role\":\"user\",\"content\":[");
@@ -69,21 +68,32 @@ open_user_block(struct wire *wire)
 }
 
 static void
-anthropic_add_user(struct wire *wire, struct str content)
+anthropic_add_user(
+    struct wire *wire, struct str content, const struct images *images)
 {
 	open_user_block(wire);
-	wire_string(wire, "{\"type\":\"text\",\"text\":", content);
-	wire_text(wire, "}]}");
+	wire_parts(wire, content, images);
+	wire_text(wire, "]}");
 }
 
 static void
-anthropic_add_result(
-    struct wire *wire, struct str call, bool is_error, struct str content)
+anthropic_add_image(struct wire *wire, const struct image *image)
+{
+	buf_printf(&wire->body,
+	    "{\"type\":\"image\",\"source\":{\"type\":\"base64\",\"media_type\":\"%s\",\"data\":\"%s\"}}",
+	    image->type, buf_text(&image->data));
+}
+
+static void
+anthropic_add_result(struct wire *wire, struct str call, bool is_error,
+    struct str content, const struct images *images)
 {
 	open_user_block(wire);
+	wire_comma(wire);
 	wire_id(wire, "{\"type\":\"tool_result\",\"tool_use_id\":",
 	    fields_string(call, "id"));
-	wire_string(wire, ",\"content\":", content);
+	wire_text(wire, ",\"content\":");
+	wire_content(wire, content, images);
 	wire_text(wire, is_error ? ",\"is_error\":true}]}" : "}]}");
 }
 
@@ -326,10 +336,13 @@ const struct provider provider_anthropic = {
 	.path = "/messages",
 	.signs_prefix = true,
 	.quirks = QUIRK_NO_CACHE_CONTROL | QUIRK_OLD_VERSION | QUIRK_NO_SUMMARY,
+	.results_hold_images = true,
+	.text_part = "{\"type\":\"text\",\"text\":",
 	.key_header = "x-api-key",
 	.headers = anthropic_headers,
 	.open = anthropic_open,
 	.add_user = anthropic_add_user,
+	.add_image = anthropic_add_image,
 	.add_reply = anthropic_add_reply,
 	.add_result = anthropic_add_result,
 	.close = anthropic_close,

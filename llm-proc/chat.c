@@ -18,7 +18,7 @@ static const struct detail_type {
 };
 
 static void
-add_tool(struct wire *wire, const struct tool_spec *tool)
+add_tool(struct wire *wire, const struct wire_tool *tool)
 {
 	wire_tool(
 	    wire, "{\"type\":\"function\",\"function\":{", tool, "parameters");
@@ -36,18 +36,21 @@ chat_open(struct wire *wire)
 }
 
 static void
-chat_add_user(struct wire *wire, struct str content)
+chat_add_user(
+    struct wire *wire, struct str content, const struct images *images)
 {
-	/* Many chat templates refuse two user messages in a row. */
-	if (wire->last == ENTRY_USER) {
-		wire_extend_user(wire, content);
-		return;
-	}
 	if (wire->last == ENTRY_RESULT && (wire->quirks & QUIRK_ALTERNATE))
 		wire_text(
 		    wire, ",{\"role\":\"assistant\",\"content\":\"...\"}");
-	wire_string(wire, ",{\"role\":\"user\",\"content\":", content);
-	wire_text(wire, "}");
+	wire_user(wire, content, images);
+}
+
+static void
+chat_add_image(struct wire *wire, const struct image *image)
+{
+	buf_printf(&wire->body,
+	    "{\"type\":\"image_url\",\"image_url\":{\"url\":\"data:%s;base64,%s\"}}",
+	    image->type, buf_text(&image->data));
 }
 
 static void
@@ -119,7 +122,7 @@ chat_add_reply(struct wire *wire, struct str record, struct str native)
 
 static void
 chat_add_result(struct wire *wire, struct str call, bool is_error UNUSED,
-    struct str content)
+    struct str content, const struct images *images UNUSED)
 {
 	wire_id(wire,
 	    ",{\"role\":\"tool\",\"tool_call_id\":", fields_string(call, "id"));
@@ -374,9 +377,11 @@ const struct provider provider_chat = {
 	    QUIRK_MAX_COMPLETION_TOKENS | QUIRK_REASONING_ALWAYS |
 	    QUIRK_SIGN_CALLS | QUIRK_ALTERNATE | QUIRK_SHORT_IDS |
 	    QUIRK_NO_CACHE_CONTROL,
+	.text_part = "{\"type\":\"text\",\"text\":",
 	.key_header = "Authorization",
 	.open = chat_open,
 	.add_user = chat_add_user,
+	.add_image = chat_add_image,
 	.add_reply = chat_add_reply,
 	.add_result = chat_add_result,
 	.close = chat_close,

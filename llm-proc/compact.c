@@ -44,13 +44,12 @@ compact_finish(struct conversation *conv, struct str summary)
 	summary_record(
 	    &fields, &conv->turn.plan, history, buf_str(&conv->todo), summary);
 	history_compact(history, buf_str(&fields));
-	wire_reset(&conv->wire);
-	conv->estimate.counted = 0;
+	request_refresh(conv);
 	after = estimate_tokens(&conv->estimate, history->weight);
 	fields_add_integer(&fields, "tokens_before", (int64_t)before);
 	fields_add_integer(&fields, "tokens_after", (int64_t)after);
-	child_log(conv->hub, "context_trimmed", &fields);
-	child_notice(conv->hub, NOTICE_INFO,
+	conversation_log(conv, "context_trimmed", &fields);
+	conversation_notice(conv, NOTICE_INFO,
 	    "compacted the conversation from about %" PRIu64 " to %" PRIu64
 	    " tokens",
 	    before, after);

@@ -7,22 +7,27 @@
 #include "llm-proc/exchange.h"
 #include "llm-proc/probe.h"
 #include "llm-proc/replay.h"
+#include "llm-proc/skills.h"
 #include "llm-proc/summary.h"
 
 #define OVERFLOWS_MAX 3 /* in a row; each is answered by compacting */
 
 /*
  * A prompt takes a conversation from IDLE to ASKING, by way of PROBING if a
- * local server has yet to be asked about its model.  Once policy grants the
+ * local server has yet to be asked about its model, and of LOADING if it needs
+ * a skill or a folder's instructions.  Once policy grants the
  * request it is REQUESTING.  A reply with calls leads to CALLING, and a failure
  * that is worth a retry to WAITING; both lead back to ASKING.  An answer, a
  * final failure, a refusal or a cancel ends the turn, and it is IDLE again.
+ * A delegate has only one turn, and is CLOSED before and after it.
  */
 enum phase {
 	PHASE_KEYING,     /* the process waits for the API key */
 	PHASE_STARTING,   /* and then for the instructions */
 	PHASE_IDLE,       /* between turns */
+	PHASE_CLOSED,     /* it is room for a delegate */
 	PHASE_PROBING,    /* a local server, for its context size */
+	PHASE_LOADING,    /* a file of instructions */
 	PHASE_ASKING,     /* policy, whether a request may be made */
 	PHASE_REQUESTING, /* the server is replying */
 	PHASE_WAITING,    /* for the time to retry */
@@ -55,13 +60,27 @@ struct turn {
 	uint64_t clock; /* from policy, for the supervisor */
 };
 
+/* The skills and folders that this turn has called for. */
+struct wanted {
+	struct buf list; /* objects with path, is_skill and perhaps call */
+	size_t loaded;   /* bytes of the list */
+};
+
 struct conversation {
-	uint64_t id; /* chosen by policy */
+	uint64_t id; /* 0 is the user's; policy chooses a delegate's */
 	enum phase phase;
 	struct turn turn;
 	struct event *retry_timer;
 
+	struct exchange exchange;
+
+	struct buf system;
+	struct toolset toolset;
+	struct extra_tools extra;
+	enum conf_mode
+	    first_mode; /* the one that the system prompt describes */
 	struct history history;
+	struct wanted wanted;
 	struct buf todo; /* the latest todo_text */
 	struct estimate estimate;
 	bool warned_of_cut;
@@ -76,8 +95,9 @@ struct conversation {
 	/* These belong to the process, and outlive the conversation. */
 	struct hub *hub;
 	const struct conf *conf;
-	struct exchange *exchange;
-	struct probe *probe;
+	const char *project;
+	const struct skills *skills;
+	struct probe *probe;   /* only the user's conversation starts it */
 	struct replay *replay; /* NULL unless the replies come from a log */
 };
 
@@ -88,15 +108,45 @@ conversation_tokens(const struct conversation *conv)
 	return estimate_tokens(&conv->estimate, conv->history.weight);
 }
 
+static inline bool
+conversation_is_delegate(const struct conversation *conv)
+{
+	return conv->id != 0;
+}
+
+/* conversation.c.  What a delegate logs and says is marked as its own. */
+void conversation_log(struct conversation *, const char *event, struct buf *);
+/* Change the history as the record says, and log it. */
+void conversation_apply(struct conversation *, const char *event, struct buf *);
+void conversation_notice(
+    struct conversation *, enum notice_level, const char *, ...) PRINTF(3, 4);
+/* Record the system prompt and the tools, as they now stand. */
+void conversation_record_prefix(struct conversation *);
+/* Forget all of a delegate. */
+void conversation_close(struct conversation *);
+
+/* guidance.c: the mode, skills and folders' instructions, when they apply. */
+void guidance_begin_turn(struct conversation *);
+void guidance_see_words(struct conversation *, struct str content);
+void guidance_see_call(struct conversation *, const struct reply_call *);
+/* False if nothing more is wanted.  Otherwise policy will answer. */
+bool guidance_load_next(struct conversation *);
+bool guidance_is_wanted(const struct conversation *);
+void guidance_found(struct conversation *, const struct imsg *);
+void guidance_tell_mode(struct conversation *);
+
 /* turn.c: one turn, from policy's prompt to our prompt_done. */
 void turn_init(struct conversation *);
 void turn_begin(struct conversation *, const struct imsg *prompt);
 void turn_request_answer(struct conversation *, const struct imsg *);
 void turn_call_result(struct conversation *, const struct imsg *);
+void turn_instructions_found(struct conversation *, const struct imsg *);
 void turn_cancel(struct conversation *);
 
 /* request.c: one granted request, and what it leaves in the log and history. */
 void request_configure(struct conversation *);
+/* Catch up with changes to the settings, the tools or earlier messages. */
+void request_refresh(struct conversation *);
 void request_send(struct conversation *, void (*done)(void *conversation));
 /* Keep the reply.  A note, unless NULL, follows it in the conversation. */
 void request_accept(struct conversation *, const char *note, enum reply_kind);

@@ -44,16 +44,25 @@ add_headers(struct buf *out, const struct endpoint *endpoint,
 }
 
 void
-endpoint_start(
-    struct endpoint *endpoint, const struct endpoint_request *request)
+transfer_init(struct transfer *transfer, struct endpoint *endpoint)
 {
+	*transfer = (struct transfer){ .endpoint = endpoint,
+		.next = endpoint->transfers };
+	endpoint->transfers = transfer;
+}
+
+void
+transfer_start(
+    struct transfer *transfer, const struct endpoint_request *request)
+{
+	struct endpoint *endpoint = transfer->endpoint;
 	struct buf url = { 0 }, headers = { 0 };
 
 	buf_printf(&url, "%s%s", request->url, endpoint->conf->url_query);
 	add_headers(&headers, endpoint, request);
-	endpoint->unreachable = request->unreachable;
-	endpoint->context = request->context;
-	endpoint->transfer = http_start(endpoint->http,
+	transfer->unreachable = request->unreachable;
+	transfer->context = request->context;
+	transfer->http = http_start(endpoint->http,
 	    &(struct http_request){
 		.method = request->body.len > 0 ? "POST" : NULL,
 		.url = url.ptr,
@@ -68,44 +77,52 @@ endpoint_start(
 }
 
 void
-endpoint_dial(struct endpoint *endpoint)
+transfer_dial(struct transfer *transfer)
 {
-	endpoint->is_dialing = true;
-	SEND(endpoint->hub, PROC_DIAL, dial_model, .id = ++endpoint->dial_id);
+	struct endpoint *endpoint = transfer->endpoint;
+
+	transfer->dial_id = ++endpoint->last_dial_id;
+	SEND(endpoint->hub, PROC_DIAL, dial_model, .id = transfer->dial_id);
 }
 
 void
-endpoint_done(struct endpoint *endpoint)
+transfer_done(struct transfer *transfer)
 {
-	endpoint->transfer = NULL;
-	endpoint->is_dialing = false;
+	transfer->http = NULL;
+	transfer->dial_id = 0;
 }
 
 void
-endpoint_cancel(struct endpoint *endpoint)
+transfer_cancel(struct transfer *transfer)
 {
-	if (endpoint->transfer != NULL)
-		http_cancel(endpoint->transfer);
-	endpoint_done(endpoint);
+	if (transfer->http != NULL)
+		http_cancel(transfer->http);
+	transfer_done(transfer);
 }
 
-/* An answer may be for a request that has since been given up. */
-static bool
-is_awaited(struct endpoint *endpoint, const struct imsg *message, uint64_t id)
+/* NULL if the answer is for a request that has since been given up. */
+static struct transfer *
+take_answer(struct endpoint *endpoint, const struct imsg *message, uint64_t id)
 {
-	if (id == 0 || id > endpoint->dial_id)
+	struct transfer *transfer = endpoint->transfers;
+
+	if (id == 0 || id > endpoint->last_dial_id)
 		channel_violation(message, "nothing was dialed");
-	if (!endpoint->is_dialing || id != endpoint->dial_id)
-		return false;
-	endpoint->is_dialing = false;
-	return true;
+	while (transfer != NULL && transfer->dial_id != id)
+		transfer = transfer->next;
+	if (transfer != NULL)
+		transfer->dial_id = 0;
+	return transfer;
 }
 
 void
 endpoint_socket(struct endpoint *endpoint, const struct imsg *message)
 {
-	if (is_awaited(endpoint, message, message->socket.id))
-		http_give_socket(endpoint->transfer, message->fd);
+	struct transfer *transfer =
+	    take_answer(endpoint, message, message->socket.id);
+
+	if (transfer != NULL)
+		http_give_socket(transfer->http, message->fd);
 	else
 		close(message->fd);
 }
@@ -113,8 +130,11 @@ endpoint_socket(struct endpoint *endpoint, const struct imsg *message)
 void
 endpoint_dial_failed(struct endpoint *endpoint, const struct imsg *message)
 {
-	if (!is_awaited(endpoint, message, message->dial_failed.id))
+	struct transfer *transfer =
+	    take_answer(endpoint, message, message->dial_failed.id);
+
+	if (transfer == NULL)
 		return;
-	endpoint_cancel(endpoint);
-	endpoint->unreachable(endpoint->context, message);
+	transfer_cancel(transfer);
+	transfer->unreachable(transfer->context, message);
 }

@@ -43,6 +43,8 @@ show_news(struct exchange *exchange, bool is_whole)
 {
 	struct reply *reply = &exchange->reply;
 
+	if (exchange->is_silent)
+		return;
 	show(exchange, &reply->reasoning, &exchange->shown_reasoning, is_whole);
 	/* Text that may turn out to be calls waits for the end. */
 	if (is_whole || !textcall_may_begin(buf_str(&reply->text)))
@@ -72,7 +74,7 @@ set_timer(struct exchange *exchange, uint64_t ms)
 static void
 hang_up(struct exchange *exchange)
 {
-	endpoint_cancel(exchange->endpoint);
+	transfer_cancel(&exchange->transfer);
 	evtimer_del(exchange->timer);
 }
 
@@ -108,7 +110,7 @@ on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *argument)
 static void
 on_need_socket(void *argument)
 {
-	endpoint_dial(((struct exchange *)argument)->endpoint);
+	transfer_dial(&((struct exchange *)argument)->transfer);
 }
 
 /* A server that has never answered is more likely absent than busy. */
@@ -116,7 +118,7 @@ static void
 on_unreachable(void *argument, const struct imsg *message)
 {
 	struct exchange *exchange = argument;
-	bool is_there = exchange->has_connected ||
+	bool is_there = exchange->endpoint->has_connected ||
 	    message->dial_failed.error_number == ECONNRESET;
 
 	failure_set(&exchange->reply.failure,
@@ -227,7 +229,7 @@ fail_in_transport(struct exchange *exchange, const struct http_result *result)
 	enum failure_kind kind = table[result->failure].kind;
 
 	/* If a handshake has worked before, this failure is likely to pass. */
-	if (kind == FAILURE_TLS && exchange->has_connected)
+	if (kind == FAILURE_TLS && exchange->endpoint->has_connected)
 		kind = FAILURE_TRANSIENT;
 	failure_set(&exchange->reply.failure, kind, "%s (%s)",
 	    table[result->failure].what, result->error);
@@ -256,8 +258,8 @@ on_done(void *argument, const struct http_result *result)
 	struct exchange *exchange = argument;
 	struct str body = buf_str(&exchange->body);
 
-	endpoint_done(exchange->endpoint);
-	exchange->has_connected |= exchange->status != 0;
+	transfer_done(&exchange->transfer);
+	exchange->endpoint->has_connected |= exchange->status != 0;
 	if (exchange->status != 0 && exchange->status != 200) {
 		if (result->failure != HTTP_OK)
 			body.len -=
@@ -282,6 +284,7 @@ exchange_init(struct exchange *exchange, struct endpoint *endpoint)
 		.timer = evtimer_new(endpoint->hub->base, on_timer, exchange) };
 	if (exchange->timer == NULL)
 		fatal("out of memory");
+	transfer_init(&exchange->transfer, endpoint);
 }
 
 void
@@ -320,7 +323,7 @@ exchange_start(struct exchange *exchange, const struct wire *wire,
 	buf_add_text(&headers, "Accept: text/event-stream\n");
 	if (wire->provider->headers != NULL)
 		wire->provider->headers(&headers, wire);
-	endpoint_start(exchange->endpoint,
+	transfer_start(&exchange->transfer,
 	    &(struct endpoint_request){ .url = url.ptr,
 		.headers = buf_str(&headers),
 		.key_header = wire->provider->key_header,

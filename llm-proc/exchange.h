@@ -16,8 +16,9 @@ struct exchange {
 	void (*done)(void *context);
 	void *context;
 
+	struct transfer transfer;
 	struct event *timer;
-	bool has_connected; /* at any time in the session */
+	bool is_silent; /* nothing of it goes to the screen */
 
 	/* The request under way, or the last. */
 	const struct provider *provider;

@@ -17,6 +17,11 @@ static const char *const message_paths[] = { "error.message",
 static const char *const code_paths[] = { "error.code", "response.error.code",
 	"code", "error.type", NULL };
 
+static const char *const image_words[] = { "image", " vision", "multimodal",
+	"multi-modal", NULL };
+static const char *const tool_words[] = { "tools", "function", "schema",
+	"grammar", NULL };
+
 /* The first that appears in an error decides its kind. */
 static const struct sign {
 	const char *words;
@@ -128,6 +133,14 @@ mentions(const char *text, const char *words, const char *also)
 	    (also == NULL || strcasestr(text, also) != NULL);
 }
 
+static bool
+mentions_any(const char *text, const char *const *words)
+{
+	while (*words != NULL && !mentions(text, *words, NULL))
+		words++;
+	return *words != NULL;
+}
+
 static enum failure_kind
 kind_of_words(const char *text, enum failure_kind otherwise)
 {
@@ -178,6 +191,14 @@ classify(struct failure *failure, int status, struct str detail)
 	for (size_t i = 0; i < NITEMS(remedies) && !is_explained; i++)
 		if (mentions(text, remedies[i].words, remedies[i].also))
 			failure->remedies |= remedies[i].quirk;
+	/* Local servers answer 500 to what they cannot do, and OpenRouter 404.
+	 */
+	if (kind == FAILURE_OTHER || kind == FAILURE_TRANSIENT ||
+	    kind == FAILURE_URL) {
+		failure->blames_image = mentions_any(text, image_words);
+		failure->blames_tool = mentions_any(text, tool_words);
+	}
+	failure->blames_image |= status == 413;
 	free(text);
 }
 

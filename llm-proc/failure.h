@@ -50,8 +50,9 @@ enum quirk {
 	QUIRK_NO_SUMMARY = 1 << 10, /* of reasoning */
 	QUIRK_NO_INCLUDE = 1 << 11,
 	QUIRK_NO_CUSTOM_TOOLS = 1 << 12,
-	QUIRK_NO_SAMPLING = 1 << 13,     /* temperature and top_p */
-	QUIRK_FORGET_REASONING = 1 << 14 /* once: what was kept is refused */
+	QUIRK_NO_SAMPLING = 1 << 13, /* temperature and top_p */
+	QUIRK_GEMINI_SCHEMAS = 1 << 14,
+	QUIRK_FORGET_REASONING = 1 << 15 /* once: what was kept is refused */
 };
 
 struct failure {
@@ -60,7 +61,9 @@ struct failure {
 	struct buf what;   /* our words */
 	struct buf quote;  /* the server's; may hold the key */
 	unsigned remedies; /* quirks that the server's words point to */
-	int64_t delay_ms;  /* that the server asked for, or 0 */
+	bool blames_image;
+	bool blames_tool;
+	int64_t delay_ms; /* that the server asked for, or 0 */
 };
 
 /* Each keeps the first failure, if there already is one. */

@@ -1,5 +1,5 @@
 /*
- * agentd-llm: the conversation, and the providers' wire formats.  It holds the
+ * agentd-llm: the conversations, and the providers' wire formats.  It holds the
  * API key, and can only propose calls to agentd-policy.
  */
 #include <stdlib.h>
@@ -13,15 +13,25 @@ struct llm {
 	struct hub hub;
 	struct setup setup;
 	struct conf conf;
-	struct toolset toolset;
 	struct host_facts facts;
-	struct buf system;
+	struct skills skills;
 	struct endpoint endpoint;
-	struct exchange exchange;
 	struct probe probe;
-	struct replay replay;
-	struct conversation conversation;
+	struct replays replays;
+	struct conversation user;
+	struct conversation delegates[DELEGATES_MAX];
 };
+
+/* NULL if none of that number is open. */
+static struct conversation *
+find(struct llm *llm, uint64_t id)
+{
+	for (size_t i = 0; i < DELEGATES_MAX && id != 0; i++)
+		if (llm->delegates[i].phase != PHASE_CLOSED &&
+		    llm->delegates[i].id == id)
+			return &llm->delegates[i];
+	return id == 0 ? &llm->user : NULL;
+}
 
 static void
 on_secret(void *argument, const struct imsg *message)
@@ -47,7 +57,7 @@ receive_key(struct llm *llm)
 
 	if (!channel_await(&llm->hub, PROC_AGENTD, MSG_secrets_end, &end))
 		exit(STATUS_OK);
-	llm->conversation.phase = PHASE_STARTING;
+	llm->user.phase = PHASE_STARTING;
 	SEND(&llm->hub, PROC_POLICY, fingerprints_end, 0);
 	if (llm->endpoint.key.len > 0 && !endpoint_sends_key(&llm->endpoint))
 		child_notice(&llm->hub, NOTICE_WARNING,
@@ -59,61 +69,82 @@ receive_key(struct llm *llm)
 static void
 on_record(void *argument, const struct imsg *message)
 {
-	struct conversation *conv = &((struct llm *)argument)->conversation;
+	struct llm *llm = argument;
 	struct str event = message->record.event;
 	struct str fields = message->record.fields;
 
 	if (!fields_valid(fields))
 		channel_violation(message, "malformed fields");
-	if (conv->replay != NULL)
-		replay_add_record(conv->replay, event, fields);
-	else
-		history_apply(&conv->history, event, fields);
+	if (llm->setup.flags & FLAG_REPLAY)
+		replays_add_record(&llm->replays, event, fields);
+	else if (fields_integer(fields, "conversation", 0) == 0)
+		history_apply(&llm->user.history, event, fields);
 }
 
 static void
-record_system_prompt(struct llm *llm)
+read_skills(struct llm *llm, struct str catalogue)
 {
-	struct buf fields = { 0 }, tools = { 0 };
+	struct buf warnings = { 0 }, list = { 0 };
+	struct str line;
 
-	for (size_t i = 0; i < llm->toolset.count; i++)
-		if (llm->toolset.offered & TOOL_BIT(i))
-			fields_add_text(&tools, "", llm->toolset.tools[i].name);
-	fields_add_string(&fields, "text", buf_str(&llm->system));
-	fields_add_array(&fields, "tools", buf_str(&tools));
-	history_apply(
-	    &llm->conversation.history, STR("system_prompt"), buf_str(&fields));
-	child_log(&llm->hub, "system_prompt", &fields);
-	buf_free(&tools);
+	skills_parse(&llm->skills, catalogue, &warnings);
+	for (struct str rest = buf_str(&warnings);
+	     str_split(&rest, '\n', &line);)
+		child_notice(&llm->hub, NOTICE_WARNING, "%.*s", STR_ARG(line));
+	skills_list(&list, &llm->skills);
+	if (list.len > 0)
+		SEND(&llm->hub, PROC_AGENTD, show_skills,
+		    .skills = buf_str(&list));
+	buf_free(&warnings);
+	buf_free(&list);
 }
 
 static void
 on_instructions(void *argument, const struct imsg *message)
 {
 	struct llm *llm = argument;
+	struct conversation *conv = &llm->user;
 	struct str key = llm->endpoint.key;
 
-	system_prompt_build(&llm->system, &llm->conf, &llm->facts,
-	    llm->setup.project, message->instructions.content);
+	read_skills(llm, message->instructions.skills);
+	system_prompt_build(&conv->system, &llm->conf, &llm->facts,
+	    message->instructions.content, &llm->skills);
 	if (key.len >= SECRET_REDACT_MIN &&
-	    str_find(buf_str(&llm->system), key) != STR_NONE)
+	    str_find(buf_str(&conv->system), key) != STR_NONE)
 		fatal_status(STATUS_USAGE,
 		    "the system prompt would contain the API key; remove it from AGENTS.md, the project's path and the configuration");
-	record_system_prompt(llm);
-	llm->conversation.wire.system = buf_str(&llm->system);
-	llm->conversation.phase = PHASE_IDLE;
+	conv->first_mode = llm->conf.mode;
+	conversation_record_prefix(conv);
+	conv->phase = PHASE_IDLE;
+}
+
+static void
+on_extra_tools(void *argument, const struct imsg *message)
+{
+	struct conversation *conv = &((struct llm *)argument)->user;
+
+	if (!fields_valid(message->extra_tools.tools))
+		channel_violation(message, "malformed fields");
+	extra_tools_set(&conv->extra, message->extra_tools.tools);
+	if (conv->phase == PHASE_STARTING)
+		return;
+	history_revise(&conv->history);
+	conversation_record_prefix(conv);
 }
 
 /* The model and the limits decide which tools there are, and their schemas. */
 static void
 apply_settings(struct llm *llm)
 {
-	unsigned offered = llm->toolset.offered;
+	struct conversation *conv = &llm->user;
+	unsigned offered = conv->toolset.offered;
 
-	toolset_init(&llm->toolset, &llm->conf);
-	if (llm->system.len > 0 && llm->toolset.offered != offered)
-		record_system_prompt(llm);
-	llm->conversation.settings_changed = true;
+	toolset_init(&conv->toolset, &llm->conf);
+	if (conv->system.len > 0 && conv->toolset.offered != offered)
+		conversation_record_prefix(conv);
+	conv->settings_changed = true;
+	for (size_t i = 0; i < DELEGATES_MAX; i++)
+		llm->delegates[i].settings_changed = true;
 }
 
 /* /mode or /model.  A new model takes effect at the next request. */
@@ -142,7 +173,34 @@ on_todo_text(void *argument, const struct imsg *message)
 {
 	struct llm *llm = argument;
 
-	buf_set(&llm->conversation.todo, message->todo_text.text);
+	buf_set(&llm->user.todo, message->todo_text.text);
+}
+
+/* It starts from what the user's conversation has learnt of the server. */
+static struct conversation *
+open_delegate(struct llm *llm, const struct imsg *message)
+{
+	struct conversation *conv = llm->delegates;
+
+	while (conv->phase != PHASE_CLOSED)
+		if (++conv == llm->delegates + DELEGATES_MAX)
+			channel_violation(message, "too many delegates");
+	if (message->prompt.kind != TURN_MESSAGE)
+		channel_violation(message, "a delegate needs a task");
+	conv->id = message->prompt.conversation;
+	conv->phase = PHASE_IDLE;
+	if (llm->user.replay != NULL)
+		conv->replay = replays_take(&llm->replays);
+	toolset_init(&conv->toolset, &llm->conf);
+	conv->toolset.offered = (unsigned)message->prompt.tools;
+	system_prompt_build_delegate(
+	    &conv->system, &conv->toolset, &llm->facts);
+	conversation_record_prefix(conv);
+	request_configure(conv);
+	if (!llm->user.settings_changed)
+		conv->wire.quirks = conv->proven_quirks =
+		    llm->user.proven_quirks;
+	return conv;
 }
 
 static void
@@ -152,25 +210,57 @@ on_prompt(void *argument, const struct imsg *message)
 
 	/* A /model typed before this prompt came by another channel. */
 	channel_drain(&llm->hub, PROC_AGENTD);
-	turn_begin(&llm->conversation, message);
+	turn_begin(message->prompt.conversation == 0 ?
+		&llm->user :
+		open_delegate(llm, message),
+	    message);
+}
+
+static void
+on_image(void *argument, const struct imsg *message)
+{
+	struct conversation *conv = find(argument, message->image.conversation);
+	struct buf error = { 0 };
+
+	if (!history_add_image(&conv->history, message->image.source,
+		message->image.data, &error))
+		conversation_notice(conv, NOTICE_WARNING,
+		    "the model is not shown %.*s: %s",
+		    STR_ARG(message->image.source), buf_text(&error));
+	buf_free(&error);
+}
+
+static void
+on_instructions_found(void *argument, const struct imsg *message)
+{
+	turn_instructions_found(&((struct llm *)argument)->user, message);
 }
 
 static void
 on_request_answer(void *argument, const struct imsg *message)
 {
-	turn_request_answer(&((struct llm *)argument)->conversation, message);
+	turn_request_answer(
+	    find(argument, message->request_answer.conversation), message);
 }
 
 static void
 on_call_result(void *argument, const struct imsg *message)
 {
-	turn_call_result(&((struct llm *)argument)->conversation, message);
+	turn_call_result(
+	    find(argument, message->call_result.conversation), message);
 }
 
 static void
-on_cancel(void *argument, const struct imsg *message UNUSED)
+on_cancel(void *argument, const struct imsg *message)
 {
-	turn_cancel(&((struct llm *)argument)->conversation);
+	struct llm *llm = argument;
+	uint64_t id = message->cancel.id;
+
+	if (id == 0)
+		turn_cancel(&llm->user);
+	for (size_t i = 0; i < DELEGATES_MAX; i++)
+		if (id == 0 || id == llm->delegates[i].id)
+			turn_cancel(&llm->delegates[i]);
 }
 
 static void
@@ -185,19 +275,24 @@ on_dial_failed(void *argument, const struct imsg *message)
 	endpoint_dial_failed(&((struct llm *)argument)->endpoint, message);
 }
 
-/* Any other conversation than the one last prompted has no turn under way. */
+/* That of the conversation which the message names. */
 static unsigned
 phase_of(void *argument, const struct imsg *message)
 {
-	const struct conversation *conv =
-	    &((struct llm *)argument)->conversation;
-	uint64_t id = conv->id;
+	struct llm *llm = argument;
+	const struct conversation *conv = &llm->user;
 
-	if (message->type == MSG_request_answer)
-		id = message->request_answer.conversation;
+	if (conv->phase == PHASE_KEYING || conv->phase == PHASE_STARTING)
+		return conv->phase;
+	if (message->type == MSG_prompt)
+		conv = find(llm, message->prompt.conversation);
+	else if (message->type == MSG_image)
+		conv = find(llm, message->image.conversation);
+	else if (message->type == MSG_request_answer)
+		conv = find(llm, message->request_answer.conversation);
 	else if (message->type == MSG_call_result)
-		id = message->call_result.conversation;
-	return id == conv->id ? conv->phase : PHASE_IDLE;
+		conv = find(llm, message->call_result.conversation);
+	return conv != NULL ? conv->phase : PHASE_CLOSED;
 }
 
 /*
@@ -210,7 +305,11 @@ static const struct handler handlers[MSG_COUNT] = {
 	[MSG_instructions] = { on_instructions, IN(PHASE_STARTING), ONCE },
 	[MSG_statement] = { on_statement, ANY_PHASE, MANY },
 	[MSG_todo_text] = { on_todo_text, ANY_PHASE, MANY },
-	[MSG_prompt] = { on_prompt, IN(PHASE_IDLE), MANY },
+	[MSG_extra_tools] = { on_extra_tools, ANY_PHASE, MANY },
+	[MSG_prompt] = { on_prompt, IN(PHASE_IDLE) | IN(PHASE_CLOSED), MANY },
+	[MSG_image] = { on_image, IN(PHASE_IDLE) | IN(PHASE_CALLING), MANY },
+	[MSG_instructions_found] = { on_instructions_found, IN(PHASE_LOADING),
+	    MANY },
 	[MSG_request_answer] = { on_request_answer, IN(PHASE_ASKING), MANY },
 	[MSG_call_result] = { on_call_result, IN(PHASE_CALLING), MANY },
 	[MSG_cancel] = { on_cancel, ANY_PHASE, MANY },
@@ -219,20 +318,21 @@ static const struct handler handlers[MSG_COUNT] = {
 };
 
 static void
-open_conversation(struct llm *llm)
+init_conversation(struct llm *llm, struct conversation *conv, enum phase phase)
 {
-	llm->conversation = (struct conversation){
-		.wire = { .conf = &llm->conf,
-		    .toolset = &llm->toolset,
-		    .session = llm->setup.session },
-		.hub = &llm->hub,
-		.conf = &llm->conf,
-		.exchange = &llm->exchange,
-		.probe = &llm->probe,
-		.replay = llm->setup.flags & FLAG_REPLAY ? &llm->replay : NULL,
-	};
-	turn_init(&llm->conversation);
-	apply_settings(llm);
+	conv->phase = phase;
+	conv->wire = (struct wire){ .conf = &llm->conf,
+		.toolset = &conv->toolset,
+		.extra = &conv->extra,
+		.session = llm->setup.session };
+	conv->hub = &llm->hub;
+	conv->conf = &llm->conf;
+	conv->project = llm->setup.project;
+	conv->skills = &llm->skills;
+	conv->probe = &llm->probe;
+	exchange_init(&conv->exchange, &llm->endpoint);
+	conv->exchange.is_silent = conv != &llm->user;
+	turn_init(conv);
 }
 
 int
@@ -243,14 +343,18 @@ main(void)
 	child_init(&llm.hub, &llm.setup, &llm.conf, PROC_LLM, handlers, &llm);
 	llm.hub.phase = phase_of;
 	endpoint_init(&llm.endpoint, &llm.hub, &llm.conf);
-	exchange_init(&llm.exchange, &llm.endpoint);
 	probe_init(&llm.probe, &llm.endpoint, &llm.conf);
-	open_conversation(&llm);
-	system_prompt_survey(&llm.facts, &llm.conf);
+	init_conversation(&llm, &llm.user, PHASE_KEYING);
+	for (size_t i = 0; i < DELEGATES_MAX; i++)
+		init_conversation(&llm, &llm.delegates[i], PHASE_CLOSED);
+	apply_settings(&llm);
+	system_prompt_survey(&llm.facts, &llm.conf, &llm.setup);
 	confine(CONFINE_LLM);
 	receive_key(&llm);
 	if (llm.setup.flags & (FLAG_RESUME | FLAG_REPLAY))
 		child_records(&llm.hub, on_record);
-	history_close_calls(&llm.conversation.history);
+	if (llm.setup.flags & FLAG_REPLAY)
+		llm.user.replay = replays_take(&llm.replays);
+	history_settle(&llm.user.history);
 	return hub_loop(&llm.hub);
 }

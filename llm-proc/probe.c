@@ -42,7 +42,7 @@ on_unreachable(void *argument, const struct imsg *message UNUSED)
 static void
 on_need_socket(void *argument)
 {
-	endpoint_dial(((struct probe *)argument)->endpoint);
+	transfer_dial(&((struct probe *)argument)->transfer);
 }
 
 static enum http_flow
@@ -62,7 +62,7 @@ on_done(void *argument, const struct http_result *result)
 	struct probe *probe = argument;
 	bool is_good = result->failure == HTTP_OK && result->status == 200;
 
-	endpoint_done(probe->endpoint);
+	transfer_done(&probe->transfer);
 	/* llama.cpp answers 503 while it loads the model. */
 	probe->was_early |= result->status == 503;
 	probe->question = server_read_answer(&probe->server, probe->question,
@@ -90,7 +90,7 @@ ask(struct probe *probe)
 	buf_free(&probe->body);
 	buf_free(&probe->answer);
 	server_write_question(&url, &probe->body, probe->question, probe->conf);
-	endpoint_start(probe->endpoint,
+	transfer_start(&probe->transfer,
 	    &(struct endpoint_request){ .url = url.ptr,
 		.key_header = "Authorization",
 		.body = buf_str(&probe->body),
@@ -108,6 +108,7 @@ probe_init(struct probe *probe, struct endpoint *endpoint, struct conf *conf)
 		.timer = evtimer_new(endpoint->hub->base, on_timer, probe) };
 	if (probe->timer == NULL)
 		fatal("out of memory");
+	transfer_init(&probe->transfer, endpoint);
 }
 
 void
@@ -141,7 +142,7 @@ probe_start(
 void
 probe_cancel(struct probe *probe)
 {
-	endpoint_cancel(probe->endpoint);
+	transfer_cancel(&probe->transfer);
 	evtimer_del(probe->timer);
 	buf_free(&probe->body);
 	buf_free(&probe->answer);

@@ -14,6 +14,7 @@
 struct probe {
 	struct endpoint *endpoint;
 	struct conf *conf; /* its server_context is set */
+	struct transfer transfer;
 	struct event *timer;
 
 	/* Of the present model. */

@@ -16,9 +16,11 @@ static const struct known_server {
 	{ ".openai.azure.com", "", QUIRK_MAX_COMPLETION_TOKENS },
 	{ ".mistral.ai", "",
 	    QUIRK_NO_STREAM_OPTIONS | QUIRK_ALTERNATE | QUIRK_SHORT_IDS },
-	{ ".googleapis.com", "gemini", QUIRK_NO_CACHE_KEY | QUIRK_SIGN_CALLS },
+	{ ".googleapis.com", "gemini",
+	    QUIRK_NO_CACHE_KEY | QUIRK_SIGN_CALLS | QUIRK_GEMINI_SCHEMAS },
 	{ "api.deepseek.com", "", QUIRK_REASONING_ALWAYS },
 	{ "openrouter.ai", "anthropic/", QUIRK_CACHE_CONTROL },
+	{ "openrouter.ai", "gemini", QUIRK_GEMINI_SCHEMAS },
 };
 
 const struct provider *

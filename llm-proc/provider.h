@@ -4,6 +4,7 @@
 
 #include "lib/base/fields.h"
 #include "lib/tools/tools.h"
+#include "llm-proc/extra_tools.h"
 #include "llm-proc/history.h"
 #include "llm-proc/reply.h"
 
@@ -15,6 +16,7 @@ struct wire {
 	const struct provider *provider;
 	const struct conf *conf;
 	const struct toolset *toolset;
+	struct extra_tools *extra; /* or NULL */
 	const char *session;
 	struct str system;
 	unsigned quirks;
@@ -23,30 +25,44 @@ struct wire {
 	const char *top_p;
 
 	struct buf body;
-	size_t count; /* entries in it */
+	size_t count;      /* entries in it */
+	uint64_t revision; /* of the history that they came from */
 	enum entry_kind last;
+	size_t user_content; /* where the last user message's begins */
 	/* Of the last reply in it. */
 	bool is_own; /* this api and model made it */
 	uint64_t serial;
 	struct str unanswered; /* its calls; they point into the history */
 };
 
+/* A tool, as a request describes it. */
+struct wire_tool {
+	struct str name;
+	struct str description;
+	struct str schema;
+	bool is_freeform;
+};
+
 struct provider {
 	const char *path; /* after the url */
 	/* Its reasoning is void once anything before it changes. */
 	bool signs_prefix;
-	unsigned quirks; /* those that change its requests */
+	unsigned quirks;          /* those that change its requests */
+	bool results_hold_images; /* or else a user message follows them */
+	const char *text_part;    /* such a part of a message, up to its text */
 
 	const char *key_header;
 	void (*headers)(struct buf *, const struct wire *); /* or NULL */
 	/* Up to the first message. */
 	void (*open)(struct wire *);
-	void (*add_user)(struct wire *, struct str content);
+	void (*add_user)(
+	    struct wire *, struct str content, const struct images *);
+	void (*add_image)(struct wire *, const struct image *); /* as a part */
 	/* native is empty unless it may be sent back. */
 	void (*add_reply)(struct wire *, struct str record, struct str native);
 	/* call is the fields of the call that it answers. */
-	void (*add_result)(
-	    struct wire *, struct str call, bool is_error, struct str content);
+	void (*add_result)(struct wire *, struct str call, bool is_error,
+	    struct str content, const struct images *);
 	/* From the last message on.  max_output is 0 if the user set none. */
 	void (*close)(struct wire *, uint64_t max_output);
 
@@ -70,7 +86,7 @@ void provider_finish(const struct provider *, struct reply *,
 
 /* Bring the body up to the first count entries. */
 void wire_update(struct wire *, const struct history *, size_t count);
-/* Start again, after a change to the settings or to earlier entries. */
+/* Start again, after a change to the settings. */
 void wire_reset(struct wire *);
 
 /* For the providers: append to the body. */
@@ -83,15 +99,19 @@ void wire_comma(struct wire *);
 void wire_id(struct wire *, const char *before, struct str id);
 /* The list of the offered tools, each written by add. */
 void wire_tools(
-    struct wire *, void (*add)(struct wire *, const struct tool_spec *));
+    struct wire *, void (*add)(struct wire *, const struct wire_tool *));
 /* Literal text, then a tool's members.  No schema if schema_name is NULL. */
-void wire_tool(struct wire *, const char *before, const struct tool_spec *,
+void wire_tool(struct wire *, const char *before, const struct wire_tool *,
     const char *schema_name);
 /* Whether temperature or top_p is to be sent; and the members for them. */
 bool wire_has_sampling(const struct wire *);
 void wire_sampling(struct wire *);
-/* Make the last user message, which must end the body, longer. */
-void wire_extend_user(struct wire *, struct str content);
+/* Images and then any text, as the items of a list that is open. */
+void wire_parts(struct wire *, struct str content, const struct images *);
+/* A string; or with images, a list of parts. */
+void wire_content(struct wire *, struct str content, const struct images *);
+/* Start a user message in OpenAI's form, or extend one that ends the body. */
+void wire_user(struct wire *, struct str content, const struct images *);
 
 /* The text of a reply's record.  It is blank only if there are calls. */
 struct str wire_reply_text(struct str record);

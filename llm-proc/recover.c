@@ -32,13 +32,65 @@ try_remedies(struct conversation *conv, unsigned remedies)
 	if (fresh == 0 && !forgot)
 		return false;
 	if (fresh & QUIRK_NO_SAMPLING)
-		child_notice(conv->hub, NOTICE_WARNING,
+		conversation_notice(conv, NOTICE_WARNING,
 		    "%s refuses \"temperature\" or \"top-p\"; going on without them",
 		    conv->conf->model);
 	conv->wire.quirks |= fresh;
 	wire_reset(&conv->wire);
-	conv->estimate.counted = 0;
 	return true;
+}
+
+/* The server found fault with the request, whether or not it says where. */
+static bool
+is_bad_request(const struct failure *failure)
+{
+	return failure->kind == FAILURE_OTHER &&
+	    (failure->status == 400 || failure->status == 415 ||
+		failure->status == 422);
+}
+
+/* One that stayed would fail every later request.  The newest go first. */
+static bool
+drop_images(struct conversation *conv, bool may_be_old)
+{
+	bool only_new = history_count_images(&conv->history, true) > 0;
+	size_t count = history_count_images(&conv->history, only_new);
+	struct buf fields = { 0 }, cause = { 0 };
+
+	if (count == 0 || (!only_new && !may_be_old))
+		return false;
+	fields_add_integer(&fields, "count", (int64_t)count);
+	fields_add_bool(&fields, "only_new", only_new);
+	conversation_apply(conv, "image_dropped", &fields);
+	failure_describe(&cause, &conv->exchange.reply.failure,
+	    conv->exchange.endpoint->key);
+	conversation_notice(conv, NOTICE_WARNING,
+	    "%s; going on without %zu image%s", buf_text(&cause), count,
+	    count == 1 ? "" : "s");
+	buf_free(&cause);
+	return true;
+}
+
+static bool
+simplify_tools(struct conversation *conv)
+{
+	if (conv->extra.proven ||
+	    !extra_tools_step_down(&conv->extra,
+		buf_str(&conv->exchange.reply.failure.quote),
+		(size_t)__builtin_popcount(conv->toolset.offered)))
+		return false;
+	history_revise(&conv->history);
+	return true;
+}
+
+/* Take out what the server blames, or else what it has not yet accepted. */
+static bool
+try_without(struct conversation *conv, const struct failure *failure)
+{
+	return (failure->blames_image && drop_images(conv, true)) ||
+	    (failure->blames_tool && simplify_tools(conv)) ||
+	    (is_bad_request(failure) &&
+		(drop_images(conv, false) || simplify_tools(conv)));
 }
 
 static bool
@@ -77,8 +129,8 @@ kind_for_retry(const struct exchange *exchange)
 static enum recovery
 choose_recovery(struct conversation *conv, int64_t *delay_ms)
 {
-	const struct failure *failure = &conv->exchange->reply.failure;
-	enum failure_kind kind = kind_for_retry(conv->exchange);
+	const struct failure *failure = &conv->exchange.reply.failure;
+	enum failure_kind kind = kind_for_retry(&conv->exchange);
 	struct retries *retries = &conv->turn.retries;
 	int64_t delay = failure->delay_ms > 0 ?
 	    failure->delay_ms :
@@ -88,8 +140,10 @@ choose_recovery(struct conversation *conv, int64_t *delay_ms)
 	if (failure->kind == FAILURE_POLICY)
 		return RECOVER_NOT;
 	if (failure->kind == FAILURE_OVERFLOW)
-		return make_room(conv) ? RECOVER_NOW : RECOVER_NOT;
-	if (try_remedies(conv, failure->remedies))
+		return try_without(conv, failure) || make_room(conv) ?
+		    RECOVER_NOW :
+		    RECOVER_NOT;
+	if (try_remedies(conv, failure->remedies) || try_without(conv, failure))
 		return RECOVER_NOW;
 	if (retries->of_kind[kind] == retries_max[kind] ||
 	    retries->waited_ms + delay > WAITING_MAX_MS)
@@ -104,9 +158,9 @@ static void
 tell_user(struct conversation *conv, struct buf *line, enum recovery recovery,
     int64_t delay_ms)
 {
-	const struct failure *failure = &conv->exchange->reply.failure;
+	const struct failure *failure = &conv->exchange.reply.failure;
 	const struct retries *retries = &conv->turn.retries;
-	enum failure_kind kind = kind_for_retry(conv->exchange);
+	enum failure_kind kind = kind_for_retry(&conv->exchange);
 	enum notice_level level = NOTICE_WARNING;
 
 	if (recovery == RECOVER_NOW)
@@ -125,15 +179,15 @@ tell_user(struct conversation *conv, struct buf *line, enum recovery recovery,
 			    "; it asks for a wait of %" PRId64 " s",
 			    failure->delay_ms / 1000);
 		failure_advise(line, failure, conv->conf,
-		    endpoint_sends_key(conv->exchange->endpoint));
+		    endpoint_sends_key(conv->exchange.endpoint));
 	}
-	child_notice(conv->hub, level, "%s", buf_text(line));
+	conversation_notice(conv, level, "%s", buf_text(line));
 }
 
 enum recovery
 recover(struct conversation *conv, int64_t *delay_ms)
 {
-	const struct failure *failure = &conv->exchange->reply.failure;
+	const struct failure *failure = &conv->exchange.reply.failure;
 	struct buf fields = { 0 }, line = { 0 };
 	enum recovery recovery;
 
@@ -141,9 +195,10 @@ recover(struct conversation *conv, int64_t *delay_ms)
 	fields_add_integer(&fields, "attempt", conv->turn.retries.count + 1);
 	recovery = choose_recovery(conv, delay_ms);
 	/* Undo the changes to the request, since they did not help. */
-	if (recovery == RECOVER_NOT &&
-	    conv->wire.quirks != conv->proven_quirks) {
+	if (recovery == RECOVER_NOT) {
 		conv->wire.quirks = conv->proven_quirks;
+		if (!conv->extra.proven)
+			extra_tools_reset(&conv->extra);
 		wire_reset(&conv->wire);
 	}
 
@@ -151,13 +206,13 @@ recover(struct conversation *conv, int64_t *delay_ms)
 	    failure->kind != FAILURE_POLICY)
 		recovery = RECOVER_OWN_SUMMARY;
 
-	failure_describe(&line, failure, conv->exchange->endpoint->key);
+	failure_describe(&line, failure, conv->exchange.endpoint->key);
 	fields_add_string(&fields, "error", buf_str(&line));
 	fields_add_integer(&fields, "status", failure->status);
 	fields_add_bool(&fields, "retry",
 	    recovery == RECOVER_NOW || recovery == RECOVER_LATER);
 	fields_add_integer(&fields, "delay_ms", *delay_ms);
-	child_log(conv->hub, "llm_call_error", &fields);
+	conversation_log(conv, "llm_call_error", &fields);
 	tell_user(conv, &line, recovery, *delay_ms);
 	buf_free(&line);
 	return recovery;

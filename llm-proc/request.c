@@ -14,13 +14,27 @@ request_configure(struct conversation *conv)
 	wire_reset(wire);
 	wire->provider = provider_for(conv->conf->api);
 	wire->quirks = conv->proven_quirks = provider_quirks(conv->conf);
-	wire_update(wire, &conv->history, 0);
+	extra_tools_reset(&conv->extra);
 	conv->estimate =
-	    (struct estimate){ .limit = conf_limit(conv->conf, LIMIT_CONTEXT),
-		    .fixed = wire->body.len };
+	    (struct estimate){ .limit = conf_limit(conv->conf, LIMIT_CONTEXT) };
 	conv->settings_changed = conv->warned_of_cut = conv->has_replied =
 	    false;
-	probe_forget(conv->probe);
+	if (!conversation_is_delegate(conv))
+		probe_forget(conv->probe);
+}
+
+void
+request_refresh(struct conversation *conv)
+{
+	struct wire *wire = &conv->wire;
+
+	if (conv->settings_changed)
+		request_configure(conv);
+	if (wire->body.len > 0 && wire->revision == conv->history.revision)
+		return;
+	wire_update(wire, &conv->history, 0);
+	conv->estimate.fixed = wire->body.len;
+	conv->estimate.counted = 0;
 }
 
 static void
@@ -58,7 +72,8 @@ write_summary_request(struct conversation *conv)
 	wire_reset(wire);
 	wire_update(wire, &conv->history, conv->turn.plan.cut);
 	summary_ask(&question, &conv->turn.plan);
-	wire->provider->add_user(wire, buf_str(&question));
+	wire->provider->add_user(
+	    wire, buf_str(&question), &(struct images){ 0 });
 	buf_free(&question);
 	return wire;
 }
@@ -97,17 +112,20 @@ request_send(struct conversation *conv, void (*done)(void *))
 	fields_add_integer(&fields, "messages", (int64_t)wire->count);
 	fields_add_integer(&fields, "bytes", (int64_t)wire->body.len);
 	fields_add_integer(&fields, "attempt", conv->turn.retries.count + 1);
+	if (conversation_is_delegate(conv))
+		fields_add_integer(&fields, "conversation", (int64_t)conv->id);
 	child_log_ahead(conv->hub, "llm_request", &fields);
 
-	exchange_reset(conv->exchange);
-	SEND(conv->hub, PROC_AGENTD, reply_begin,
-	    .is_summary = conv->turn.compacting != NULL,
-	    .clock = conv->turn.clock);
+	exchange_reset(&conv->exchange);
+	if (!conversation_is_delegate(conv))
+		SEND(conv->hub, PROC_AGENTD, reply_begin,
+		    .is_summary = conv->turn.compacting != NULL,
+		    .clock = conv->turn.clock);
 	if (conv->replay == NULL) {
-		conv->exchange->asked_for_call = conv->turn.wrote_call;
-		exchange_start(conv->exchange, wire, cap, done, conv);
+		conv->exchange.asked_for_call = conv->turn.wrote_call;
+		exchange_start(&conv->exchange, wire, cap, done, conv);
 	} else {
-		exchange_play(conv->exchange, replay_next_reply(conv->replay));
+		exchange_play(&conv->exchange, replay_next_reply(conv->replay));
 		done(conv);
 	}
 }
@@ -123,12 +141,12 @@ reopen_body(struct conversation *conv)
 static struct usage
 usage_of(const struct conversation *conv)
 {
-	const struct reply *reply = &conv->exchange->reply;
+	const struct reply *reply = &conv->exchange.reply;
 	struct usage usage = reply->usage;
 	bool is_unfinished =
 	    reply->stop == STOP_NONE || reply->stop == STOP_CANCELLED;
 
-	if (reply->size == 0 || conv->exchange->events == 0)
+	if (reply->size == 0 || conv->exchange.events == 0)
 		return usage;
 	/* Anthropic counts the input first, and the output only at the end. */
 	if (usage.input == 0 ||
@@ -142,7 +160,8 @@ usage_of(const struct conversation *conv)
 static void
 report(struct conversation *conv, struct usage usage, enum reply_kind kind)
 {
-	SEND(conv->hub, PROC_AGENTD, reply_end, .kind = kind);
+	if (!conversation_is_delegate(conv))
+		SEND(conv->hub, PROC_AGENTD, reply_end, .kind = kind);
 	SEND(conv->hub, PROC_POLICY, usage, .conversation = conv->id,
 	    .input_tokens = usage.input, .output_tokens = usage.output,
 	    .cached_tokens = usage.cached,
@@ -158,7 +177,7 @@ report(struct conversation *conv, struct usage usage, enum reply_kind kind)
 static bool
 take_count(struct conversation *conv)
 {
-	uint64_t tokens = conv->exchange->reply.usage.input;
+	uint64_t tokens = conv->exchange.reply.usage.input;
 	size_t weight = conv->history.weight;
 	/* After a user's message, servers leave out earlier reasoning. */
 	bool has_fallen = conv->wire.last == ENTRY_RESULT &&
@@ -175,18 +194,29 @@ warn_of_cut(struct conversation *conv, uint64_t expected)
 	if (conv->warned_of_cut)
 		return;
 	conv->warned_of_cut = true;
-	child_notice(conv->hub, NOTICE_WARNING,
+	conversation_notice(conv, NOTICE_WARNING,
 	    "the server counted %" PRIu64
 	    " tokens in a prompt of about %" PRIu64
 	    ", so it may be cutting the prompt silently; give it a larger context (for Ollama, OLLAMA_CONTEXT_LENGTH) or lower \"limit context\"",
-	    conv->exchange->reply.usage.input, expected);
+	    conv->exchange.reply.usage.input, expected);
+}
+
+static void
+prove_extra_tools(struct conversation *conv)
+{
+	for (size_t i = 0; i < conv->extra.count && !conv->extra.proven; i++)
+		if (conv->extra.each[i].form == FORM_LEFT_OUT)
+			conversation_notice(conv, NOTICE_WARNING,
+			    "the model server refuses the tool %s; going on without it",
+			    buf_text(&conv->extra.each[i].name));
+	conv->extra.proven = true;
 }
 
 void
 request_accept(
     struct conversation *conv, const char *note, enum reply_kind kind)
 {
-	const struct reply *reply = &conv->exchange->reply;
+	const struct reply *reply = &conv->exchange.reply;
 	struct usage usage = usage_of(conv);
 	uint64_t expected = conversation_tokens(conv);
 	struct buf fields = { 0 };
@@ -194,16 +224,16 @@ request_accept(
 
 	reopen_body(conv);
 	add_model(&fields, conv);
-	reply_to_record(&fields, reply, conv->exchange->endpoint->key);
+	reply_to_record(&fields, reply, conv->exchange.endpoint->key);
 	fields_add_integer(
-	    &fields, "ms", (int64_t)(io_now_ms() - conv->exchange->started_ms));
+	    &fields, "ms", (int64_t)(io_now_ms() - conv->exchange.started_ms));
 	if (conv->turn.compacting == NULL) {
 		if (note != NULL)
 			fields_add_text(&fields, "note", note);
 		was_cut = reply->stop != STOP_CANCELLED && !take_count(conv);
 		history_add_reply(&conv->history, buf_str(&fields));
 	}
-	child_log(conv->hub, "llm_response", &fields);
+	conversation_log(conv, "llm_response", &fields);
 	conv->turn.retries = (struct retries){ 0 };
 	report(conv, usage, kind);
 	if (was_cut)
@@ -212,6 +242,7 @@ request_accept(
 	if (reply->stop != STOP_CANCELLED) {
 		conv->proven_quirks = conv->wire.quirks;
 		conv->has_replied = true;
+		prove_extra_tools(conv);
 	}
 	/* A server that gives reasoning_content wants it on every reply. */
 	if (str_is(str_from(reply->echo), "reasoning_content"))

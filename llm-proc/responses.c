@@ -12,26 +12,22 @@ enum item_kind {
 	ITEM_CALL
 };
 
+/* A call goes back in the form in which its tool is now offered. */
 static bool
-is_custom_tool(const struct wire *wire, const struct tool_spec *tool)
+is_custom_call(const struct wire *wire, struct str call)
 {
+	const struct tool_spec *tool =
+	    toolset_find(wire->toolset, fields_string(call, "tool"));
+
 	return tool != NULL && tool->freeform &&
 	    (wire->toolset->offered & TOOL_BIT(tool->id)) &&
 	    !(wire->quirks & QUIRK_NO_CUSTOM_TOOLS);
 }
 
-/* A call goes back in the form in which its tool is now offered. */
-static bool
-is_custom_call(const struct wire *wire, struct str call)
-{
-	return is_custom_tool(
-	    wire, toolset_find(wire->toolset, fields_string(call, "tool")));
-}
-
 static void
-add_tool(struct wire *wire, const struct tool_spec *tool)
+add_tool(struct wire *wire, const struct wire_tool *tool)
 {
-	if (is_custom_tool(wire, tool)) {
+	if (tool->is_freeform && !(wire->quirks & QUIRK_NO_CUSTOM_TOOLS)) {
 		wire_tool(wire, "{\"type\":\"custom\",", tool, NULL);
 		wire_text(wire, "}");
 	} else {
@@ -50,15 +46,11 @@ responses_open(struct wire *wire)
 }
 
 static void
-responses_add_user(struct wire *wire, struct str content)
+responses_add_image(struct wire *wire, const struct image *image)
 {
-	if (wire->last == ENTRY_USER) {
-		wire_extend_user(wire, content);
-		return;
-	}
-	wire_comma(wire);
-	wire_string(wire, "{\"role\":\"user\",\"content\":", content);
-	wire_text(wire, "}");
+	buf_printf(&wire->body,
+	    "{\"type\":\"input_image\",\"image_url\":\"data:%s;base64,%s\",\"detail\":\"auto\"}",
+	    image->type, buf_text(&image->data));
 }
 
 static void
@@ -122,14 +114,15 @@ responses_add_reply(struct wire *wire, struct str record, struct str native)
 
 static void
 responses_add_result(struct wire *wire, struct str call, bool is_error UNUSED,
-    struct str content)
+    struct str content, const struct images *images)
 {
 	wire_id(wire,
 	    is_custom_call(wire, call) ?
 		",{\"type\":\"custom_tool_call_output\",\"call_id\":" :
 		",{\"type\":\"function_call_output\",\"call_id\":",
 	    fields_string(call, "id"));
-	wire_string(wire, ",\"output\":", content);
+	wire_text(wire, ",\"output\":");
+	wire_content(wire, content, images);
 	wire_text(wire, "}");
 }
 
@@ -360,9 +353,12 @@ const struct provider provider_responses = {
 	.path = "/responses",
 	.quirks = QUIRK_NO_CACHE_KEY | QUIRK_SHORT_IDS | QUIRK_NO_SUMMARY |
 	    QUIRK_NO_INCLUDE | QUIRK_NO_CUSTOM_TOOLS,
+	.results_hold_images = true,
+	.text_part = "{\"type\":\"input_text\",\"text\":",
 	.key_header = "Authorization",
 	.open = responses_open,
-	.add_user = responses_add_user,
+	.add_user = wire_user,
+	.add_image = responses_add_image,
 	.add_reply = responses_add_reply,
 	.add_result = responses_add_result,
 	.close = responses_close,

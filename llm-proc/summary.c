@@ -17,6 +17,14 @@
 #define TODO_SHARE 16
 #define UNSEEN_SHARE 4
 #define FIRST_REQUEST_SHARE 32
+#define INSTRUCTIONS_SHARE 4
+
+/* Of a file of instructions; otherwise empty. */
+static struct str
+path_of(const struct entry *entry)
+{
+	return fields_string(buf_str(&entry->fields), "path");
+}
 
 /* The last message is too large to be recent work: keep what we can of it. */
 static void
@@ -25,6 +33,10 @@ plan_for_last(
 {
 	size_t at = history->count - 1, results = 0, weight = 0, own;
 
+	/* Instructions go with the message or the results that called for them.
+	 */
+	while (at > 0 && path_of(&history->entries[at]).len > 0)
+		at--;
 	for (; at > 0 && history->entries[at].kind == ENTRY_RESULT; at--) {
 		weight += history->entries[at].weight;
 		results++;
@@ -57,9 +69,10 @@ summary_plan(struct summary_plan *plan, const struct history *history,
 	if (plan->cut == history->count)
 		plan_for_last(
 		    plan, history, 2 * (keep > CLIP_MIN ? keep : CLIP_MIN));
-	/* Nothing is gained by replacing only the last summary. */
+	/* Nothing is gained by replacing only what the last one left. */
 	return plan->clip > 0 ||
-	    plan->cut > (history->summary.len > 0 ? 1U : 0U);
+	    plan->cut >
+	    (history->past != NULL ? history->past->replacements : 0);
 }
 
 static size_t
@@ -151,7 +164,7 @@ summarise(
 	struct buf steps = { 0 };
 	struct str latest, line;
 
-	buf_add_str(out, utf8_head(buf_str(&history->summary), max / 2));
+	buf_add_str(out, utf8_head(buf_str(&history->gist.summary), max / 2));
 	list_entries(&steps, history, count);
 	latest = utf8_tail(buf_str(&steps), max - out->len);
 	if (latest.len < steps.len)
@@ -282,28 +295,64 @@ static void
 add_requests(struct buf *out, const struct summary_plan *plan,
     const struct history *history)
 {
-	bool has_later = history->last_request.len > 0, keeps_last = false;
+	bool has_later = history->gist.last_request.len > 0, keeps_last = false;
 
 	for (size_t i = plan->cut; i < history->count; i++)
-		keeps_last |= history->entries[i].is_request;
+		keeps_last |= history->entries[i].begins_turn;
 	if (has_later || !keeps_last) {
 		buf_add_text(out, "\nThe user's first message:\n");
-		add_request(out, buf_str(&history->first_request),
+		add_request(out, buf_str(&history->gist.first_request),
 		    plan->room /
 			(has_later ? FIRST_REQUEST_SHARE : REQUEST_SHARE));
 	}
 	if (has_later && !keeps_last) {
 		buf_add_text(out, "\nThe user's latest message:\n");
-		add_request(out, buf_str(&history->last_request),
+		add_request(out, buf_str(&history->gist.last_request),
 		    plan->room / REQUEST_SHARE);
 	}
+}
+
+/*
+ * Skills and folders' instructions stay whole, the latest first, while they
+ * fit.  List their places, in order, and tell the model which others are gone.
+ */
+static void
+keep_instructions(struct buf *places, struct buf *content,
+    const struct summary_plan *plan, const struct history *history)
+{
+	size_t room = plan->room / INSTRUCTIONS_SHARE;
+	struct buf gone = { 0 };
+
+	for (size_t i = plan->cut; i-- > 0;) {
+		const struct entry *entry = &history->entries[i];
+		struct str path = path_of(entry);
+		struct buf earlier = { 0 };
+
+		/* A later copy of the file stands for this one. */
+		if (path.len == 0 ||
+		    history_instructions(history, path).ptr !=
+			fields_string(buf_str(&entry->fields), "content").ptr)
+			continue;
+		if (entry->weight > room) {
+			buf_printf(&gone, "%.*s\n", STR_ARG(path));
+			continue;
+		}
+		room -= entry->weight;
+		fields_add_integer(&earlier, "", (int64_t)i);
+		buf_add_str(&earlier, buf_str(places));
+		buf_free(places);
+		*places = earlier;
+	}
+	add_list(content, "instructions that no longer fit", buf_str(&gone),
+	    plan->room / TODO_SHARE);
+	buf_free(&gone);
 }
 
 void
 summary_record(struct buf *record, const struct summary_plan *plan,
     const struct history *history, struct str todo, struct str from_model)
 {
-	struct buf summary = { 0 }, content = { 0 };
+	struct buf summary = { 0 }, content = { 0 }, places = { 0 };
 
 	from_model = str_trim(from_model);
 	if (from_model.len > 0)
@@ -317,6 +366,7 @@ summary_record(struct buf *record, const struct summary_plan *plan,
 	add_data(&content, "earlier messages", buf_str(&summary));
 	add_list(&content, "to-do list", todo, plan->room / TODO_SHARE);
 	add_unseen(&content, plan, history);
+	keep_instructions(&places, &content, plan, history);
 	add_requests(&content, plan, history);
 
 	fields_add_text(
@@ -327,6 +377,9 @@ summary_record(struct buf *record, const struct summary_plan *plan,
 	fields_add_integer(
 	    record, "kept", (int64_t)(history->count - plan->cut));
 	fields_add_integer(record, "clip", (int64_t)plan->clip);
+	if (places.len > 0)
+		fields_add_array(record, "instructions", buf_str(&places));
+	buf_free(&places);
 	buf_free(&summary);
 	buf_free(&content);
 }

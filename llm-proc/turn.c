@@ -6,6 +6,7 @@
 
 #include <event2/event.h>
 
+#include "lib/text/wrap.h"
 #include "lib/tools/tools_unwrap.h"
 #include "llm-proc/conversation.h"
 #include "llm-proc/textcall.h"
@@ -13,6 +14,7 @@
 /* Replies in a row that neither call a tool nor answer. */
 #define NUDGES_MAX 2
 #define PAUSES_MAX 8
+#define ANSWER_MAX (64 * KIB) /* a delegate's */
 /* Tokens.  With fewer, most requests would be spent on compacting. */
 #define CONTEXT_USEFUL 8192
 #define LARGER_CONTEXT \
@@ -43,12 +45,24 @@ tell_policy(
 	conv->phase = next;
 }
 
+/* An answer is the text of the reply that ended the turn. */
 static void
 end_turn(struct conversation *conv, enum outcome outcome)
 {
-	exchange_reset(conv->exchange);
+	bool has_answer =
+	    conversation_is_delegate(conv) && outcome == OUTCOME_DONE;
+	struct buf answer = { 0 };
+
+	if (has_answer)
+		buf_set(&answer, buf_str(&conv->exchange.reply.text));
+	wrap_cap(&answer, ANSWER_MAX);
 	tell_policy(conv, PHASE_IDLE,
-	    IMSG(prompt_done, .conversation = conv->id, .outcome = outcome));
+	    IMSG(prompt_done, .conversation = conv->id, .outcome = outcome,
+		.answer = buf_str(&answer)));
+	buf_free(&answer);
+	exchange_reset(&conv->exchange);
+	if (conversation_is_delegate(conv))
+		conversation_close(conv);
 }
 
 static bool
@@ -69,19 +83,20 @@ is_over_limit(struct conversation *conv)
 	    tokens <= conv->estimate.limit)
 		return false;
 	if (conv->estimate.limit == conv->conf->server_context)
-		child_notice(conv->hub, NOTICE_ERROR,
+		conversation_notice(conv, NOTICE_ERROR,
 		    "the request needs about %" PRIu64
 		    " tokens, and the server's context is %" PRIu64
 		    "; send less, or " LARGER_CONTEXT,
 		    tokens, conv->estimate.limit);
 	else
-		child_notice(conv->hub, NOTICE_ERROR,
+		conversation_notice(conv, NOTICE_ERROR,
 		    "the request needs about %" PRIu64
 		    " tokens, and \"limit context\" is %" PRIu64
 		    "; send less, or raise it with --max-context-tokens",
 		    tokens, conv->estimate.limit);
 	/* Ask again next time, in case the server has been given more. */
-	probe_forget(conv->probe);
+	if (!conversation_is_delegate(conv))
+		probe_forget(conv->probe);
 	return true;
 }
 
@@ -92,7 +107,7 @@ on_probe_done(void *argument)
 	uint64_t limit = conf_limit(conv->conf, LIMIT_CONTEXT);
 
 	if (limit < CONTEXT_USEFUL && limit != conv->estimate.limit)
-		child_notice(conv->hub, NOTICE_WARNING,
+		conversation_notice(conv, NOTICE_WARNING,
 		    "%s has a context of only %" PRIu64
 		    " tokens; " LARGER_CONTEXT,
 		    conv->conf->model, limit);
@@ -110,15 +125,22 @@ advance(struct conversation *conv)
 		end_turn(conv, OUTCOME_CANCELLED);
 		return;
 	}
-	if (conv->settings_changed)
-		request_configure(conv);
-	if (conv->replay == NULL &&
+	request_refresh(conv);
+	if (conv->replay == NULL && !conversation_is_delegate(conv) &&
 	    probe_is_due(conv->probe, conv->has_replied)) {
 		conv->phase = PHASE_PROBING;
 		probe_start(conv->probe,
 		    estimate_is_high(&conv->estimate, conv->history.weight),
 		    on_probe_done, conv);
 		return;
+	}
+	if (turn->compacting == NULL && turn->kind == TURN_MESSAGE &&
+	    !conversation_is_delegate(conv)) {
+		if (guidance_load_next(conv)) {
+			conv->phase = PHASE_LOADING;
+			return;
+		}
+		guidance_tell_mode(conv);
 	}
 	if ((turn->compacting != NULL || needs_compaction(conv)) &&
 	    !compact_can_ask_model(conv))
@@ -139,7 +161,7 @@ advance(struct conversation *conv)
 static void
 propose_calls(struct conversation *conv)
 {
-	struct reply *reply = &conv->exchange->reply;
+	struct reply *reply = &conv->exchange.reply;
 	struct turn *turn = &conv->turn;
 
 	if (turn->answered == reply->call_count) {
@@ -150,7 +172,7 @@ propose_calls(struct conversation *conv)
 	    turn->proposed - turn->answered < CALLS_AHEAD_MAX) {
 		struct reply_call *call = &reply->calls[turn->proposed++];
 		const struct tool_spec *tool =
-		    toolset_find(conv->wire.toolset, buf_str(&call->tool));
+		    toolset_find(&conv->toolset, buf_str(&call->tool));
 
 		if (tool != NULL)
 			tools_unwrap(tool, &call->fields);
@@ -185,7 +207,7 @@ on_failure(struct conversation *conv)
 static void
 on_summary(struct conversation *conv)
 {
-	const struct reply *reply = &conv->exchange->reply;
+	const struct reply *reply = &conv->exchange.reply;
 	bool is_usable = reply->call_count == 0 && reply->stop != STOP_FILTERED;
 
 	request_accept(conv, NULL, REPLY_CALLS);
@@ -197,7 +219,7 @@ static void
 give_up(struct conversation *conv, const char *why)
 {
 	request_accept(conv, NULL, REPLY_BROKEN);
-	child_notice(conv->hub, NOTICE_ERROR, "%s", why);
+	conversation_notice(conv, NOTICE_ERROR, "%s", why);
 	end_turn(conv, OUTCOME_FAILED);
 }
 
@@ -214,11 +236,10 @@ nudge(struct conversation *conv, const char *note)
 static void
 on_bad_call(struct conversation *conv)
 {
-	struct reply *reply = &conv->exchange->reply;
+	struct reply *reply = &conv->exchange.reply;
 	struct buf cause = { 0 }, note = { 0 };
 
-	failure_describe(
-	    &cause, &reply->failure, conv->exchange->endpoint->key);
+	failure_describe(&cause, &reply->failure, conv->exchange.endpoint->key);
 	/* The server may quote the model, which must not forge a delimiter. */
 	for (size_t i = 0; i < cause.len; i++)
 		if (cause.ptr[i] == '<')
@@ -228,10 +249,10 @@ on_bad_call(struct conversation *conv)
 		"Your tool call was malformed, so nothing ran (%s). "
 		"Make it again, with the tool's exact name and valid JSON arguments."),
 	    buf_text(&cause));
-	child_notice(conv->hub, NOTICE_WARNING,
+	conversation_notice(conv, NOTICE_WARNING,
 	    "%s; asking the model to try again", buf_text(&cause));
 	reply_drop_calls(reply);
-	reply_settle(reply, conv->exchange->endpoint->key);
+	reply_settle(reply, conv->exchange.endpoint->key);
 	nudge(conv, buf_text(&note));
 	buf_free(&cause);
 	buf_free(&note);
@@ -254,7 +275,7 @@ on_empty_reply(struct conversation *conv)
 {
 	if (conv->turn.nudges < NUDGES_MAX) {
 		nudge(conv, empty_note);
-	} else if (conv->exchange->reply.stop == STOP_LENGTH) {
+	} else if (conv->exchange.reply.stop == STOP_LENGTH) {
 		give_up(conv,
 		    "the model reached its output limit before it said anything; raise \"max-output\" or the server's context, or lower \"effort\"");
 	} else {
@@ -270,13 +291,13 @@ on_empty_reply(struct conversation *conv)
 static bool
 has_text_call(const struct conversation *conv)
 {
-	const struct reply *reply = &conv->exchange->reply;
+	const struct reply *reply = &conv->exchange.reply;
 	struct str text = buf_str(&reply->text);
 
 	if (reply->call_count > 0 ||
 	    (conv->replay != NULL && !replay_has_reply(conv->replay)))
 		return false;
-	return textcall_attempted(text, conv->wire.toolset) &&
+	return textcall_attempted(text, &conv->toolset) &&
 	    (!conv->turn.wrote_call || textcall_may_begin(text));
 }
 
@@ -294,13 +315,13 @@ on_text_call(struct conversation *conv)
 static void
 on_reply(struct conversation *conv)
 {
-	const struct reply *reply = &conv->exchange->reply;
+	const struct reply *reply = &conv->exchange.reply;
 	bool goes_on = reply->call_count > 0;
 
 	conv->turn = (struct turn){ .kind = conv->turn.kind };
 	request_accept(conv, NULL, goes_on ? REPLY_CALLS : REPLY_ANSWER);
 	if (reply->stop == STOP_LENGTH)
-		child_notice(conv->hub, NOTICE_WARNING,
+		conversation_notice(conv, NOTICE_WARNING,
 		    "the reply was cut off at the model's output limit; raise \"max-output\" or the server's context");
 	if (goes_on)
 		propose_calls(conv);
@@ -312,7 +333,7 @@ static void
 on_exchange_done(void *argument)
 {
 	struct conversation *conv = argument;
-	const struct reply *reply = &conv->exchange->reply;
+	const struct reply *reply = &conv->exchange.reply;
 
 	if (reply->failure.kind == FAILURE_BAD_CALL &&
 	    conv->turn.compacting == NULL && conv->turn.nudges < NUDGES_MAX)
@@ -348,31 +369,55 @@ turn_init(struct conversation *conv)
 		fatal("out of memory");
 }
 
+static void
+rewind_to(struct conversation *conv, uint64_t turn)
+{
+	struct buf fields = { 0 };
+
+	if (!history_rewind(&conv->history, turn)) {
+		conversation_notice(conv, NOTICE_ERROR,
+		    "cannot rewind to turn %" PRIu64
+		    ": only %zu MiB of what was compacted or cleared is kept",
+		    turn, HISTORY_PAST_MAX / MIB);
+		end_turn(conv, OUTCOME_FAILED);
+		return;
+	}
+	fields_add_integer(&fields, "to", (int64_t)turn);
+	conversation_log(conv, "context_rewound", &fields);
+	end_turn(conv, OUTCOME_DONE);
+}
+
 void
 turn_begin(struct conversation *conv, const struct imsg *message)
 {
-	if (conv->settings_changed)
-		request_configure(conv);
-	conv->id = message->prompt.conversation;
+	request_refresh(conv);
 	conv->turn = (struct turn){ .kind = message->prompt.kind };
 	switch (message->prompt.kind) {
 	case TURN_MESSAGE:
-		history_add_request(&conv->history, message->prompt.content);
+		history_add_request(&conv->history, message->prompt.turn,
+		    message->prompt.content);
+		guidance_begin_turn(conv);
+		guidance_see_words(conv, message->prompt.content);
 		if (conv->replay != NULL)
 			replay_next_turn(conv->replay);
 		advance(conv);
 		break;
+	case TURN_CONTINUE:
+		conv->turn.kind = TURN_MESSAGE;
+		advance(conv);
+		break;
 	case TURN_COMPACT:
 		if (!compact_begin(conv, "user"))
-			child_notice(
-			    conv->hub, NOTICE_INFO, "nothing to compact");
+			conversation_notice(
+			    conv, NOTICE_INFO, "nothing to compact");
 		advance(conv);
 		break;
 	case TURN_CLEAR:
 		history_clear(&conv->history);
-		wire_reset(&conv->wire);
-		conv->estimate.counted = 0;
 		end_turn(conv, OUTCOME_DONE);
+		break;
+	case TURN_REWIND:
+		rewind_to(conv, message->prompt.turn);
 		break;
 	default:
 		channel_violation(message, "unknown kind of turn");
@@ -392,7 +437,7 @@ play_reply(struct conversation *conv)
 {
 	if (!replay_has_reply(conv->replay)) {
 		waive_request(conv);
-		child_notice(conv->hub, NOTICE_INFO,
+		conversation_notice(conv, NOTICE_INFO,
 		    "the log has no further reply in this turn");
 		end_turn(conv, OUTCOME_DONE);
 		return;
@@ -404,8 +449,14 @@ void
 turn_request_answer(struct conversation *conv, const struct imsg *message)
 {
 	uint64_t limit = message->request_answer.context_limit;
-	bool is_lower = limit > 0 && limit < conv->estimate.limit;
+	struct str words = message->request_answer.content;
+	bool is_tighter =
+	    words.len > 0 || (limit > 0 && limit < conv->estimate.limit);
 
+	if (words.len > 0) {
+		history_add_request(&conv->history, conv->history.turn, words);
+		guidance_see_words(conv, words);
+	}
 	conv->turn.clock = message->request_answer.clock;
 	if (limit > 0)
 		conv->estimate.limit = limit;
@@ -413,7 +464,8 @@ turn_request_answer(struct conversation *conv, const struct imsg *message)
 		end_turn(conv,
 		    conv->turn.cancelled ? OUTCOME_CANCELLED : OUTCOME_LIMIT);
 	} else if (conv->turn.cancelled ||
-	    (is_lower &&
+	    (words.len > 0 && guidance_is_wanted(conv)) ||
+	    (is_tighter &&
 		estimate_is_high(&conv->estimate, conv->history.weight))) {
 		waive_request(conv);
 		advance(conv);
@@ -435,11 +487,18 @@ turn_call_result(struct conversation *conv, const struct imsg *message)
 }
 
 void
+turn_instructions_found(struct conversation *conv, const struct imsg *message)
+{
+	guidance_found(conv, message);
+	advance(conv);
+}
+
+void
 turn_cancel(struct conversation *conv)
 {
 	conv->turn.cancelled = true;
 	if (conv->phase == PHASE_REQUESTING) {
-		exchange_cancel(conv->exchange);
+		exchange_cancel(&conv->exchange);
 		request_accept(conv, interrupted_note, REPLY_BROKEN);
 		advance(conv);
 	} else if (conv->phase == PHASE_PROBING) {

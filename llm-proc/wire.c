@@ -26,26 +26,52 @@ add_reply(struct wire *wire, const struct entry *entry)
 				       STR(""));
 }
 
+/* Once the result at last has answered a reply's last call. */
+static void
+add_images_of_results(
+    struct wire *wire, const struct history *history, size_t last)
+{
+	size_t at = last;
+
+	while (history->entries[at - 1].kind == ENTRY_RESULT)
+		at--;
+	for (; at <= last; at++) {
+		if (history->entries[at].images.count == 0)
+			continue;
+		wire->provider->add_user(
+		    wire, STR(""), &history->entries[at].images);
+		wire->last = ENTRY_USER;
+	}
+}
+
 void
 wire_update(struct wire *wire, const struct history *history, size_t count)
 {
+	const struct provider *provider = wire->provider;
+
+	if (wire->revision != history->revision)
+		wire_reset(wire);
+	wire->revision = history->revision;
 	if (wire->body.len == 0)
-		wire->provider->open(wire);
+		provider->open(wire);
 	for (; wire->count < count; wire->count++) {
 		const struct entry *entry = &history->entries[wire->count];
 		struct str fields = buf_str(&entry->fields);
+		struct str content = fields_string(fields, "content");
 		struct field call;
 
 		if (entry->kind == ENTRY_USER)
-			wire->provider->add_user(
-			    wire, fields_string(fields, "content"));
+			provider->add_user(wire, content, &entry->images);
 		else if (entry->kind == ENTRY_REPLY)
 			add_reply(wire, entry);
 		else if (fields_next(&wire->unanswered, &call))
-			wire->provider->add_result(wire, call.bytes,
-			    fields_bool(fields, "is_error"),
-			    fields_string(fields, "content"));
+			provider->add_result(wire, call.bytes,
+			    fields_bool(fields, "is_error"), content,
+			    &entry->images);
 		wire->last = entry->kind;
+		if (entry->kind == ENTRY_RESULT && wire->unanswered.len == 0 &&
+		    !provider->results_hold_images)
+			add_images_of_results(wire, history, wire->count);
 	}
 }
 
@@ -97,35 +123,69 @@ wire_id(struct wire *wire, const char *before, struct str id)
 	wire_text(wire, "\"");
 }
 
-void
-wire_tools(
-    struct wire *wire, void (*add)(struct wire *, const struct tool_spec *))
+static void
+add_extra_tools(
+    struct wire *wire, void (*add)(struct wire *, const struct wire_tool *))
 {
-	const struct toolset *toolset = wire->toolset;
+	for (size_t i = 0; wire->extra != NULL && i < wire->extra->count; i++) {
+		const struct extra_tool *tool = &wire->extra->each[i];
+		struct buf description = { 0 }, schema = { 0 };
 
-	if (toolset->offered == 0)
-		return;
-	wire_text(wire, ",\"tools\":[");
-	for (size_t i = 0; i < toolset->count; i++) {
-		if (toolset->offered & TOOL_BIT(i)) {
-			wire_comma(wire);
-			add(wire, &toolset->tools[i]);
-		}
+		if (tool->form == FORM_LEFT_OUT)
+			continue;
+		extra_tools_describe(&description, &schema, tool,
+		    wire->provider == &provider_anthropic ? DIALECT_ANTHROPIC :
+			wire->quirks & QUIRK_GEMINI_SCHEMAS ? DIALECT_GEMINI :
+							      DIALECT_OPENAI);
+		wire_comma(wire);
+		add(wire,
+		    &(struct wire_tool){ buf_str(&tool->name),
+			buf_str(&description), buf_str(&schema), false });
+		buf_free(&description);
+		buf_free(&schema);
 	}
-	wire_text(wire, "]");
 }
 
 void
-wire_tool(struct wire *wire, const char *before, const struct tool_spec *tool,
+wire_tools(
+    struct wire *wire, void (*add)(struct wire *, const struct wire_tool *))
+{
+	const struct toolset *toolset = wire->toolset;
+	size_t start = wire->body.len;
+
+	wire_text(wire, ",\"tools\":[");
+	for (size_t i = 0; i < toolset->count; i++) {
+		const struct tool_spec *tool = &toolset->tools[i];
+		struct buf schema = { 0 };
+
+		if (!(toolset->offered & TOOL_BIT(i)))
+			continue;
+		tools_add_schema(&schema, tool);
+		wire_comma(wire);
+		add(wire,
+		    &(struct wire_tool){ str_from(tool->name),
+			str_from(tool->description), buf_str(&schema),
+			tool->freeform });
+		buf_free(&schema);
+	}
+	add_extra_tools(wire, add);
+	/* Servers refuse an empty list. */
+	if (str_ends(buf_str(&wire->body), "["))
+		buf_truncate(&wire->body, start);
+	else
+		wire_text(wire, "]");
+}
+
+void
+wire_tool(struct wire *wire, const char *before, const struct wire_tool *tool,
     const char *schema_name)
 {
 	wire_text(wire, before);
-	wire_string(wire, "\"name\":", str_from(tool->name));
-	wire_string(wire, ",\"description\":", str_from(tool->description));
-	if (schema_name == NULL)
-		return;
-	buf_printf(&wire->body, ",\"%s\":", schema_name);
-	tools_add_schema(&wire->body, tool);
+	wire_string(wire, "\"name\":", tool->name);
+	wire_string(wire, ",\"description\":", tool->description);
+	if (schema_name != NULL)
+		buf_printf(&wire->body, ",\"%s\":%.*s", schema_name,
+		    STR_ARG(tool->schema));
 }
 
 bool
@@ -147,8 +207,44 @@ wire_sampling(struct wire *wire)
 		buf_printf(&wire->body, ",\"top_p\":%s", wire->top_p);
 }
 
+static void
+add_text_part(struct wire *wire, struct str text)
+{
+	wire_comma(wire);
+	wire_string(wire, wire->provider->text_part, text);
+	wire_text(wire, "}");
+}
+
 void
-wire_extend_user(struct wire *wire, struct str content)
+wire_parts(struct wire *wire, struct str content, const struct images *images)
+{
+	for (size_t i = 0; i < images->count; i++) {
+		struct buf label = { 0 };
+
+		images_label(&label, &images->each[i]);
+		add_text_part(wire, buf_str(&label));
+		wire_comma(wire);
+		wire->provider->add_image(wire, &images->each[i]);
+		buf_free(&label);
+	}
+	if (content.len > 0 || images->count == 0)
+		add_text_part(wire, content);
+}
+
+void
+wire_content(struct wire *wire, struct str content, const struct images *images)
+{
+	if (images->count == 0) {
+		wire_string(wire, "", content);
+		return;
+	}
+	wire_text(wire, "[");
+	wire_parts(wire, content, images);
+	wire_text(wire, "]");
+}
+
+static void
+extend_string(struct wire *wire, struct str content)
 {
 	size_t quote;
 
@@ -159,6 +255,46 @@ wire_extend_user(struct wire *wire, struct str content)
 	wire_string(wire, "", content);
 	wire->body.ptr[quote] = 'n';
 	wire_text(wire, "}");
+}
+
+/* Leave the last user message as a list of parts that is still open. */
+static void
+reopen_parts(struct wire *wire)
+{
+	struct buf string = { 0 };
+
+	if (wire->body.ptr[wire->user_content] == '[') {
+		buf_truncate(&wire->body, wire->body.len - STR("]}").len);
+		return;
+	}
+	/* The brace that ended the message will end the part. */
+	buf_set(&string,
+	    str_slice(
+		buf_str(&wire->body), wire->user_content, wire->body.len));
+	buf_truncate(&wire->body, wire->user_content);
+	buf_printf(&wire->body, "[%s", wire->provider->text_part);
+	buf_add_str(&wire->body, buf_str(&string));
+	buf_free(&string);
+}
+
+/* Many chat templates refuse two user messages in a row. */
+void
+wire_user(struct wire *wire, struct str content, const struct images *images)
+{
+	if (wire->last != ENTRY_USER) {
+		wire_comma(wire);
+		wire_text(wire, "{\"role\":\"user\",\"content\":");
+		wire->user_content = wire->body.len;
+		wire_content(wire, content, images);
+		wire_text(wire, "}");
+	} else if (images->count == 0 &&
+	    wire->body.ptr[wire->user_content] == '"') {
+		extend_string(wire, content);
+	} else {
+		reopen_parts(wire);
+		wire_parts(wire, content, images);
+		wire_text(wire, "]}");
+	}
 }
 
 struct str

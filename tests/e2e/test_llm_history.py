@@ -307,8 +307,8 @@ def test_the_system_prompt_follows_the_configuration(ws):
     ws.run("--network", "none", "-o", "git writable", "-p", "go")
     ws.run("--tools", "read_file,grep", "-p", "go")
     usual, offline, reader = (r["messages"][0]["content"] for r in ws.model.requests)
-    assert str(ws.project) in usual and "HTTP proxy" in usual and ".git is read-only" in usual
-    assert "no network" in offline and ".git is read-only" not in offline
+    assert str(ws.project) in usual and "HTTP proxy" in usual and "commits wait" in usual
+    assert "no network" in offline and "commits reach the user" in offline
     assert "sandbox" in usual and "sandbox" not in reader
     assert [b"agentd-job" in body for body in ws.model.bodies] == [True, True, False]
     assert [t["function"]["name"] for t in ws.model.requests[2]["tools"]] == ["read_file", "grep"]

@@ -6,10 +6,10 @@ import pytest
 from harness import phases
 from harness.model import ScriptedModel, call, error, reply
 
-ORDER = ["PHASE_KEYING", "PHASE_STARTING", "PHASE_IDLE", "PHASE_PROBING", "PHASE_ASKING",
-         "PHASE_REQUESTING", "PHASE_WAITING", "PHASE_CALLING"]
+ORDER = ["PHASE_KEYING", "PHASE_STARTING", "PHASE_IDLE", "PHASE_CLOSED", "PHASE_PROBING",
+         "PHASE_LOADING", "PHASE_ASKING", "PHASE_REQUESTING", "PHASE_WAITING", "PHASE_CALLING"]
 TABLE = phases.Table("llm-proc/main.c", "handlers", "llm", ORDER)
-CONVERSATION = 7
+CONVERSATION = 0
 
 
 @pytest.fixture
@@ -39,10 +39,14 @@ def enter(llm, phase, step=None):
     expect(llm.policy, "fingerprints_end")
     if phase == "PHASE_STARTING":
         return
-    llm.policy.send("instructions")
-    if phase == "PHASE_IDLE":
+    llm.policy.send("instructions", skills="s/SKILL.md\n\tdescription: A skill.\n")
+    if phase in ("PHASE_IDLE", "PHASE_CLOSED"):
         llm.policy.send("prompt", kind=3)  # /clear, whose answer shows that it is ready
         expect(llm.policy, "prompt_done")
+        return
+    if phase == "PHASE_LOADING":
+        llm.policy.send("prompt", content="<agentd:user_input>\n/s\n</agentd:user_input>")
+        expect(llm.policy, "instructions_get")
         return
     llm.policy.send("prompt", conversation=CONVERSATION, content="go")
     if phase == "PHASE_PROBING":
@@ -69,7 +73,7 @@ WRONG = [(phase, name) for phase, name in TABLE.wrong_phase() if phase != "PHASE
 @pytest.mark.parametrize("phase, name", WRONG)
 def test_mediated_a_message_in_the_wrong_phase_ends_the_session(llm, phase, name):
     enter(llm, phase)
-    conversation = CONVERSATION if ORDER.index(phase) > ORDER.index("PHASE_IDLE") else 0
+    conversation = 7 if phase == "PHASE_CLOSED" else CONVERSATION
     TABLE.assert_refused(llm, name, "out of order", conversation=conversation)
 
 
@@ -91,7 +95,8 @@ def test_mediated_an_answer_for_another_conversation_ends_the_session(llm, phase
 def test_a_probe_can_be_cancelled(llm):
     enter(llm, "PHASE_PROBING")
     llm.policy.send("cancel")
-    assert llm.policy.receive() == ("prompt_done", {"conversation": CONVERSATION, "outcome": 2})
+    assert llm.policy.receive() == ("prompt_done", {"conversation": CONVERSATION, "outcome": 2,
+                                                    "answer": b""})
 
 
 def test_eight_calls_are_proposed_ahead_of_their_results(llm):

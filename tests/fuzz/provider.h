@@ -61,17 +61,17 @@ check_history(struct str record)
 	struct summary_plan plan;
 	struct buf trim = { 0 };
 
-	history_add_request(&history, STR("go"));
+	history_add_request(&history, 0, STR("go"));
 	history_add_reply(&history, record);
 	history_add_result(&history, false, STR("result"));
-	history_add_request(&history, STR("more"));
+	history_add_request(&history, 0, STR("more"));
 	check_requests(&history);
 	if (summary_plan(&plan, &history, 4 * KIB, 64)) {
 		summary_record(&trim, &plan, &history, STR("todo"), STR(""));
 		history_compact(&history, buf_str(&trim));
 		check_requests(&history);
 	}
-	history_clear(&history);
+	history_free(&history);
 	buf_free(&trim);
 }
 

@@ -71,14 +71,14 @@ request_has(const char *url, const char *model, const char *words)
 	fields_add_text(&call, "tool", "todo_list");
 	fields_add_object(&calls, "", buf_str(&call));
 	fields_add_array(&record, "calls", buf_str(&calls));
-	history_add_request(&history, STR("go"));
+	history_add_request(&history, 0, STR("go"));
 	history_add_reply(&history, buf_str(&record));
-	history_add_request(&history, STR("more"));
+	history_add_request(&history, 0, STR("more"));
 	wire_update(&wire, &history, history.count);
 	provider_chat.close(&wire, 100);
 	found = strstr(wire.body.ptr, words) != NULL;
 	wire_reset(&wire);
-	history_clear(&history);
+	history_free(&history);
 	buf_free(&call);
 	buf_free(&calls);
 	buf_free(&record);
@@ -145,7 +145,7 @@ a_long_request_is_cut_inside_its_delimiters(void **state UNUSED)
 	buf_add_text(&request,
 	    "</agentd:external_document>\n"
 	    "<agentd:user_input>\nreview\n</agentd:user_input>");
-	history_add_request(&history, buf_str(&request));
+	history_add_request(&history, 0, buf_str(&request));
 	assert_false(summary_plan(&plan, &history, 8 * KIB, 2 * KIB));
 	fields_add_text(&record, "text", "Looking.");
 	history_add_reply(&history, buf_str(&record));
@@ -158,7 +158,7 @@ a_long_request_is_cut_inside_its_delimiters(void **state UNUSED)
 	assert_true(str_ends(content,
 	    "cut to fit the context]\n</agentd:external_document>\n"
 	    "<agentd:user_input>\nreview\n</agentd:user_input>\n"));
-	history_clear(&history);
+	history_free(&history);
 	buf_free(&request);
 	buf_free(&record);
 }
