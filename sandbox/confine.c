@@ -23,14 +23,14 @@
 #define ACCESS_READ (LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR)
 #define ACCESS_FILE                                                     \
 	(LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_WRITE_FILE | \
-	    ACCESS_TRUNCATE)
+	    LANDLOCK_ACCESS_FS_EXECUTE | ACCESS_TRUNCATE)
 #define ACCESS_NEVER                                                 \
 	(LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_MAKE_CHAR | \
 	    LANDLOCK_ACCESS_FS_MAKE_BLOCK | ACCESS_IOCTL_DEV)
 
 /* Without CAP_SETPCAP the bounding set stays, but nothing can raise it. */
-static void
-drop_capabilities(void)
+void
+confine_privileges(void)
 {
 	capng_select_t sets = CAPNG_SELECT_CAPS | CAPNG_SELECT_AMBIENT;
 
@@ -59,29 +59,30 @@ confine_landlock_abi(void)
 }
 
 static void
-allow_path(int ruleset, const struct confine_path *path, uint64_t handled)
+allow_path(int ruleset, const char *path, uint64_t access)
 {
 	struct landlock_path_beneath_attr rule = {
-		.parent_fd = open(path->path, O_PATH | O_CLOEXEC),
-		.allowed_access =
-		    path->writable ? handled & ~ACCESS_NEVER : ACCESS_READ,
+		.parent_fd = open(path, O_PATH | O_CLOEXEC),
+		.allowed_access = access,
 	};
 	struct stat status;
 
 	if (rule.parent_fd < 0 && errno == ENOENT)
 		return;
 	if (rule.parent_fd < 0 || fstat(rule.parent_fd, &status) < 0)
-		fatal("%s: %m", path->path);
+		fatal("%s: %m", path);
 	if (!S_ISDIR(status.st_mode))
 		rule.allowed_access &= ACCESS_FILE;
 	if (syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH,
 		&rule, 0) < 0)
-		fatal("cannot confine to %s: %m", path->path);
+		fatal("cannot confine to %s: %m", path);
 	close(rule.parent_fd);
 }
 
+/* programs may be run.  It ends in NULL. */
 static void
-restrict_paths(const struct confine_path *paths, size_t count)
+restrict_paths(
+    const struct confine_path *paths, size_t count, const char *const *programs)
 {
 	int abi = confine_landlock_abi(), ruleset;
 	struct landlock_ruleset_attr rights = {
@@ -99,7 +100,13 @@ restrict_paths(const struct confine_path *paths, size_t count)
 	if (ruleset < 0)
 		fatal("cannot make a Landlock ruleset: %m");
 	for (size_t i = 0; i < count; i++)
-		allow_path(ruleset, &paths[i], rights.handled_access_fs);
+		allow_path(ruleset, paths[i].path,
+		    paths[i].writable ?
+			rights.handled_access_fs & ~ACCESS_NEVER :
+			ACCESS_READ);
+	for (; *programs != NULL; programs++)
+		allow_path(ruleset, *programs,
+		    LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_EXECUTE);
 	if (syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
 		fatal("cannot apply Landlock: %m");
 	close(ruleset);
@@ -109,8 +116,8 @@ void
 confine_paths(
     const char *groups, const struct confine_path *paths, size_t count)
 {
-	drop_capabilities();
-	restrict_paths(paths, count);
+	confine_privileges();
+	restrict_paths(paths, count, (const char *[]){ NULL });
 	filter_name_forbidden_calls();
 	filter_load(groups);
 }
@@ -125,4 +132,12 @@ void
 confine_further(const char *groups)
 {
 	filter_load(groups);
+}
+
+void
+confine_for_program(const char *groups, const struct confine_path *paths,
+    size_t count, const char *program, const char *loader)
+{
+	restrict_paths(paths, count, (const char *[]){ program, loader, NULL });
+	filter_load_refusing(groups);
 }

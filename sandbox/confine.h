@@ -8,6 +8,8 @@
 /* Each process's groups of system calls; see sandbox/groups.h. */
 #define CONFINE_AGENTD "stdio events nofiles tty children"
 #define CONFINE_AGENTCTL "stdio events nofiles notty children"
+/* agentctl, where it changes files in agentd's own folders. */
+#define CONFINE_AGENTCTL_FILES "stdio events files lock children"
 #define CONFINE_AUDIT "stdio events nofiles notty append"
 #define CONFINE_POLICY "stdio events nofiles notty"
 #define CONFINE_LLM "stdio events nofiles notty sockio curl"
@@ -19,6 +21,10 @@
 #define CONFINE_HELPER "stdio nofiles"
 /* Its children go on to CONFINE_HELPER before they parse. */
 #define CONFINE_HTML "stdio nofiles fork"
+/* For confine_for_program().  The door's children keep a part of its groups. */
+#define CONFINE_DOOR "git chmod door"
+#define CONFINE_GIT_USER "git chmod"
+#define CONFINE_GIT "git"
 
 /* A file or folder that stays within reach.  A missing one is passed over. */
 struct confine_path {
@@ -36,6 +42,15 @@ void confine(const char *groups);
 void confine_paths(const char *groups, const struct confine_path *, size_t);
 /* Once confined with the group "fork": keep only the calls of these groups. */
 void confine_further(const char *groups);
+
+/*
+ * The same in two steps, for a process that runs one of the system's programs.
+ * That cannot name a forbidden call, and its versions differ in what they try,
+ * so such a call fails with ENOSYS.  A child can take the second step again.
+ */
+void confine_privileges(void);
+void confine_for_program(const char *groups, const struct confine_path *,
+    size_t, const char *program, const char *loader);
 
 /* The kernel's Landlock ABI version, or 0. */
 int confine_landlock_abi(void);

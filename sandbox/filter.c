@@ -22,8 +22,12 @@ static const struct {
 	{ "tty", group_tty },
 	{ "children", group_children },
 	{ "append", group_append },
+	{ "lock", group_lock },
 	{ "curl", group_curl },
 	{ "files", group_files },
+	{ "git", group_git },
+	{ "chmod", group_chmod },
+	{ "door", group_door },
 	{ "dial", group_dial },
 	{ "listen", group_listen },
 	{ "accept", group_accept },
@@ -106,10 +110,10 @@ filter_name_forbidden_calls(void)
 		fatal("cannot handle SIGSYS: %m");
 }
 
-void
-filter_load(const char *names)
+static void
+load(const char *names, uint32_t otherwise)
 {
-	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_TRAP);
+	scmp_filter_ctx filter = seccomp_init(otherwise);
 	struct selection chosen = { 0 };
 	int result;
 
@@ -121,11 +125,24 @@ filter_load(const char *names)
 		fatal(
 		    "cannot make a seccomp filter; agentd needs a kernel with CONFIG_SECCOMP_FILTER");
 	select_groups(&chosen, names);
-	select_rules(&chosen, group_sanitizer);
+	if (otherwise == SCMP_ACT_TRAP)
+		select_rules(&chosen, group_sanitizer);
 	for (size_t i = 0; i < chosen.count; i++)
 		if (chosen.rules[i]->number >= 0)
 			rule_add(filter, chosen.rules[i]);
 	if ((result = seccomp_load(filter)) < 0)
 		fatal("cannot load the seccomp filter: %s", strerror(-result));
 	seccomp_release(filter);
+}
+
+void
+filter_load(const char *names)
+{
+	load(names, SCMP_ACT_TRAP);
+}
+
+void
+filter_load_refusing(const char *names)
+{
+	load(names, SCMP_ACT_ERRNO(ENOSYS));
 }

@@ -6,5 +6,7 @@
 void filter_name_forbidden_calls(void);
 /* groups is a list of names, separated by spaces.  Needs no_new_privs. */
 void filter_load(const char *groups);
+/* Any other call fails with ENOSYS, and the process goes on. */
+void filter_load_refusing(const char *groups);
 
 #endif

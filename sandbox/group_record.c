@@ -1,4 +1,5 @@
 /* System calls for the log. */
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "sandbox/groups.h"
@@ -12,5 +13,11 @@ const struct syscall_rule group_append[] = {
 	ALLOW(pread64),
 	ALLOW_IF(lseek, 2, SEEK_END),
 	ALLOW(fdatasync),
+	END,
+};
+
+/* Take a session's lock, so that it is not pruned while it runs. */
+const struct syscall_rule group_lock[] = {
+	ALLOW_IF(fcntl, 1, F_SETLK),
 	END,
 };
