@@ -41,8 +41,12 @@ struct front_setup {
 	void *context;
 	void (*wait)(void *context, uint64_t most_ms);
 	bool (*should_stop)(void *context);
-	/* The commands that can be completed, by index; NULL past the last. */
-	const char *(*completion)(size_t index);
+	/*
+	 * For Tab: given the line up to the cursor, list what could replace its
+	 * last word, and return that word.
+	 */
+	struct str (*complete)(
+	    void *context, struct str line, struct buf *list);
 };
 
 /* This and front_start() come before confinement. */
@@ -61,8 +65,18 @@ void front_close(struct front *);
 
 enum front_input {
 	FRONT_LINE,
-	FRONT_END,    /* of input */
-	FRONT_STOPPED /* by should_stop() */
+	FRONT_END,      /* of input */
+	FRONT_STOPPED,  /* by should_stop() */
+	FRONT_ESCAPE,   /* stop what is under way; never at the prompt */
+	FRONT_NEXT_MODE /* only at the prompt */
+};
+
+enum front_answer {
+	FRONT_NO,
+	FRONT_YES,
+	FRONT_SESSION, /* if there is a grant */
+	FRONT_ALWAYS,  /* if there are rules */
+	FRONT_SOME     /* if it can be split */
 };
 
 struct front_question {
@@ -70,12 +84,27 @@ struct front_question {
 	struct buf title;
 	struct buf body;
 	struct buf reason;
-	struct buf
-	    grant; /* what "for this session" permits; empty: not offered */
+	struct buf grant; /* what "for this session" permits */
+	struct buf rules; /* what "always" adds, one a line */
+	bool can_split;   /* the user may choose among its files */
 };
 
-/* The line holds a draft: on entry, and after FRONT_STOPPED. */
-enum front_input front_read_line(struct front *, struct buf *line);
+/*
+ * Read at the prompt, where a hint may be shown; or during a turn.  What is not
+ * yet entered is the draft, which lasts from one read to the next.
+ */
+enum front_input front_read_line(
+    struct front *, struct str hint, struct buf *line);
+enum front_input front_read_ahead(struct front *, struct buf *line);
+/* Returns whether there was one before. */
+bool front_set_draft(struct front *, struct str);
+/* Was a key pressed so lately that a question should wait? */
+bool front_is_typing(const struct front *);
+/* Counted strings: the lines that were read ahead, and still wait. */
+void front_queued(struct front *, struct str lines);
+/* Offer a line for recall.  If that is done, a copy may be saved for good. */
+bool front_remember(struct front *, struct str line);
+void front_save(struct front *, struct str line);
 /*
  * All of standard input, or FRONT_INPUT_MAX bytes and some more.  A terminal is
  * read only if that is asked for.  The text lasts until the next read.
@@ -83,10 +112,10 @@ enum front_input front_read_line(struct front *, struct buf *line);
 struct str front_read_all(struct front *, bool even_a_terminal);
 /*
  * Show a question, whole, and hear only what is typed after it has appeared.
- * Anything but a clear yes is ANSWER_NO.  If comment is NULL, none is offered.
+ * Anything but a clear yes is FRONT_NO.  If comment is NULL, none is offered.
  */
 enum front_input front_ask(struct front *, const struct front_question *,
-    enum answer *, struct buf *comment);
+    enum front_answer *, struct buf *comment);
 /* The user has interrupted: forget what was typed ahead. */
 void front_interrupt(struct front *);
 /* For messages: what the user does to interrupt, and to end the input. */
@@ -105,8 +134,20 @@ struct front_result {
 	bool failed;
 	bool quiet; /* a success needs no mention */
 	bool whole; /* the user asked for the detail, so none of it is cut */
+	bool is_command; /* the end of the detail is shown, even on success */
 	struct str summary;
 	struct str detail;
+	struct str diff;
+};
+
+/* A delegate has started, if there is no tool, or else has ended a call. */
+struct front_delegate {
+	uint64_t number;
+	bool failed;
+	struct str kind;
+	struct str tool;
+	struct str subject;
+	struct str summary;
 };
 
 /* doing is a word or two that must last. */
@@ -121,6 +162,12 @@ bool front_reply_end(struct front *, enum reply_kind);
 void front_call(struct front *, struct str tool, struct str subject);
 void front_progress(struct front *, struct str line);
 void front_result(struct front *, const struct front_result *);
+void front_delegate(struct front *, const struct front_delegate *);
+/* Show a result whole, or with 0 the latest.  False if it is not kept. */
+bool front_show_result(struct front *, uint64_t number);
+void front_list_results(struct front *);
+/* A copy of the project, which is over when the two numbers are equal. */
+void front_copying(struct front *, uint64_t done, uint64_t total);
 
 /* Remarks. */
 
@@ -137,18 +184,24 @@ bool front_log_line(struct front *, struct str);
 void front_banner(struct front *, struct str settings, struct str session);
 /* The last exchange of a session that is resumed. */
 void front_recap(struct front *, struct str prompt, struct str reply);
-/* A prompt that was not typed, but comes from a log. */
-void front_replayed(struct front *, struct str prompt);
+/* A prompt that was not typed just now, such as one that was queued. */
+void front_prompt(struct front *, struct str prompt);
 /* A list of fields, as in the message show_todo. */
 void front_todo(struct front *, struct str todo);
 /* The first of so many files, as in the message show_changes. */
 void front_changes(struct front *, struct str files, uint64_t total);
+/* One more line of that account, and the command that settles it, if any. */
+void front_account(
+    struct front *, bool waits, struct str text, struct str command);
 void front_turn_summary(struct front *, struct str items);
 /* The user's line has been dealt with, and the next will be read. */
 void front_line_done(struct front *);
 void front_status_row(struct front *, const char *label, struct str items);
 void front_help_row(struct front *, const char *command, const char *arguments,
     const char *purpose);
+void front_help_skill(struct front *, struct str command, struct str purpose);
+/* A row of a list: a short key, and text that is cut to fit. */
+void front_list_row(struct front *, struct str key, struct str text);
 /* The rows of help on how to type. */
 void front_help_input(struct front *);
 /* Whole lines that a command has produced. */

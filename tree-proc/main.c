@@ -15,6 +15,7 @@
 #include "lib/base/io.h"
 #include "lib/text/utf8.h"
 #include "sandbox/confine.h"
+#include "tree-proc/names.h"
 #include "tree-proc/tree.h"
 
 #define TASK_BIT(task) (1U << (task))
@@ -332,6 +333,18 @@ await_sandbox(const struct tree *tree)
 		    &(struct pollfd){ .fd = tree->sandbox }, 1, REAPER_WAIT_MS);
 }
 
+static void
+on_names_get(void *context, const struct imsg *message)
+{
+	struct tree *tree = context;
+	struct buf paths = { 0 };
+
+	names_complete(
+	    &paths, tree->project, tree->read_filter, message->names_get.start);
+	SEND(&tree->hub, PROC_AGENTD, names, .paths = buf_str(&paths));
+	buf_free(&paths);
+}
+
 static const struct handler handlers[MSG_COUNT] = {
 	[MSG_limit] = { on_limit, IN(PHASE_STARTING) | IN(PHASE_FINISHING),
 	    MANY },
@@ -354,6 +367,7 @@ static const struct handler handlers[MSG_COUNT] = {
 	    IN(PHASE_TAKING) | IN(PHASE_TURN) | IN(PHASE_FINISHING), MANY },
 	[MSG_checkpoint_end] = { on_checkpoint_end,
 	    IN(PHASE_TAKING) | IN(PHASE_TURN) | IN(PHASE_FINISHING), MANY },
+	[MSG_names_get] = { on_names_get, ANY_PHASE, MANY },
 	[MSG_tree_job] = { on_tree_job, ANY_PHASE, MANY },
 };
 

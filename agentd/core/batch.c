@@ -23,7 +23,7 @@ batch_task(struct session *session)
 		notice_say(session, NOTICE_ERROR, "-p: the prompt is empty");
 		return STATUS_USAGE;
 	}
-	return session_turn(session, TURN_MESSAGE, prompt, input);
+	return message_send(session, prompt, input, false);
 }
 
 /* The status is that of the first turn that did not simply succeed. */
@@ -44,8 +44,8 @@ batch_replay(struct session *session)
 		struct str attachment = cursor_counted(&cursor);
 		enum status turn;
 
-		front_replayed(session->front, text);
-		turn = session_turn(session, TURN_MESSAGE, text, attachment);
+		front_prompt(session->front, text);
+		turn = message_send(session, text, attachment, false);
 		if (status == STATUS_OK)
 			status = turn;
 	}

@@ -5,6 +5,8 @@
 #include "agentd/core/session.h"
 #include "agentd/shutdown.h"
 
+#define TYPING_CHECK_MS 100
+
 static const char *const phase_names[] = { [PHASE_STARTING] = "starting",
 	[PHASE_IDLE] = "idle",
 	[PHASE_TURN] = "in a turn",
@@ -70,14 +72,21 @@ should_stop(void *context)
 	    (session_is_over(session) && !session->finishing))
 		return true;
 	if (session->asking == NULL)
-		return session->question.open;
+		return ask_is_due(session) ||
+		    (session->reading_ahead && !session_in_turn(session));
 	return !session->asking->open ||
 	    session->asking->id != session->asking_id;
 }
 
 static void
-wait_for_front(void *session, uint64_t most_ms)
+wait_for_front(void *context, uint64_t most_ms)
 {
+	struct session *session = context;
+
+	/* No event says that the user has stopped typing. */
+	if (session->question.open && session->asking == NULL &&
+	    most_ms > TYPING_CHECK_MS)
+		most_ms = TYPING_CHECK_MS;
 	if (most_ms == FRONT_FOREVER)
 		session_wait(session);
 	else
@@ -128,7 +137,7 @@ session_listen(struct session *session)
 		.context = session,
 		.wait = wait_for_front,
 		.should_stop = should_stop,
-		.completion = commands_completion });
+		.complete = complete_line });
 	for (size_t i = 0; i < NITEMS(signals); i++) {
 		catch_signal(session, signals[i]);
 		if (signals[i] != SIGINT || session->options.prompt != NULL)

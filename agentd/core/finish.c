@@ -1,6 +1,6 @@
 /*
  * End the session, however it came to end: the sandbox first, so that nothing
- * can change the project any more, then the checkpoint, and the log last.
+ * can change the workspace any more, then the gate, and the log last.
  */
 #include <signal.h>
 #include <string.h>
@@ -45,7 +45,7 @@ should_undo(struct session *session)
 	buf_add_text(
 	    &question.text.title, "Undo all of this session's changes?");
 	session->interrupted = false;
-	undo = ask_user(session, &question, NULL) == ANSWER_ONCE;
+	undo = ask_user(session, &question, NULL) == FRONT_YES;
 	ask_free(&question);
 	return undo;
 }
@@ -54,7 +54,7 @@ static void
 apply_on_abort(struct session *session)
 {
 	bool undone = session->signal != 0 && should_undo(session) &&
-	    session_job(session, TREE_UNDO, TURN_ALL) == STATUS_OK;
+	    session_job(session, TREE_UNDO, TURN_ALL, STR("")) == STATUS_OK;
 
 	notice_say(session, NOTICE_INFO, "the changes are %s",
 	    undone ? "undone" : "kept");
@@ -135,12 +135,13 @@ session_finish(struct session *session, enum status status)
 	order_update(session);
 	order_catch_up(session);
 	session_end_reply(session, REPLY_BROKEN);
+	front_queued(session->front, STR(""));
 	front_idle(session->front);
 	if (aborted)
 		log_abort(session);
 	front_flush(session->front);
 	children_stop(children, session->procs & ~LAST_TO_GO);
-	session_job(session, TREE_FINISH, 0);
+	session_job(session, TREE_FINISH, 0, STR(""));
 	if (aborted && session->changed)
 		apply_on_abort(session);
 	children_stop(children, P(TREE));

@@ -63,6 +63,7 @@ on_reply_begin(void *context, const struct imsg *message)
 	session_end_reply(session, REPLY_BROKEN);
 	session->phase = PHASE_REPLY;
 	session->is_summary = message->reply_begin.is_summary != 0;
+	session->answered = false;
 	front_reply_begin(session->front);
 	front_busy(
 	    session->front, session->is_summary ? "summarising" : "thinking");
@@ -78,6 +79,8 @@ on_reply_text(void *context, const struct imsg *message)
 
 	if (message->reply_text.is_reasoning)
 		kind = FRONT_REASONING;
+	if (kind == FRONT_SPEECH && str_trim(message->reply_text.text).len > 0)
+		session->answered = true;
 	if (!front_reply_text(session->front, kind, message->reply_text.text))
 		channel_violation(message, "the reply is too long");
 }
@@ -91,22 +94,25 @@ on_reply_end(void *session, const struct imsg *message)
 }
 
 static bool
-is_quiet(const struct conf *conf, struct str name)
+is_hook(struct str name)
 {
-	const struct tool_spec *tool;
-	struct toolset set;
-
-	toolset_init(&set, conf);
-	return (tool = toolset_find(&set, name)) != NULL && tool->quiet;
+	return str_is(name, conf_hook_name(HOOK_AFTER_EDIT)) ||
+	    str_is(name, conf_hook_name(HOOK_BEFORE_FINISH));
 }
 
 static void
 on_call(void *context, const struct imsg *message)
 {
 	struct session *session = context;
+	const struct tool_spec *tool;
+	struct toolset set;
 
 	order_catch_up(session);
-	session->quiet_call = is_quiet(&session->conf, message->show_call.tool);
+	toolset_init(&set, &session->conf);
+	tool = toolset_find(&set, message->show_call.tool);
+	session->quiet_call = tool != NULL && tool->quiet;
+	session->is_command = tool != NULL ? tool->executor == EXECUTOR_SHELL :
+					     is_hook(message->show_call.tool);
 	front_call(session->front, message->show_call.tool,
 	    message->show_call.subject);
 	front_busy(session->front, "working");
@@ -132,10 +138,36 @@ on_result(void *context, const struct imsg *message)
 	    &(struct front_result){ .failed = message->show_result.failed != 0,
 		.quiet = users_own || session->quiet_call,
 		.whole = users_own,
+		.is_command = session->is_command,
 		.summary = message->show_result.summary,
-		.detail = message->show_result.detail });
+		.detail = message->show_result.detail,
+		.diff = message->show_result.diff });
 	front_busy(session->front, "thinking");
 	order_tick(session);
+}
+
+static void
+on_delegate(void *context, const struct imsg *message)
+{
+	struct session *session = context;
+
+	order_catch_up(session);
+	front_delegate(session->front,
+	    &(struct front_delegate){
+		.number = message->show_delegate.conversation,
+		.failed = message->show_delegate.failed != 0,
+		.kind = message->show_delegate.kind,
+		.tool = message->show_delegate.tool,
+		.subject = message->show_delegate.subject,
+		.summary = message->show_delegate.summary });
+}
+
+static void
+on_skills(void *context, const struct imsg *message)
+{
+	struct session *session = context;
+
+	buf_set(&session->skills, message->show_skills.skills);
 }
 
 static void
@@ -158,15 +190,10 @@ on_changes(void *context, const struct imsg *message)
 	if (message->show_changes.total > 0)
 		front_changes(session->front, message->show_changes.files,
 		    message->show_changes.total);
-	while (fields_next(&rest, &line)) {
-		struct str command = fields_string(line.bytes, "command");
-
-		notice_say(session,
-		    fields_bool(line.bytes, "waits") ? NOTICE_WARNING :
-						       NOTICE_INFO,
-		    "%.*s%s%.*s", STR_ARG(fields_string(line.bytes, "text")),
-		    command.len > 0 ? "; " : "", STR_ARG(command));
-	}
+	while (fields_next(&rest, &line))
+		front_account(session->front, fields_bool(line.bytes, "waits"),
+		    fields_string(line.bytes, "text"),
+		    fields_string(line.bytes, "command"));
 }
 
 static void
@@ -203,6 +230,8 @@ on_ask(void *context, const struct imsg *message)
 	buf_set(&question->text.body, message->ask.body);
 	buf_set(&question->text.reason, message->ask.reason);
 	buf_set(&question->text.grant, message->ask.grant);
+	buf_set(&question->text.rules,
+	    session->rules_fd >= 0 ? message->ask.rules : STR(""));
 }
 
 static void
@@ -223,9 +252,12 @@ on_offer(void *context, const struct imsg *message)
 	if ((session->flags & FLAG_INTERACTIVE) == 0 ||
 	    session->offer_count == OFFERS_MAX)
 		return;
+	if (session->offers == NULL)
+		session->offers = xcalloc(OFFERS_MAX, sizeof(*question));
 	question = &session->offers[session->offer_count++];
 	*question = (struct question){ .open = true, .id = message->offer.id };
 	question->text.kind = message->offer.is_diff ? ASK_DIFF : ASK_CALL;
+	question->text.can_split = message->offer.can_split != 0;
 	buf_set(&question->text.title, message->offer.title);
 	buf_set(&question->text.body, message->offer.body);
 	buf_set(&question->text.reason, message->offer.reason);
@@ -236,11 +268,8 @@ on_copying(void *context, const struct imsg *message)
 {
 	struct session *session = context;
 
-	if (session_in_turn(session))
-		front_busy(session->front,
-		    message->show_copying.done < message->show_copying.total ?
-			"copying the project" :
-			"working");
+	front_copying(session->front, message->show_copying.done,
+	    message->show_copying.total);
 }
 
 static void
@@ -314,6 +343,13 @@ const struct handler session_handlers[MSG_COUNT] = {
 	[MSG_show_tail] = { on_tail, ANY_PHASE, MANY },
 	[MSG_show_result] = { on_result, IN(PHASE_TURN) | IN(PHASE_REPLY),
 	    MANY },
+	[MSG_show_delegate] = { on_delegate, IN(PHASE_TURN) | IN(PHASE_REPLY),
+	    MANY },
+	[MSG_steer_taken] = { queue_on_taken, IN(PHASE_TURN) | IN(PHASE_REPLY),
+	    MANY },
+	[MSG_history_entry] = { history_on_entry, ANY_PHASE, MANY },
+	[MSG_names] = { complete_on_names, ANY_PHASE, MANY },
+	[MSG_show_skills] = { on_skills, ANY_PHASE, ONCE },
 	[MSG_show_todo] = { on_todo, ANY_PHASE, MANY },
 	[MSG_show_changes] = { on_changes, ANY_PHASE, MANY },
 	[MSG_turn_end] = { on_turn_end, IN(PHASE_TURN) | IN(PHASE_REPLY),

@@ -3,25 +3,29 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "agentd/core/options.h"
 
-#define SYNOPSIS                                                             \
-	"usage: agentd [-jnv] [-C dir] [-f file] [-m mode] [-o statement]\n" \
-	"              [-p prompt] [-r session]\n"
+#define SYNOPSIS                                                                         \
+	"usage: agentd [-cjnv] [-C dir] [-f file] [-i image] [-m mode] [-o statement]\n" \
+	"              [-p prompt] [-r session] [task]\n"
 
 static const char help[] = SYNOPSIS
     "\n"
     "  -C dir        the project; default: the current directory\n"
+    "  -c            continue this project's latest session\n"
     "  -f file       read this in place of your agentd.conf\n"
+    "  -i image      attach an image to the first message\n"
     "  -j            with -p: print the log's records in place of the answer\n"
-    "  -m mode       default, acceptEdits, contained or dangerouslySkipPermissions\n"
+    "  -m mode       default, acceptEdits, contained, plan, dangerouslySkipPermissions\n"
     "  -n            check the configuration and exit; with -v, print it whole\n"
     "  -o statement  one more line of configuration\n"
     "  -p prompt     do one task and exit; - reads it from standard input\n"
     "  -r session    resume a session; last is this project's latest\n"
     "  -v            show the model's reasoning\n"
     "  --replay log  run a log's prompts and replies through today's rules\n"
+    "  task          start at the prompt, with this as the first message\n"
     "\n"
     "Each of these stands for one statement of agentd.conf(5):\n"
     "  --url URL  --model NAME  --mode MODE  --tools A,B  --approve-plan\n"
@@ -91,6 +95,15 @@ apply(struct options *options, int option)
 	case 'C':
 		options->project = optarg;
 		break;
+	case 'c':
+		options->resume = "last";
+		break;
+	case 'i':
+		if (options->image_count == OPTIONS_IMAGES_MAX)
+			fatal_status(STATUS_USAGE, "-i: more than %d images",
+			    OPTIONS_IMAGES_MAX);
+		options->images[options->image_count++] = optarg;
+		break;
 	case 'f':
 		settings->file = optarg;
 		break;
@@ -151,12 +164,16 @@ options_parse(struct options *options, int argc, char **argv)
 			required_argument, NULL, OPTION_SHORTHAND + (int)i };
 	memcpy(table + NITEMS(shorthands), others, sizeof(others));
 	while ((option = getopt_long(
-		    argc, argv, "C:f:hjm:no:p:r:v", table, NULL)) != -1)
+		    argc, argv, "C:cf:hi:jm:no:p:r:v", table, NULL)) != -1)
 		apply(options, option);
 
+	/* Without a terminal, what is piped in would count as typed. */
+	if (optind == argc - 1 && options->prompt == NULL &&
+	    options->replay == NULL && !options->check && isatty(STDIN_FILENO))
+		options->task = argv[optind++];
 	if (optind < argc)
 		fatal_status(STATUS_USAGE,
-		    "unexpected argument \"%s\"; give a task with -p, in quotes",
+		    "unexpected argument \"%s\"; give a task with -p, or alone at a terminal, in quotes",
 		    argv[optind]);
 	if (options->replay != NULL &&
 	    (options->prompt != NULL || options->resume != NULL))

@@ -1,6 +1,6 @@
 /* The supervisor's records in the log, and the little that it reads there. */
-#include "agentd/core/secrets.h"
 #include "agentd/core/session.h"
+#include "agentd/secrets.h"
 #include "lib/base/fields.h"
 
 #define PROMPTS_MAX (64 * MIB)
@@ -8,14 +8,25 @@
 static void
 take_record(struct session *session, struct str event, struct str fields)
 {
-	if (str_is(event, "llm_response"))
+	if (str_is(event, "context_rewound") &&
+	    (session->flags & FLAG_RESUME) != 0) {
+		message_forget(
+		    session, (uint64_t)fields_integer(fields, "to", 0));
+		buf_truncate(&session->prompts, 0);
+	}
+	if (str_is(event, "llm_response") &&
+	    fields_integer(fields, "conversation", 0) == 0)
 		buf_set(&session->last_reply, fields_string(fields, "text"));
 	if (!str_is(event, "user_message") ||
 	    !str_is(fields_string(fields, "kind"), "message"))
 		return;
 	buf_truncate(&session->last_reply, 0);
-	if ((session->flags & FLAG_RESUME) != 0)
+	if ((session->flags & FLAG_RESUME) != 0) {
 		buf_truncate(&session->prompts, 0);
+		message_note(session,
+		    (uint64_t)fields_integer(fields, "turn", 0),
+		    fields_string(fields, "text"));
+	}
 	buf_add_counted(&session->prompts, fields_string(fields, "text"));
 	buf_add_counted(&session->prompts, fields_string(fields, "attachment"));
 	if (session->prompts.len > PROMPTS_MAX)

@@ -29,6 +29,7 @@ report_banner(struct session *session)
 	status_add(&settings, "%s", session->engine);
 	status_add(&settings, "network %s",
 	    conf_choice_name(CONF_NETWORK, conf->network));
+	status_extras(session, &settings);
 	status_add(&about, "%s%s", session->id,
 	    (session->flags & FLAG_RESUME) != 0 ? ", resumed" : "");
 	status_add(&about, "/help lists the commands");
@@ -51,9 +52,6 @@ report_weakened(struct session *session)
 	if (conf->network == NETWORK_BRIDGE)
 		notice_say(session, NOTICE_WARNING,
 		    "network bridge weakens no-egress: commands reach the network directly, unchecked");
-	if (conf->git == GIT_WRITABLE)
-		notice_say(session, NOTICE_WARNING,
-		    "git writable weakens contained and reversible: undo does not cover .git");
 	for (size_t i = 0; i < conf->mount_count; i++)
 		if (conf->mounts[i].writable)
 			notice_say(session, NOTICE_WARNING,
@@ -68,10 +66,12 @@ report_turn(struct session *session)
 
 	if (session->turn_end.turn_end.outcome == OUTCOME_CANCELLED)
 		notice_say(session, NOTICE_WARNING,
-		    "stopped; %s again aborts the session",
+		    session->interrupts > 0 ?
+			"stopped; %s again aborts the session" :
+			"stopped",
 		    front_how_to_interrupt(session->front));
-	if (session->turn_kind == TURN_COMMAND ||
-	    session->turn_kind == TURN_CLEAR)
+	if (session->turn_kind != TURN_MESSAGE &&
+	    session->turn_kind != TURN_COMPACT)
 		return;
 	status_turn(session, &items);
 	front_turn_summary(session->front, buf_str(&items));

@@ -10,7 +10,7 @@
 #include "agentd/core/options.h"
 #include "agentd/front.h"
 
-#define OFFERS_MAX 256 /* after one turn or job */
+#define OFFERS_MAX 256 /* after one turn or job; the rest go on waiting */
 
 /*
  * A session is STARTING until agentd-policy is ready, and IDLE from then on,
@@ -40,6 +40,20 @@ struct order {
 	uint64_t awaited[PROC_COUNT];
 };
 
+/* See queue.c. */
+struct queue {
+	struct buf lines; /* counted strings */
+	size_t steered;   /* so many of the first have gone to agentd-policy */
+};
+
+/* See history.c. */
+struct history {
+	struct buf awaited; /* a byte for each answer to come: where it goes */
+	int title_fd;
+	bool has_title;
+	struct buf recent; /* other sessions: id, time and title, counted */
+};
+
 struct session {
 	struct options options;
 	struct places places;
@@ -58,13 +72,29 @@ struct session {
 	struct buf prompts; /* text, then attachment, as counted strings */
 	struct buf last_reply;
 
+	struct queue queue;
+	struct history history;
+	struct {
+		enum conf_mode
+		    chosen; /* by Shift-Tab; set with the next line */
+		enum conf_mode working; /* the latest other than plan */
+	} mode;
+	struct buf messages; /* those that /rewind can go back to */
+	struct buf images;   /* -i: name, then content, as counted strings */
+	struct buf skills;   /* as in the message show_skills */
+	struct buf names;    /* agentd-tree's latest answer for Tab */
+	unsigned names_awaited;
+	int rules_fd; /* for "always"; or -1 */
+
 	struct buf project_rules;
 	char *engine; /* NULL until the sandbox is up */
 	char *log_hash;
 
 	enum turn_kind turn_kind;
 	bool is_summary; /* the reply is a summary of the conversation */
+	bool answered;   /* the latest reply has words in it */
 	bool quiet_call; /* the running call needs no mention if it succeeds */
+	bool is_command; /* it is a shell's */
 	size_t notice_bytes[PROC_COUNT];
 	bool had_turn;
 	bool changed;           /* a turn has changed the project */
@@ -81,13 +111,15 @@ struct session {
 	struct question question;      /* agentd-policy's */
 	const struct question *asking; /* the one that the user is facing */
 	uint64_t asking_id;
-	struct question offers[OFFERS_MAX];
+	struct question *offers;
 	size_t offer_count;
 
 	unsigned interrupts; /* since the user last entered a line */
 	bool interrupted;    /* one has not yet been acted on */
 	int signal;          /* that ends the session, or 0 */
 	unsigned lost;       /* the children that went away unasked */
+	bool reading_ahead;  /* the user may type, during a turn */
+	bool leaving;        /* the user has asked to */
 	bool finishing;
 };
 
@@ -115,10 +147,50 @@ extern const struct handler session_handlers[MSG_COUNT];
 
 /* turn.c */
 bool session_in_turn(const struct session *);
-enum status session_turn(
-    struct session *, enum turn_kind, struct str text, struct str attachment);
+/* Wait for agentd-policy to be ready.  False if the session is over. */
+bool session_await_ready(struct session *);
+enum status session_turn(struct session *, const struct imsg *turn_start);
 void session_end_reply(struct session *, enum reply_kind);
-enum status session_job(struct session *, enum tree_job, uint64_t argument);
+enum status session_job(
+    struct session *, enum tree_job, uint64_t argument, struct str paths);
+
+/* message.c */
+void message_read_images(struct session *); /* before confinement */
+enum status message_send(struct session *, struct str text,
+    struct str attachment, bool plan_approved);
+void message_note(struct session *, uint64_t turn, struct str text);
+void message_forget(struct session *, uint64_t first_turn);
+void message_rewind(struct session *, struct str argument);
+
+/* queue.c */
+void queue_add(struct session *, struct str line);
+void queue_steer(struct session *);
+/* Between turns: take the first line, and show it. */
+bool queue_take(struct session *, struct buf *line);
+void queue_clear(struct session *);
+imsg_handler queue_on_taken;
+
+/* history.c */
+void history_open(struct session *); /* before confinement */
+void history_add(struct session *, struct str line);
+void history_set_title(struct session *, struct str message);
+void history_wait(struct session *);
+void history_list_sessions(struct session *, struct str argument);
+imsg_handler history_on_entry;
+
+/* mode.c */
+void mode_init(struct session *);
+void mode_set(struct session *, struct str name);
+void mode_plan(struct session *, struct str task);
+void mode_choose_next(struct session *);
+bool mode_commit(struct session *);
+struct str mode_hint(const struct session *);
+/* Send a message and, in plan mode, put the plan to the user. */
+enum status mode_converse(struct session *, struct str text);
+
+/* complete.c */
+struct str complete_line(void *session, struct str line, struct buf *list);
+imsg_handler complete_on_names;
 
 /* batch.c and prompt.c: the ways to run.  Each returns the exit status. */
 enum status batch_task(struct session *);
@@ -126,12 +198,24 @@ enum status batch_replay(struct session *);
 enum status prompt_loop(struct session *);
 
 /* commands.c */
-/* False if the line is no command.  Sets *quit for /exit. */
-bool commands_run(struct session *, struct str line, bool *quit);
-const char *commands_completion(size_t index);
+/* Is the line for the model?  One that starts with a skill's /name is. */
+bool commands_is_message(const struct session *, struct str line);
+/* Is it one that only shows something, and so may run during a turn? */
+bool commands_only_shows(struct str line);
+void commands_run(struct session *, struct str line);
+/* The words that may follow, each with a space; false if it is a path. */
+bool commands_choices(
+    const struct session *, struct str before, struct str word, struct buf *);
+/* Apply the statement that a command such as "/model" stands for. */
+bool commands_set(struct session *, const char *command, struct str value);
 
 /* ask.c */
-enum answer ask_user(struct session *, struct question *, struct buf *comment);
+enum front_answer ask_user(
+    struct session *, struct question *, struct buf *comment);
+void ask_log(struct session *, const struct question *, const char *kind,
+    enum front_answer);
+/* Is there a question, and has the user stopped typing? */
+bool ask_is_due(const struct session *);
 void ask_for_policy(struct session *);
 void ask_offers(struct session *);
 void ask_free(struct question *);

@@ -8,9 +8,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "agentd/core/secrets.h"
+#include "agentd/always.h"
 #include "agentd/core/session.h"
 #include "agentd/exposure.h"
+#include "agentd/secrets.h"
 #include "agentd/sessions.h"
 #include "lib/base/io.h"
 #include "lib/tools/tools.h"
@@ -147,6 +148,7 @@ session_start(struct session *session)
 	    &session->places, &session->options.settings, &session->conf);
 	secrets_open(&secrets, &session->conf, session->options.replay == NULL);
 	read_instructions(session, &instructions);
+	message_read_images(session);
 	replay = open_replay(session);
 	log = open_session(session);
 	session_listen(session);
@@ -180,4 +182,9 @@ session_start(struct session *session)
 	channel_flush(hub, PROC_TREE);
 	channel_flush(hub, PROC_BROKER);
 	start_front(session);
+	history_open(session);
+	session->rules_fd = session->conf.interactive &&
+		!conf_is_locked(&session->conf, CONF_PERMIT) ?
+	    always_open(&session->places) :
+	    -1;
 }

@@ -149,6 +149,33 @@ add_context(struct buf *items, const struct session *session)
 	add_source(items, source);
 }
 
+static void
+add_ports(struct buf *items, const char *verb, const struct conf_ports *ports)
+{
+	for (size_t i = 0; i < ports->count; i++)
+		status_add(items, "%s %u", verb, ports->ports[i]);
+}
+
+static void
+add_servers(struct buf *items, const char *label, const struct conf *conf)
+{
+	for (size_t i = 0; i < conf->server_count; i++)
+		status_add(items, "%s%s", label, conf->servers[i].name);
+}
+
+void
+status_extras(const struct session *session, struct buf *items)
+{
+	const struct conf *conf = &session->conf;
+
+	if (conf->apply != APPLY_ALL)
+		status_add(items, "apply %s",
+		    conf_choice_name(CONF_APPLY, conf->apply));
+	add_ports(items, "publish", &conf->published);
+	add_ports(items, "forward", &conf->forwarded);
+	add_servers(items, "mcp ", conf);
+}
+
 /* Begin the next row, and return its list. */
 static struct buf *
 add_row(struct status_row *rows, size_t *count, const char *label)
@@ -184,6 +211,19 @@ status_rows(
 	    items, "image %s", conf->image != NULL ? conf->image : "host");
 	status_add(
 	    items, "network %s", conf_choice_name(CONF_NETWORK, conf->network));
+
+	items = add_row(rows, &count, "gate");
+	status_add(
+	    items, "apply %s", conf_choice_name(CONF_APPLY, conf->apply));
+	status_add(items, "git %s", conf_choice_name(CONF_GIT, conf->git));
+
+	if (conf->published.count + conf->forwarded.count > 0) {
+		items = add_row(rows, &count, "ports");
+		add_ports(items, "publish", &conf->published);
+		add_ports(items, "forward", &conf->forwarded);
+	}
+	if (conf->server_count > 0)
+		add_servers(add_row(rows, &count, "mcp"), "", conf);
 
 	if (session->had_turn) {
 		items = add_row(rows, &count, "used");

@@ -18,6 +18,8 @@ struct status_row {
 void status_add(struct buf *items, const char *, ...) PRINTF(2, 3);
 /* Fill in zeroed rows, and return how many. */
 size_t status_rows(const struct session *, struct status_row[STATUS_ROWS_MAX]);
+/* Append the items for the banner that most sessions do not have. */
+void status_extras(const struct session *, struct buf *items);
 /* After a failed turn with no endpoint configured: append what to set up. */
 bool status_advice(const struct session *, struct buf *text);
 /* Append the items that sum up the turn that has just ended. */

@@ -45,52 +45,96 @@ advise(struct session *session)
 	buf_free(&text);
 }
 
-enum status
-session_turn(struct session *session, enum turn_kind kind, struct str text,
-    struct str attachment)
+bool
+session_await_ready(struct session *session)
 {
-	if (text.len > FRONT_INPUT_MAX || attachment.len > FRONT_INPUT_MAX ||
-	    text.len + attachment.len > FRONT_INPUT_MAX + 512 * KIB) {
-		notice_say(session, NOTICE_ERROR,
-		    "the message is longer than 1 MiB; put it in a file in the project");
-		return STATUS_USAGE;
-	}
 	front_busy(session->front, "starting");
 	while (session->phase == PHASE_STARTING && !session_is_over(session))
 		session_wait(session);
-	if (session_is_over(session))
-		return STATUS_FAILED;
+	return !session_is_over(session);
+}
 
-	session->phase = PHASE_TURN;
-	session->had_turn = true;
-	session->turn_kind = kind;
-	memset(session->notice_bytes, 0, sizeof(session->notice_bytes));
-	SEND(&session->hub, PROC_POLICY, turn_start, .kind = kind, .text = text,
-	    .attachment = attachment);
+/* Wait for something to happen, while the user may type. */
+static void
+hear_user(struct session *session)
+{
+	struct buf typed = { 0 };
+	enum front_input input = front_read_ahead(session->front, &typed);
+	struct str line = str_trim(buf_str(&typed));
+
+	if (input == FRONT_ESCAPE)
+		session->interrupted = true;
+	if (input == FRONT_END)
+		session_wait(session);
+	if (line.len > 0) {
+		session->interrupts = 0;
+		history_add(session, buf_str(&typed));
+		if (commands_only_shows(line)) {
+			front_prompt(session->front, line);
+			commands_run(session, line);
+		} else {
+			queue_add(session, line);
+		}
+	}
+	buf_free(&typed);
+}
+
+static void
+follow_turn(struct session *session)
+{
+	bool typed_at = (session->flags & (FLAG_INTERACTIVE | FLAG_REPLAY)) ==
+	    FLAG_INTERACTIVE;
+
 	while (session_in_turn(session) && !session_is_over(session)) {
 		if (session->interrupted) {
 			session->interrupted = session->question.open = false;
 			SEND(&session->hub, PROC_POLICY, cancel, 0);
 			front_busy(session->front, "stopping");
-		} else if (session->question.open) {
+		} else if (ask_is_due(session)) {
 			ask_for_policy(session);
+		} else if (typed_at) {
+			session->reading_ahead = true;
+			hear_user(session);
+			session->reading_ahead = false;
 		} else {
 			session_wait(session);
 		}
 	}
+	session->queue.steered = 0;
+}
+
+enum status
+session_turn(struct session *session, const struct imsg *start)
+{
+	if (!session_await_ready(session))
+		return STATUS_FAILED;
+	session->phase = PHASE_TURN;
+	session->had_turn = true;
+	session->answered = false;
+	session->turn_kind = (enum turn_kind)start->turn_start.kind;
+	memset(session->notice_bytes, 0, sizeof(session->notice_bytes));
+	channel_send(&session->hub, PROC_POLICY, start);
+	queue_steer(session);
+	follow_turn(session);
 	session_end_reply(session, REPLY_BROKEN);
 	front_idle(session->front);
 	if (session_in_turn(session))
 		return STATUS_FAILED;
 	advise(session);
 	report_turn(session);
+	/* After Esc, what is queued is sent; an interrupt drops it. */
+	if (session->interrupts > 0) {
+		queue_clear(session);
+		front_set_draft(session->front, STR(""));
+	}
 	ask_offers(session);
 	return turn_status(&session->turn_end);
 }
 
 /* A job is seen through even if the session is ending: it may be a restore. */
 enum status
-session_job(struct session *session, enum tree_job job, uint64_t argument)
+session_job(struct session *session, enum tree_job job, uint64_t argument,
+    struct str paths)
 {
 	uint64_t deadline = io_now_ms() + FINISH_WAIT_MS;
 
@@ -98,7 +142,7 @@ session_job(struct session *session, enum tree_job job, uint64_t argument)
 	session->job = job;
 	session->job_status = STATUS_FAILED;
 	SEND(&session->hub, PROC_TREE, tree_job, .kind = job,
-	    .argument = argument);
+	    .argument = argument, .paths = paths);
 	front_busy(session->front, "working");
 	while (session->phase == PHASE_JOB &&
 	    channel_is_open(&session->hub, PROC_TREE)) {

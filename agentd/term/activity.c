@@ -1,4 +1,4 @@
-/* What is under way: the spinner, and a line for each call as it ends. */
+/* What is under way: the spinner, and what its line says. */
 #include <event2/event.h>
 #include <inttypes.h>
 
@@ -9,7 +9,6 @@
 
 #define TICK_MS 100
 #define TAIL_MAX 200
-#define DETAIL_LINES 8 /* of a failure */
 
 static void
 on_tick(int fd UNUSED, short events UNUSED, void *context)
@@ -38,7 +37,9 @@ on_tick(int fd UNUSED, short events UNUSED, void *context)
 		buf_add_text(&line, activity->doing);
 	}
 	buf_printf(&line, "%s%" PRIu64 "s", dot, elapsed / 1000);
-	if (activity->tail.len > 0) {
+	if (activity->copying.len > 0) {
+		buf_printf(&line, "%s%s", dot, activity->copying.ptr);
+	} else if (activity->tail.len > 0) {
 		unsigned used = screen_text_columns(buf_str(&line)) + 5;
 		struct str tail = buf_str(&activity->tail);
 
@@ -48,6 +49,10 @@ on_tick(int fd UNUSED, short events UNUSED, void *context)
 			tail = utf8_tail(tail, screen->width - used);
 		buf_add_text(&line, dot);
 		escape_line(&line, tail);
+	} else if (screen->footer.queued.len > 0) {
+		buf_printf(&line, "%sEsc stops, and sends what is queued", dot);
+	} else if (front->editor.reading) {
+		buf_printf(&line, "%sEsc stops; type to steer", dot);
 	}
 	screen_status(screen, buf_str(&line));
 	buf_free(&line);
@@ -105,6 +110,7 @@ front_call(struct front *front, struct str tool, struct str subject)
 {
 	buf_set(&front->activity.tool, tool);
 	buf_set(&front->activity.subject, subject);
+	front->activity.diff_shown = false;
 }
 
 void
@@ -114,69 +120,18 @@ front_progress(struct front *front, struct str line)
 		buf_set(&front->activity.tail, str_trim(line));
 }
 
-static void
-show_call_line(struct front *front, bool failed, struct str summary)
-{
-	struct screen *screen = term_screen(front);
-	const struct activity *activity = &front->activity;
-	uint64_t seconds = (io_now_ms() - activity->since) / 1000;
-	struct buf tool = { 0 }, subject = { 0 }, end = { 0 };
-	unsigned width = screen->width > 0 ? screen->width : 200, used;
-
-	screen_clip(screen, &tool, buf_str(&activity->tool), width / 3);
-	screen_clip(screen, &end, summary, width / 3);
-	if (seconds >= 2 && width >= 40)
-		buf_printf(
-		    &end, "%s%" PRIu64 "s", end.len > 0 ? ", " : "", seconds);
-	used = screen_text_columns(buf_str(&tool)) +
-	    screen_text_columns(buf_str(&end)) + 6;
-	if (used < width)
-		screen_clip(screen, &subject, buf_str(&activity->subject),
-		    width - used);
-
-	screen_end_line(screen);
-	screen_put(screen, failed ? STYLE_BAD : STYLE_GOOD,
-	    str_from(screen_glyph(screen, failed ? GLYPH_FAILED : GLYPH_CALL)));
-	screen_put(screen, STYLE_BOLD, buf_str(&tool));
-	if (subject.len > 0)
-		screen_printf(screen, STYLE_PLAIN, " %s", subject.ptr);
-	if (end.len > 0)
-		screen_printf(
-		    screen, failed ? STYLE_BAD : STYLE_DIM, "  %s", end.ptr);
-	screen_end_line(screen);
-	buf_free(&tool);
-	buf_free(&subject);
-	buf_free(&end);
-}
-
-/* The last lines, since that is where a failing command explains itself. */
-static struct str
-last_lines(struct str text)
-{
-	size_t start, lines = 0;
-
-	while (str_ends(text, "\n"))
-		text.len--;
-	text = utf8_tail(text, 2 * KIB);
-	for (start = text.len; start > 0; start--)
-		if (text.ptr[start - 1] == '\n' && ++lines == DETAIL_LINES)
-			break;
-	return str_slice(text, start, text.len);
-}
-
+/* Where no line can be redrawn, a copy is mentioned once. */
 void
-front_result(struct front *front, const struct front_result *result)
+front_copying(struct front *front, uint64_t done, uint64_t total)
 {
-	struct margin margin = { .screen = term_screen(front),
-		.prefix = "  ",
-		.exact = result->whole };
+	struct buf *copying = &front->activity.copying;
 
-	if (result->failed || !result->quiet)
-		show_call_line(front, result->failed, result->summary);
-	if (result->whole)
-		margin_text(&margin, STYLE_PLAIN, result->detail);
-	else
-		margin_text(&margin, STYLE_DIM, last_lines(result->detail));
-	margin_end(&margin);
-	buf_truncate(&front->activity.tool, 0);
+	if (copying->len == 0 && done < total && !front->screen.cursor)
+		notice_printf(front, NOTICE_INFO,
+		    "copying %" PRIu64 " files into the workspace", total);
+	buf_truncate(copying, 0);
+	if (done < total)
+		buf_printf(copying,
+		    "copying the project: %" PRIu64 " of %" PRIu64 " files",
+		    done, total);
 }

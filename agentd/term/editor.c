@@ -1,12 +1,16 @@
-/* Read a line, while the event loop keeps running underneath libedit. */
-#include <stdlib.h>
-#include <string.h>
+/*
+ * Read a line, while the event loop keeps running underneath libedit.  libedit
+ * only edits: what it draws is thrown away, and the line is shown in the
+ * screen's footer, so that output can pass above it at any moment.
+ */
+#include <unistd.h>
 #include <wchar.h>
 
 #include "agentd/term/editor.h"
+#include "agentd/term/margin.h"
 #include "lib/text/utf8.h"
 
-#define PROMPT_MARK '\1' /* around what takes no room in the prompt */
+#define LEAVING_KEYS_MAX 4
 
 static const char *const bindings[][2] = {
 	{ "^^", "agentd-insert" },
@@ -41,12 +45,24 @@ editor_of(EditLine *line)
 	return editor;
 }
 
-static char *
-on_prompt(EditLine *line)
+static void
+encode(struct buf *text, const wchar_t *from, const wchar_t *to)
 {
-	return editor_of(line)->prompt.ptr;
+	for (; from < to; from++)
+		utf8_encode(text, (uint32_t)*from);
 }
 
+static void
+save_draft(struct editor *editor)
+{
+	const LineInfoW *info = el_wline(editor->line);
+
+	buf_truncate(&editor->draft->text, 0);
+	encode(&editor->draft->text, info->buffer, info->lastchar);
+	editor->draft->after = (size_t)(info->lastchar - info->cursor);
+}
+
+/* Our own key: it inserts text, or makes libedit return. */
 static unsigned char
 on_insert(EditLine *line, int key UNUSED)
 {
@@ -55,62 +71,61 @@ on_insert(EditLine *line, int key UNUSED)
 	if (editor->insertion.len > 0)
 		el_insertstr(line, editor->insertion.ptr);
 	buf_free(&editor->insertion);
-	return CC_REFRESH;
+	el_cursor(line, -(int)editor->step_back);
+	editor->step_back = 0;
+	if (editor->result == FRONT_LINE)
+		return CC_NORM;
+	save_draft(editor);
+	return CC_EOF;
 }
 
-/* Erase the prompt and the draft, and leave the cursor where they began. */
-static void
-erase(const struct editor *editor, const LineInfoW *info, unsigned column)
+void
+editor_show(struct editor *editor)
 {
-	unsigned width = editor->screen->width, rows = 0;
-	char *sequence;
+	const LineInfoW *info = el_wline(editor->line);
+	struct footer *footer = &editor->screen->footer;
 
-	for (const wchar_t *at = info->buffer; at < info->cursor; at++) {
-		column += *at == '\t' ? 8 - column % 8 :
-					screen_columns((uint32_t)*at);
-		if (*at == '\n' || column >= width) {
-			column = *at != '\n' && column > width ? 2 : 0;
-			rows++;
-		}
-	}
-	sequence = rows > 0 ? xasprintf("\033[%uA\r\033[J", rows) :
-			      xstrdup("\r\033[J");
-	screen_control(editor->screen, sequence);
-	free(sequence);
+	buf_truncate(&footer->line, 0);
+	encode(&footer->line, info->buffer, info->cursor);
+	footer->cursor = footer->line.len;
+	encode(&footer->line, info->cursor, info->lastchar);
+	footer->prompt = editor->use != EDITOR_AHEAD || footer->line.len > 0 ?
+	    editor->prompt :
+	    NULL;
 }
 
-static unsigned
-prompt_columns(const struct editor *editor)
+void
+editor_echo(struct screen *screen, const char *prompt, struct str line)
 {
-	unsigned columns = 0;
-	bool hidden = false;
+	struct margin margin = { .screen = screen,
+		.first_prefix = prompt,
+		.prefix = "  ",
+		.prefix_style = STYLE_BOLD,
+		.spaces = 1 };
 
-	for (const char *at = editor->prompt.ptr; *at != '\0'; at++)
-		if (*at == PROMPT_MARK)
-			hidden = !hidden;
-		else
-			columns += !hidden;
-	return columns;
+	screen_end_line(screen);
+	if (str_trim(line).len == 0)
+		screen_put(screen, STYLE_BOLD, str_from(prompt));
+	margin_text(&margin, STYLE_PLAIN, str_trim(line));
+	margin_end(&margin);
+	screen_end_line(screen);
 }
 
+/*
+ * To leave, libedit gets our key, which first ends a search or a sequence that
+ * is under way.  Where that key is only text, it gets the end of input.
+ */
 static int
 on_key(EditLine *line, wchar_t *key)
 {
 	struct editor *editor = editor_of(line);
-	const LineInfoW *info;
 
-	if (!editor->left && editor_next_key(editor, key))
+	if (editor->result == FRONT_LINE && editor_next_key(editor, key))
 		return 1;
-	if (!editor->left) {
-		info = el_wline(line);
-		for (const wchar_t *at = info->buffer; at < info->lastchar;
-		     at++)
-			utf8_encode(&editor->draft, (uint32_t)*at);
-		if (!editor->at_line_start)
-			erase(editor, info, prompt_columns(editor));
-	}
-	editor->left = true;
-	return 0;
+	if (editor->leaving == 0)
+		save_draft(editor);
+	*key = EDITOR_INSERT_KEY;
+	return editor->leaving++ < LEAVING_KEYS_MAX;
 }
 
 static void
@@ -123,92 +138,73 @@ bind_keys(EditLine *line, const char *const (*table)[2], size_t count)
 void
 editor_init(struct editor *editor, const char *history_path)
 {
+	bool vi = editor->setup->vi;
 	EditLine *line;
+	FILE *nowhere;
 
 	editor->history_fd = -1;
 	if (!editor->keyboard->raw)
 		return;
-	line = editor->line = el_init("agentd", stdin, stdout, stderr);
+	if ((nowhere = fopen("/dev/null", "we")) == NULL)
+		fatal("/dev/null: %m");
+	line = editor->line = el_init_fd("agentd", stdin, nowhere, nowhere,
+	    STDIN_FILENO, STDOUT_FILENO, fileno(nowhere));
 	if (line == NULL || (editor->history = history_init()) == NULL)
 		fatal("cannot start the line editor");
 	editor_history_load(editor, history_path);
 	el_set(line, EL_CLIENTDATA, editor);
-	el_set(line, EL_PROMPT_ESC, on_prompt, PROMPT_MARK);
+	/* Or keys would be echoed in the moment after each line. */
+	el_set(line, EL_SETTY, "-x", "-echo", "-icanon", NULL);
 	el_set(line, EL_HIST, history, editor->history);
-	el_set(line, EL_EDITOR, editor->vi ? "vi" : "emacs");
+	el_set(line, EL_EDITOR, vi ? "vi" : "emacs");
 	el_set(line, EL_ADDFN, "agentd-insert", "", on_insert);
 	el_wset(line, EL_GETCFN, on_key);
 	bind_keys(line, bindings, NITEMS(bindings));
-	if (!editor->vi)
+	if (!vi)
 		bind_keys(line, emacs_bindings, NITEMS(emacs_bindings));
-	for (size_t i = 0; editor->vi && i < NITEMS(vi_command_bindings); i++)
+	for (size_t i = 0; vi && i < NITEMS(vi_command_bindings); i++)
 		el_set(line, EL_BIND, "-a", vi_command_bindings[i][0],
 		    vi_command_bindings[i][1], NULL);
 	keyboard_quiet(editor->keyboard);
 }
 
-/* One pass through libedit.  False if it was left before the line ended. */
-static bool
-edit(struct editor *editor, struct buf *line, enum front_input *result)
+static enum front_input
+read_edited(struct editor *editor, struct draft *draft)
 {
+	struct screen *screen = editor->screen;
 	const wchar_t *text;
 	int len;
 
-	screen_end_line(editor->screen);
-	screen_status(editor->screen, STR(""));
-	buf_set(&editor->insertion, buf_str(line));
-	editor->left = editor->resized = editor->at_line_start = false;
-	editor->screen->held = true;
-	el_resize(editor->line);
+	buf_set(&editor->insertion, buf_str(&draft->text));
+	editor->step_back = draft->after;
+	editor->result = FRONT_LINE;
+	editor->leaving = 0;
 	text = el_wgets(editor->line, &len);
-	fflush(stdout);
-	editor->screen->held = false;
 	keyboard_quiet(editor->keyboard);
-
-	buf_set(line, buf_str(&editor->draft));
-	buf_free(&editor->draft);
-	if (editor->left)
-		return false;
-	*result = text != NULL ? FRONT_LINE : FRONT_END;
+	screen->footer.prompt = NULL;
+	if (editor->result != FRONT_LINE)
+		return editor->result;
 	if (text == NULL)
-		screen_control(editor->screen, "\r\033[K");
-	for (int i = 0; text != NULL && i < len - (text[len - 1] == '\n'); i++)
-		utf8_encode(line, (uint32_t)text[i]);
-	editor_expand(editor, line);
-	return true;
+		return FRONT_END;
+	*draft = (struct draft){ .text = draft->text };
+	buf_truncate(&draft->text, 0);
+	encode(&draft->text, text, text + len - (text[len - 1] == '\n'));
+	if (editor->use != EDITOR_AHEAD)
+		editor_echo(screen, editor->prompt, buf_str(&draft->text));
+	return FRONT_LINE;
 }
 
 static enum front_input
-read_edited(struct editor *editor, const char *prompt, struct buf *line)
-{
-	enum front_input result;
-
-	buf_truncate(&editor->prompt, 0);
-	/* libedit drops what is marked at the very end, so the space is last.
-	 */
-	if (editor->screen->colour)
-		buf_printf(
-		    &editor->prompt, "\1\033[1m\1%s\1\033[0m\1 ", prompt);
-	else
-		buf_printf(&editor->prompt, "%s ", prompt);
-	while (!edit(editor, line, &result)) {
-		if (editor->interrupted(editor->context))
-			return FRONT_STOPPED;
-		if (editor->keyboard->ended)
-			return FRONT_END;
-	}
-	return result;
-}
-
-static enum front_input
-read_plain(struct editor *editor, const char *prompt, struct buf *line)
+read_plain(struct editor *editor, struct buf *line)
 {
 	struct keyboard *keyboard = editor->keyboard;
 	size_t end;
 
-	screen_end_line(editor->screen);
-	if (keyboard->tty)
-		screen_printf(editor->screen, STYLE_PLAIN, "%s ", prompt);
+	if (editor->use != EDITOR_AHEAD)
+		screen_end_line(editor->screen);
+	if (editor->use != EDITOR_AHEAD && keyboard->tty)
+		screen_printf(
+		    editor->screen, STYLE_PLAIN, "%s ", editor->prompt);
 	while ((end = str_find(buf_str(&keyboard->typed), STR("\n"))) ==
 		STR_NONE &&
 	    !keyboard->ended) {
@@ -218,7 +214,7 @@ read_plain(struct editor *editor, const char *prompt, struct buf *line)
 			fatal_status(STATUS_USAGE,
 			    "a line of input is longer than 1 MiB");
 		if (!keyboard_request(keyboard))
-			editor->wait(editor->context);
+			editor->wait(editor->context, FRONT_FOREVER);
 	}
 	if (keyboard->typed.len == 0) {
 		/* At a terminal, Ctrl-D ends one read, not the input. */
@@ -234,13 +230,21 @@ read_plain(struct editor *editor, const char *prompt, struct buf *line)
 }
 
 enum front_input
-editor_read(struct editor *editor, const char *prompt, struct buf *line)
+editor_read(struct editor *editor, enum editor_use use, const char *prompt,
+    struct draft *draft)
 {
-	enum front_input result = editor->line != NULL ?
-	    read_edited(editor, prompt, line) :
-	    read_plain(editor, prompt, line);
+	enum front_input result;
 
-	if (result == FRONT_LINE && editor->keyboard->typed.len == 0)
+	editor->reading = true;
+	editor->use = use;
+	editor->prompt = prompt;
+	editor->draft = draft;
+	result = editor->line != NULL ? read_edited(editor, draft) :
+					read_plain(editor, &draft->text);
+	editor->reading = false;
+	/* Whoever types during a turn may well go on with another line. */
+	if (result == FRONT_LINE && use != EDITOR_AHEAD &&
+	    editor->keyboard->typed.len == 0)
 		editor->keyboard->last_key = 0;
 	return result;
 }

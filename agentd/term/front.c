@@ -11,12 +11,23 @@
 #include "lib/base/io.h"
 
 #define SILENT_INPUT_MS 3000
+#define BELL_CHECK_MS 1000
 
 struct screen *
 term_screen(struct front *front)
 {
 	reply_draw(front);
 	return &front->screen;
+}
+
+bool
+term_ring(struct front *front, uint64_t away_ms)
+{
+	if (!front->interactive ||
+	    io_now_ms() - front->keyboard.heard_at < away_ms)
+		return false;
+	screen_control(&front->screen, "\a");
+	return true;
 }
 
 static void
@@ -27,13 +38,15 @@ on_signal(int number, short events UNUSED, void *context)
 
 	if (number == SIGTSTP) {
 		screen_end_line(screen);
-		screen_status(screen, STR(""));
+		screen->footer.hidden = true;
+		screen_flush(screen);
 		keyboard_suspend(&front->keyboard, front->self_pidfd);
-		front->editor.at_line_start = true;
+		screen->footer.hidden = false;
+		screen_forget(screen);
 		front->ask_again = front->asking;
 	}
 	screen_measure(screen);
-	front->editor.resized = true;
+	screen->footer.stale = true;
 }
 
 static void
@@ -55,25 +68,47 @@ editor_interrupted(void *context)
 	    front->setup.should_stop(front->setup.context);
 }
 
+struct wait {
+	struct front *front;
+	uint64_t most_ms;
+};
+
 static void
 wait_once(void *context)
 {
-	struct front *front = context;
+	const struct wait *wait = context;
 
-	front->setup.wait(front->setup.context, FRONT_FOREVER);
-	reply_draw(front);
+	wait->front->setup.wait(wait->front->setup.context, wait->most_ms);
+}
+
+static void
+wait_and_draw(void *context)
+{
+	const struct wait *wait = context;
+
+	wait_once(context);
+	reply_draw(wait->front);
 }
 
 /* Nothing comes between a question and its answer, or scrolls it away. */
 static void
-editor_wait(void *context)
+editor_wait(void *context, uint64_t most_ms)
 {
 	struct front *front = context;
+	struct wait wait = { front, most_ms };
+	const struct buf *copying = &front->activity.copying;
 
-	if (front->asking)
-		screen_defer(&front->screen, wait_once, front);
-	else
-		wait_once(front);
+	if (front->editor.use == EDITOR_PROMPT)
+		buf_set(&front->screen.footer.status,
+		    buf_str(copying->len > 0 ? copying : &front->hint));
+	if (!front->asking) {
+		wait_once(&wait);
+		return;
+	}
+	front->rang = front->rang || term_ring(front, AWAY_QUESTION_MS);
+	if (!front->rang && most_ms > BELL_CHECK_MS)
+		wait.most_ms = BELL_CHECK_MS;
+	screen_defer(&front->screen, wait_and_draw, &wait);
 }
 
 static bool
@@ -116,8 +151,7 @@ front_open(const struct front_setup *setup)
 		.context = front,
 		.interrupted = editor_interrupted,
 		.wait = editor_wait,
-		.completion = setup->completion,
-		.vi = setup->vi };
+		.setup = &front->setup };
 	helper_open(&front->markdown, PROC_MARKDOWN, -1);
 	if ((front->self_pidfd = (int)syscall(SYS_pidfd_open, getpid(), 0)) < 0)
 		fatal("pidfd_open: %m");
@@ -162,20 +196,78 @@ void
 front_close(struct front *front)
 {
 	screen_end_line(term_screen(front));
+	front->screen.footer.hidden = true;
 	screen_flush(&front->screen);
 	keyboard_restore();
 }
 
+static enum front_input
+read_draft(struct front *front, enum editor_use use, struct buf *line)
+{
+	enum front_input input =
+	    editor_read(&front->editor, use, ">", &front->draft);
+
+	if (input == FRONT_LINE) {
+		buf_set(line, buf_str(&front->draft.text));
+		editor_expand(&front->editor, line);
+		front_set_draft(front, STR(""));
+	}
+	return input;
+}
+
 enum front_input
-front_read_line(struct front *front, struct buf *line)
+front_read_line(struct front *front, struct str hint, struct buf *line)
 {
 	enum front_input input;
 
-	reply_draw(front);
-	input = editor_read(&front->editor, ">", line);
-	if (input == FRONT_LINE && str_trim(buf_str(line)).len > 0)
-		editor_history_add(&front->editor, buf_str(line));
+	screen_end_line(term_screen(front));
+	buf_set(&front->hint, hint);
+	input = read_draft(front, EDITOR_PROMPT, line);
+	buf_truncate(&front->screen.footer.status, 0);
 	return input;
+}
+
+enum front_input
+front_read_ahead(struct front *front, struct buf *line)
+{
+	return read_draft(front, EDITOR_AHEAD, line);
+}
+
+bool
+front_set_draft(struct front *front, struct str text)
+{
+	bool had = front->draft.text.len > 0;
+
+	buf_set(&front->draft.text, text);
+	front->draft.after = 0;
+	return had;
+}
+
+void
+front_queued(struct front *front, struct str lines)
+{
+	struct buf *queued = &front->screen.footer.queued;
+	struct cursor cursor = { .rest = lines };
+
+	buf_truncate(queued, 0);
+	while (cursor.rest.len > 0) {
+		buf_add_text(queued, "queued: ");
+		screen_clip(&front->screen, queued, cursor_counted(&cursor),
+		    front->screen.width);
+		buf_add_byte(queued, '\n');
+	}
+}
+
+bool
+front_remember(struct front *front, struct str line)
+{
+	return editor_history_add(&front->editor, line);
+}
+
+void
+front_save(struct front *front, struct str line)
+{
+	editor_history_save(&front->editor, line);
 }
 
 void

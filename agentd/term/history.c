@@ -6,7 +6,6 @@
 
 #include "agentd/term/editor.h"
 #include "lib/base/io.h"
-#include "lib/text/redact.h"
 
 #define ENTRIES_MAX 1000
 #define ENTRY_MAX (4 * KIB)
@@ -51,24 +50,25 @@ editor_history_load(struct editor *editor, const char *path)
 	buf_free(&file);
 }
 
-/*
- * As in shells, a line that starts with a space is kept out.  The file gets no
- * token of a well-known format.
- */
-void
+/* As in shells, a line that starts with a space is kept out. */
+bool
 editor_history_add(struct editor *editor, struct str line)
 {
-	static struct redactor redactor;
+	if (editor->line == NULL || line.len > ENTRY_MAX ||
+	    str_trim(line).len == 0 || str_starts(line, " "))
+		return false;
+	remember(editor, line);
+	return true;
+}
+
+void
+editor_history_save(const struct editor *editor, struct str line)
+{
 	struct buf entry = { 0 };
 
-	if (editor->line == NULL || line.len > ENTRY_MAX ||
-	    str_starts(line, " "))
-		return;
-	remember(editor, line);
-	redact_init(&redactor, STR("history"), STR(""));
-	redact_text(&redactor, &entry, line);
+	buf_set(&entry, line);
 	buf_add_byte(&entry, '\0');
-	if (editor->history_fd >= 0)
+	if (editor->line != NULL && editor->history_fd >= 0)
 		io_write_all(editor->history_fd, buf_str(&entry));
 	buf_free(&entry);
 }

@@ -28,7 +28,7 @@ read_some(struct keyboard *keyboard)
 
 	if (n > 0) {
 		buf_commit(&keyboard->typed, (size_t)n);
-		keyboard->last_key = io_now_ms();
+		keyboard->heard_at = keyboard->last_key = io_now_ms();
 	} else if (n == 0 || (errno != EINTR && errno != EAGAIN)) {
 		keyboard->ended = true;
 	}
@@ -59,7 +59,8 @@ keyboard_init(struct keyboard *keyboard, struct event_base *base)
 {
 	struct stat status;
 
-	*keyboard = (struct keyboard){ .tty = isatty(STDIN_FILENO) };
+	*keyboard = (struct keyboard){ .tty = isatty(STDIN_FILENO),
+		.heard_at = io_now_ms() };
 	if (keyboard->tty ||
 	    (fstat(STDIN_FILENO, &status) == 0 &&
 		(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))))

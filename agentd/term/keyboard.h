@@ -12,6 +12,7 @@ struct keyboard {
 	struct buf typed;
 	bool ended;
 	uint64_t last_key; /* io_now_ms(); 0 once a whole line has been read */
+	uint64_t heard_at; /* the same, but never reset */
 };
 
 void keyboard_init(struct keyboard *, struct event_base *);

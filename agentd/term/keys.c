@@ -1,14 +1,19 @@
-/* Turn typed bytes into keys for libedit: pastes, new lines and completion. */
+/* Turn typed bytes into keys for libedit: pastes, new lines and our own keys.
+ */
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 
 #include "agentd/term/editor.h"
-#include "agentd/term/margin.h"
+#include "lib/base/io.h"
 #include "lib/text/utf8.h"
 
 #define PASTE_BEGIN "\033[200~"
 #define PASTE_END "\033[201~"
+#define SHIFT_TAB "\033[Z"
+#define CLEAR_SCREEN "\033[H\033[2J"
+/* Esc by itself is told from the start of a sequence by the pause after it. */
+#define ESCAPE_MS 50
 /* A longer paste is shown as a placeholder. */
 #define INLINE_BYTES 1000
 #define INLINE_LINES 8
@@ -101,46 +106,25 @@ take_paste(struct editor *editor)
 	return true;
 }
 
-/* Insert what all the candidates share; if that is nothing, list them. */
-static void
-complete(struct editor *editor)
-{
-	const LineInfo *info = el_line(editor->line);
-	struct str typed = { info->buffer,
-		(size_t)(info->cursor - info->buffer) };
-	struct buf list = { 0 };
-	struct str shared = { 0 };
-	const char *word;
-
-	for (size_t i = 0;
-	     typed.len > 0 && (word = editor->completion(i)) != NULL; i++) {
-		struct str rest =
-		    str_slice(str_from(word), typed.len, SIZE_MAX);
-		size_t same = 0;
-
-		if (!str_equal(
-			str_slice(str_from(word), 0, typed.len), typed) ||
-		    str_has_byte(str_trim(rest), ' '))
-			continue;
-		while (same < shared.len && same < rest.len &&
-		    shared.ptr[same] == rest.ptr[same])
-			same++;
-		shared = list.len == 0 ? rest : str_slice(shared, 0, same);
-		buf_printf(&list, "%s  ", word);
-	}
-	buf_set(&editor->insertion, shared);
-	if (shared.len == 0 && list.len > 0)
-		margin_paragraph(
-		    editor->screen, STYLE_DIM, "  ", buf_str(&list));
-	buf_free(&list);
-}
-
 static bool
 follows_backslash(const struct editor *editor)
 {
 	const LineInfoW *info = el_wline(editor->line);
 
 	return info->cursor > info->buffer && info->cursor[-1] == '\\';
+}
+
+/* vi needs Esc to leave its insert mode, but not with nothing typed. */
+static void
+take_escape(struct editor *editor, uint32_t *key)
+{
+	const LineInfoW *info = el_wline(editor->line);
+
+	if (editor->setup->vi &&
+	    (editor->use == EDITOR_PROMPT || info->lastchar > info->buffer))
+		*key = '\033';
+	else if (editor->use != EDITOR_PROMPT)
+		editor->result = FRONT_ESCAPE;
 }
 
 /* Take one key from what was typed; false if it is not all there. */
@@ -155,12 +139,23 @@ take_key(struct editor *editor, uint32_t *key)
 	if (str_starts(text, PASTE_BEGIN))
 		return take_paste(editor);
 	if (text.len == utf8_unfinished(text) ||
+	    (str_is(text, "\033") &&
+		io_now_ms() - editor->keyboard->last_key < ESCAPE_MS) ||
 	    (text.len > 1 && text.len < strlen(PASTE_BEGIN) &&
 		strncmp(text.ptr, PASTE_BEGIN, text.len) == 0))
 		return false;
 
 	len = 1;
-	if (!editor->vi &&
+	if (str_is(text, "\033") || str_starts(text, "\033\033")) {
+		take_escape(editor, key);
+	} else if (str_starts(text, SHIFT_TAB)) {
+		len = strlen(SHIFT_TAB);
+		if (editor->use == EDITOR_PROMPT)
+			editor->result = FRONT_NEXT_MODE;
+	} else if (text.ptr[0] == '\f' && editor->use != EDITOR_ANSWER) {
+		screen_control(editor->screen, CLEAR_SCREEN);
+		screen_forget(editor->screen);
+	} else if (!editor->setup->vi &&
 	    (str_starts(text, "\033\r") || str_starts(text, "\033\n"))) {
 		buf_set(&editor->insertion, STR("\n"));
 		len = 2;
@@ -169,7 +164,10 @@ take_key(struct editor *editor, uint32_t *key)
 		el_deletestr(editor->line, 1);
 		buf_set(&editor->insertion, STR("\n"));
 	} else if (text.ptr[0] == '\t') {
-		complete(editor);
+		/* It may wait, and more may be typed meanwhile. */
+		buf_consume(typed, 1);
+		editor_complete(editor);
+		return true;
 	} else if ((len = utf8_decode(text, key)) == 0) {
 		*key = 0xfffd;
 		len = 1;
@@ -181,18 +179,24 @@ take_key(struct editor *editor, uint32_t *key)
 bool
 editor_next_key(struct editor *editor, wchar_t *key)
 {
+	struct keyboard *keyboard = editor->keyboard;
 	uint32_t code = EDITOR_INSERT_KEY;
 
-	while (editor->insertion.len == 0) {
-		if (editor->interrupted(editor->context) ||
-		    editor->screen->out.len > 0 || editor->resized)
-			return false;
-		if (take_key(editor, &code))
+	while (editor->insertion.len == 0 && editor->result == FRONT_LINE) {
+		if (editor->interrupted(editor->context)) {
+			editor->result = FRONT_STOPPED;
+		} else if (take_key(editor, &code)) {
 			break;
-		if (keyboard_request(editor->keyboard))
-			return false;
-		editor->wait(editor->context);
+		} else if (keyboard_request(keyboard)) {
+			editor->result = FRONT_END;
+		} else {
+			editor_show(editor);
+			editor->wait(editor->context,
+			    str_is(buf_str(&keyboard->typed), "\033") ?
+				ESCAPE_MS :
+				FRONT_FOREVER);
+		}
 	}
 	*key = (wchar_t)code;
-	return true;
+	return editor->result == FRONT_LINE;
 }

@@ -169,23 +169,25 @@ margin_paragraph(
 	margin_end(&margin);
 }
 
+enum style
+margin_diff_style(struct str line)
+{
+	if (str_starts(line, "+"))
+		return STYLE_GOOD;
+	if (str_starts(line, "-"))
+		return STYLE_BAD;
+	if (str_starts(line, " "))
+		return STYLE_PLAIN;
+	return str_starts(line, "diff ") ? STYLE_BOLD : STYLE_DIM;
+}
+
 void
 margin_diff(struct margin *margin, struct str diff)
 {
 	struct str line;
 
 	while (str_split(&diff, '\n', &line)) {
-		enum style style = STYLE_DIM;
-
-		if (str_starts(line, "+"))
-			style = STYLE_GOOD;
-		else if (str_starts(line, "-"))
-			style = STYLE_BAD;
-		else if (str_starts(line, " "))
-			style = STYLE_PLAIN;
-		else if (str_starts(line, "diff "))
-			style = STYLE_BOLD;
-		margin_text(margin, style, line);
+		margin_text(margin, margin_diff_style(line), line);
 		margin_inert(margin, STYLE_PLAIN, STR("\n"));
 	}
 }

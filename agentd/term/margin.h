@@ -43,5 +43,6 @@ void margin_paragraph(
     struct screen *, enum style, const char *label, struct str);
 /* Lines of a unified diff, each in its colour. */
 void margin_diff(struct margin *, struct str);
+enum style margin_diff_style(struct str line);
 
 #endif

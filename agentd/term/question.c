@@ -6,19 +6,29 @@
 #include "lib/base/io.h"
 #include "lib/text/escape.h"
 
-#define QUIET_MS 1000 /* someone who is typing may finish first */
+/* Someone who is typing may finish first; in mid-line, they may pause longer.
+ */
+#define QUIET_MS 1000
+#define QUIET_IN_LINE_MS 3000
 
 static const struct {
 	const char *word;
-	enum answer answer;
+	enum front_answer answer;
+	bool of_split; /* only where files can be chosen */
 } words[] = {
-	{ "y", ANSWER_ONCE },
-	{ "yes", ANSWER_ONCE },
-	{ "once", ANSWER_ONCE },
-	{ "s", ANSWER_SESSION },
-	{ "session", ANSWER_SESSION },
-	{ "n", ANSWER_NO },
-	{ "no", ANSWER_NO },
+	{ "y", FRONT_YES, false },
+	{ "yes", FRONT_YES, false },
+	{ "once", FRONT_YES, false },
+	{ "all", FRONT_YES, true },
+	{ "s", FRONT_SOME, true },
+	{ "some", FRONT_SOME, true },
+	{ "s", FRONT_SESSION, false },
+	{ "session", FRONT_SESSION, false },
+	{ "a", FRONT_ALWAYS, false },
+	{ "always", FRONT_ALWAYS, false },
+	{ "n", FRONT_NO, false },
+	{ "no", FRONT_NO, false },
+	{ "none", FRONT_NO, true },
 };
 
 static void
@@ -92,12 +102,20 @@ show_choices(
 {
 	struct buf text = { 0 };
 
-	buf_add_text(&text,
-	    question->grant.len > 0 ?
-		"y: yes, once   s: for this session   n: no" :
-		"y: yes   n: no");
+	if (question->can_split)
+		buf_add_text(&text, "y: yes, all   s: some files   ");
+	else if (question->grant.len > 0)
+		buf_add_text(&text, "y: yes, once   s: for this session   ");
+	else
+		buf_add_text(&text, "y: yes   ");
+	if (question->rules.len > 0)
+		buf_add_text(&text, "a: always   ");
+	buf_add_text(&text, "n: no");
 	if (comments)
-		buf_add_text(&text, "   n TEXT: no, and tell the model");
+		buf_add_text(&text,
+		    question->rules.len > 0 ?
+			"   n TEXT: no, and why" :
+			"   n TEXT: no, and tell the model");
 	show_note(screen, STYLE_DIM, "? ", buf_str(&text));
 	buf_free(&text);
 }
@@ -106,6 +124,7 @@ static void
 show(
     struct screen *screen, const struct front_question *question, bool comments)
 {
+	struct str rules = buf_str(&question->rules), rule;
 	size_t start, rows;
 
 	screen_end_line(screen);
@@ -119,6 +138,9 @@ show(
 	if (question->grant.len > 0)
 		show_note(screen, STYLE_PLAIN,
 		    "? s grants: ", buf_str(&question->grant));
+	while (str_split(&rules, '\n', &rule))
+		show_note(
+		    screen, STYLE_PLAIN, "? a adds, for this project: ", rule);
 	if (question->kind != ASK_QUESTION)
 		show_choices(screen, question, comments);
 	/* The prompt takes one more. */
@@ -130,12 +152,12 @@ show(
 
 static bool
 parse_answer(const struct front_question *question, struct str line,
-    enum answer *answer, struct buf *comment)
+    enum front_answer *answer, struct buf *comment)
 {
 	struct str rest = str_trim(line), word = { 0 };
 
 	if (question->kind == ASK_QUESTION) {
-		*answer = rest.len > 0 ? ANSWER_ONCE : ANSWER_NO;
+		*answer = rest.len > 0 ? FRONT_YES : FRONT_NO;
 		buf_set(comment, rest);
 		return true;
 	}
@@ -143,11 +165,14 @@ parse_answer(const struct front_question *question, struct str line,
 	if (str_ends(word, ",") || str_ends(word, ":"))
 		word.len--;
 	for (size_t i = 0; i < NITEMS(words); i++) {
-		if (!str_is_nocase(word, words[i].word))
+		if (!str_is_nocase(word, words[i].word) ||
+		    (words[i].of_split && !question->can_split))
 			continue;
-		if ((words[i].answer != ANSWER_NO && rest.len > 0) ||
-		    (words[i].answer == ANSWER_SESSION &&
-			question->grant.len == 0))
+		if ((words[i].answer != FRONT_NO && rest.len > 0) ||
+		    (words[i].answer == FRONT_SESSION &&
+			question->grant.len == 0) ||
+		    (words[i].answer == FRONT_ALWAYS &&
+			question->rules.len == 0))
 			return false;
 		*answer = words[i].answer;
 		if (comment != NULL)
@@ -155,6 +180,17 @@ parse_answer(const struct front_question *question, struct str line,
 		return true;
 	}
 	return false;
+}
+
+bool
+front_is_typing(const struct front *front)
+{
+	const struct editor *editor = &front->editor;
+	bool in_line = editor->reading ? front->screen.footer.line.len > 0 :
+					 front->draft.text.len > 0;
+
+	return io_now_ms() - front->keyboard.last_key <
+	    (in_line ? QUIET_IN_LINE_MS : QUIET_MS);
 }
 
 static bool
@@ -182,20 +218,23 @@ wait_for_quiet(struct front *front)
 
 static enum front_input
 read_answer(struct front *front, const struct front_question *question,
-    enum answer *answer, struct buf *comment)
+    enum front_answer *answer, struct buf *comment)
 {
 	const char *prompt =
 	    question->kind == ASK_QUESTION ? "? Your answer:" : "? Allow:";
 	enum front_input input;
-	struct buf line = { 0 };
+	struct draft line = { 0 };
 
-	while ((input = editor_read(&front->editor, prompt, &line)) ==
-		FRONT_LINE &&
-	    !parse_answer(question, buf_str(&line), answer, comment)) {
+	while ((input = editor_read(&front->editor, EDITOR_ANSWER, prompt,
+		    &line)) == FRONT_LINE) {
+		editor_expand(&front->editor, &line.text);
+		if (parse_answer(
+			question, buf_str(&line.text), answer, comment))
+			break;
 		show_choices(&front->screen, question, comment != NULL);
-		buf_free(&line);
+		buf_free(&line.text);
 	}
-	buf_free(&line);
+	buf_free(&line.text);
 	return input;
 }
 
@@ -209,15 +248,19 @@ give_back_typing(struct front *front)
 
 enum front_input
 front_ask(struct front *front, const struct front_question *question,
-    enum answer *answer, struct buf *comment)
+    enum front_answer *answer, struct buf *comment)
 {
 	const char *doing = front->activity.doing;
 	enum front_input input = FRONT_STOPPED;
 	bool shown = false;
 
-	*answer = ANSWER_NO;
+	*answer = FRONT_NO;
+	/* Nothing but the answer is shown below a question. */
+	front->screen.footer.bare = true;
 	activity_pause(front);
 	front->asking = true;
+	front->rang = false;
+	front->activity.diff_shown = question->kind == ASK_DIFF;
 	do {
 		wait_for_quiet(front);
 		front->ask_again = false;
@@ -236,6 +279,7 @@ front_ask(struct front *front, const struct front_question *question,
 		front->keyboard.last_key = io_now_ms();
 	screen_release(&front->screen);
 	give_back_typing(front);
+	front->screen.footer.bare = false;
 	front->asking = front->ask_again = false;
 	if (doing != NULL)
 		front_busy(front, doing);

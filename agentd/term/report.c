@@ -5,8 +5,10 @@
 
 #include "agentd/term/term.h"
 #include "lib/base/fields.h"
+#include "lib/text/utf8.h"
 
 #define CHANGES_SHOWN 12
+#define PROMPT_SHOWN KIB
 
 /* A label, then the items with the screen's separator between them. */
 static void
@@ -35,15 +37,40 @@ front_banner(struct front *front, struct str settings, struct str session)
 }
 
 void
-front_replayed(struct front *front, struct str prompt)
+front_prompt(struct front *front, struct str prompt)
 {
-	margin_paragraph(term_screen(front), STYLE_BOLD, "> ", prompt);
+	struct screen *screen = term_screen(front);
+	struct str head = utf8_head(prompt, PROMPT_SHOWN);
+
+	editor_echo(screen, ">", head);
+	if (head.len < prompt.len)
+		screen_printf(screen, STYLE_DIM, "  %s %zu more bytes\n",
+		    screen_glyph(screen, GLYPH_MORE), prompt.len - head.len);
 }
 
 void
 front_turn_summary(struct front *front, struct str items)
 {
 	show_items(front, STYLE_DIM, "turn ", items);
+	term_ring(front, AWAY_TURN_MS);
+}
+
+void
+front_list_row(struct front *front, struct str key, struct str text)
+{
+	struct screen *screen = term_screen(front);
+	struct buf row = { 0 }, inert = { 0 };
+
+	buf_printf(&row, "%.*s  %.*s", STR_ARG(key), STR_ARG(text));
+	for (size_t i = 0; i < row.len; i++)
+		if (row.ptr[i] == '\n')
+			row.ptr[i] = ' ';
+	screen_clip(screen, &inert, buf_str(&row),
+	    screen->width > 0 ? screen->width - 3 : 200);
+	screen_end_line(screen);
+	screen_printf(screen, STYLE_PLAIN, "  %s\n", buf_text(&inert));
+	buf_free(&row);
+	buf_free(&inert);
 }
 
 void
@@ -60,9 +87,9 @@ front_help_row(struct front *front, const char *command, const char *arguments,
     const char *purpose)
 {
 	struct margin margin = {
-		.screen = term_screen(front), .prefix = "  ", .hang = 18
+		.screen = term_screen(front), .prefix = "  ", .hang = 20
 	};
-	char *padded = xasprintf(" %-*s", 17 - (int)strlen(command), arguments);
+	char *padded = xasprintf(" %-*s", 19 - (int)strlen(command), arguments);
 
 	margin_text(&margin, STYLE_BOLD, str_from(command));
 	margin_text(&margin, STYLE_DIM, str_from(padded));
@@ -72,13 +99,28 @@ front_help_row(struct front *front, const char *command, const char *arguments,
 }
 
 void
+front_help_skill(struct front *front, struct str command, struct str purpose)
+{
+	char *padded = xasprintf("%-18.*s", STR_ARG(command));
+
+	front_list_row(front, str_from(padded), purpose);
+	free(padded);
+}
+
+void
 front_help_input(struct front *front)
 {
+	front_help_row(front, "Tab", "", "complete a command or a path");
+	front_help_row(front, "Shift-Tab", "", "go to the next mode");
 	front_help_row(
 	    front, "\\ Enter", "", "start a new line, as Alt-Enter does");
 	front_help_row(front, "Ctrl-R", "", "search earlier prompts");
+	front_help_row(front, "Enter", "",
+	    "during a turn: send the line with the next request");
+	front_help_row(front, "Esc", "", "stop the model and its tools");
 	front_help_row(
-	    front, "Ctrl-C", "", "stop the model and its tools; twice, abort");
+	    front, "Ctrl-C", "", "stop, and drop what is typed; twice, abort");
+	front_help_row(front, "Ctrl-D", "", "leave");
 }
 
 static void
@@ -154,6 +196,34 @@ front_changes(struct front *front, struct str files, uint64_t total)
 		show_items(front, STYLE_PLAIN, "changed ", buf_str(&items));
 	}
 	buf_free(&items);
+}
+
+/* It is wrapped as any other text is, so that none of it passes for ours. */
+static void
+show_command(struct front *front, struct str command)
+{
+	struct margin margin = {
+		.screen = term_screen(front), .prefix = "  ", .exact = true
+	};
+
+	margin_text(&margin, STYLE_CODE, command);
+	margin_end(&margin);
+}
+
+/* A command that would be wrapped starts a row of its own. */
+void
+front_account(
+    struct front *front, bool waits, struct str text, struct str command)
+{
+	unsigned width = front->screen.width;
+	bool apart = command.len > 0 && width > 0 && !front->reply.open &&
+	    sizeof("agentd: ; ") + text.len + command.len > width;
+
+	notice_printf(front, waits ? NOTICE_WARNING : NOTICE_INFO, "%.*s%s%.*s",
+	    STR_ARG(text), command.len > 0 && !apart ? "; " : "",
+	    STR_ARG(apart ? STR("") : command));
+	if (apart)
+		show_command(front, command);
 }
 
 void

@@ -1,4 +1,4 @@
-/* Buffered output to the terminal, with styles and one transient status line.
+/* Output for the terminal: its size, styles and symbols, and what has gathered.
  */
 #include <sys/ioctl.h>
 
@@ -16,7 +16,6 @@
 
 #define WIDTH_MIN 12
 #define DEFERRED_MAX MIB
-#define ERASE_LINE "\r\033[K"
 
 static const char *const styles[] = {
 	[STYLE_PLAIN] = "\033[0m",
@@ -87,7 +86,7 @@ screen_measure(struct screen *screen)
 	    ioctl(screen->size_fd, TIOCGWINSZ, &size) < 0 || size.ws_col == 0)
 		return;
 	screen->width = size.ws_col > WIDTH_MIN ? size.ws_col : WIDTH_MIN;
-	screen->height = size.ws_row;
+	screen->height = size.ws_row > 0 ? size.ws_row : 24;
 }
 
 const char *
@@ -148,8 +147,14 @@ screen_clip(const struct screen *screen, struct buf *out, struct str text,
 	buf_free(&inert);
 }
 
-static void
-set_style(struct screen *screen, enum style style)
+const char *
+screen_style(const struct screen *screen, enum style style)
+{
+	return screen->colour ? styles[style] : "";
+}
+
+void
+screen_set_style(struct screen *screen, enum style style)
 {
 	if (screen->colour && style != screen->style)
 		buf_add_text(&screen->out, styles[style]);
@@ -161,7 +166,7 @@ screen_put(struct screen *screen, enum style style, struct str inert)
 {
 	if (inert.len == 0)
 		return;
-	set_style(screen, style);
+	screen_set_style(screen, style);
 	buf_add_str(&screen->out, inert);
 	screen->midline = inert.ptr[inert.len - 1] != '\n';
 }
@@ -194,19 +199,6 @@ screen_control(const struct screen *screen, const char *sequence)
 }
 
 void
-screen_flush(struct screen *screen)
-{
-	if (screen->held || screen->out.len == 0)
-		return;
-	if (screen->status.len > 0)
-		screen_control(screen, ERASE_LINE);
-	buf_truncate(&screen->status, 0);
-	set_style(screen, STYLE_PLAIN);
-	shutdown_write(screen->fd, buf_str(&screen->out));
-	buf_free(&screen->out);
-}
-
-void
 screen_defer(struct screen *screen, void (*work)(void *), void *context)
 {
 	bool held = screen->held, midline;
@@ -217,7 +209,7 @@ screen_defer(struct screen *screen, void (*work)(void *), void *context)
 	screen->midline = false;
 	work(context);
 	screen_end_line(screen);
-	set_style(screen, STYLE_PLAIN);
+	screen_set_style(screen, STYLE_PLAIN);
 	if (screen->deferred.len <= DEFERRED_MAX)
 		buf_add_str(&screen->deferred, buf_str(&screen->out));
 	buf_free(&screen->out);
@@ -234,25 +226,4 @@ screen_release(struct screen *screen)
 		screen_put(screen, STYLE_DIM,
 		    STR("agentd: the rest of what came meanwhile is not shown\n"));
 	buf_free(&screen->deferred);
-}
-
-void
-screen_status(struct screen *screen, struct str inert)
-{
-	unsigned used;
-	char *line;
-
-	screen_flush(screen);
-	if (!screen->cursor || screen->held || screen->midline)
-		return;
-	inert.len = fit(inert, screen->width - 1, &used);
-	if (str_equal(inert, buf_str(&screen->status)))
-		return;
-	buf_set(&screen->status, inert);
-	/* Overwriting, then erasing the rest, does not flicker. */
-	line = xasprintf("\r%s%.*s%s\033[K",
-	    screen->colour ? styles[STYLE_DIM] : "", STR_ARG(inert),
-	    screen->colour ? styles[STYLE_PLAIN] : "");
-	screen_control(screen, line);
-	free(line);
 }

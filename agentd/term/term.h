@@ -7,6 +7,10 @@
 #include "agentd/term/spans.h"
 #include "imsg/helper.h"
 
+/* Someone who has pressed no key for so long is called by the bell. */
+#define AWAY_QUESTION_MS 5000
+#define AWAY_TURN_MS 10000
+
 /* What the spinner's line shows. */
 struct activity {
 	struct event *tick;
@@ -15,6 +19,14 @@ struct activity {
 	struct buf tool;   /* of the running call */
 	struct buf subject;
 	struct buf tail; /* of the call's output, or of the model's reasoning */
+	bool diff_shown; /* by a question about the running call */
+	struct buf copying; /* how far a long copy has got */
+};
+
+/* The latest results, oldest first; see result.c. */
+struct results {
+	struct buf kept;
+	uint64_t count; /* of all so far, and so the latest one's number */
 };
 
 struct reply {
@@ -39,7 +51,10 @@ struct front {
 	struct screen screen;
 	struct keyboard keyboard;
 	struct editor editor;
+	struct draft draft;
+	struct buf hint;
 	struct activity activity;
+	struct results results;
 	struct reply reply;
 	struct event *gather_timer;
 	struct helper markdown;
@@ -49,6 +64,7 @@ struct front {
 	struct event *notice_timer;
 
 	bool asking;
+	bool rang;      /* for this question */
 	bool ask_again; /* the shell has had the screen since it was shown */
 	struct buf
 	    ahead; /* typed before the question, and kept for the prompt */
@@ -56,6 +72,8 @@ struct front {
 
 /* front.c: the screen, once the reply so far is on it.  Draw through this. */
 struct screen *term_screen(struct front *);
+/* Ring the bell, if no key has been pressed for so long.  True if it did. */
+bool term_ring(struct front *, uint64_t away_ms);
 
 /* activity.c */
 void activity_pause(struct front *);

@@ -15,7 +15,7 @@ CHILDREN = ["agentd-audit", "agentd-policy", "agentd-llm", "agentd-tool", "agent
 
 
 def test_help_and_version(ws):
-    assert ws.run("--help").stdout.startswith("usage: agentd [-jnv]")
+    assert ws.run("--help").stdout.startswith("usage: agentd [-cjnv]")
     assert ws.run("--version").stdout.startswith("agentd 0.")
 
 
@@ -121,8 +121,8 @@ def test_settings_that_weaken_a_promise_say_so(ws):
     ws.task()
     assert "weakens" not in ws.last.stderr
     ws.task(mode="dangerouslySkipPermissions",
-            flags=["-o", "git writable", "-o", f"mount {ws.root}/cache writable"])
-    assert ws.last.stderr.count("weakens") == 3
+            flags=["-o", f"mount {ws.root}/cache writable"])
+    assert ws.last.stderr.count("weakens") == 2
 
 
 def test_secrets_reach_their_holder_behind_a_long_configuration(ws):

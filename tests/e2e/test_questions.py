@@ -10,6 +10,7 @@ import pytest
 
 from harness import call, reply, say, stall, wait_until
 from harness.net import net_fixture  # noqa: F401
+from harness.supervisor import at_the_prompt, deliver, in_a_reply, skip_to
 from harness.terminal import Terminal
 
 ALLOW = re.compile(r"^\? Allow:\Z", re.M)
@@ -22,23 +23,21 @@ def start(ws, *flags, **options):
     return terminal
 
 
-def test_inert_a_question_waits_for_someone_who_is_typing_at_the_prompt(ws, net):
-    ws.script(call("run_bash", command=f"{WAIT}; curl site.test", background=True),
-              say("up"), say("heard"))
-    terminal = start(ws, "-m", "contained")
-    terminal.enter("go")
-    terminal.expect("turn 1")
-    terminal.prompt()
-    terminal.send("sa")
-    terminal.expect("sa")
-    ws.write("go")
-    terminal.until(lambda: terminal.send("a") or "> sa" not in terminal.text, "interruption")
-    terminal.enter("s")
+@pytest.mark.parametrize("start_agentd", [at_the_prompt, lambda ws: in_a_reply(ws, "hm\n")],
+                         ids=["prompt", "turn"])
+def test_inert_a_question_waits_for_someone_who_is_typing(ws, start_agentd):
+    agentd = start_agentd(ws)
+    terminal = agentd.terminal
+    terminal.send("fix the test")
+    terminal.expect("> fix the test")
+    deliver(agentd.policy, "ask", id=1, title="Run this?", body="make", grant="run make")
+    terminal.send("s")
+    terminal.expect("s")
     terminal.rewind()
     terminal.answer("n")
-    terminal.expect("turn 2")
-    assert [record["answer"] for record in ws.log("approval")] == ["no"]
-    assert re.fullmatch("saa+s", ws.log("user_message")[-1]["text"])
+    assert skip_to(agentd.policy, "answer")["answer"] == 0
+    terminal.expect(re.compile(r"^> fix the tests\Z", re.M))
+    agentd.close()
 
 
 def test_inert_a_pause_follows_a_withdrawn_question(ws, net):

@@ -73,12 +73,17 @@ def deliver(peer, name, /, **values):
     wait_until(lambda: fcntl.ioctl(peer.channel, termios.TIOCOUTQ, bytes(4)) == bytes(4))
 
 
-def in_a_reply(ws, text):
-    """agentd at a terminal, which has shown this much of the model's reply."""
-    agentd = Supervisor(ws, SESSION, "--network", "none", terminal=True)
+def at_the_prompt(ws, *arguments, **options):
+    agentd = Supervisor(ws, SESSION, "--network", "none", *arguments, terminal=True, **options)
     agentd.policy.send("ready")
     agentd.tool.send("sandbox_ready", engine="none")
     agentd.terminal.prompt()
+    return agentd
+
+
+def in_a_reply(ws, text):
+    """agentd at a terminal, which has shown this much of the model's reply."""
+    agentd = at_the_prompt(ws)
     agentd.terminal.enter("go")
     skip_to(agentd.policy, "turn_start")
     agentd.llm.send("reply_begin")

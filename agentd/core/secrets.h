@@ -1,1 +1,0 @@
-#include "agentd/secrets.h"
