@@ -206,8 +206,10 @@ channel_open(struct hub *hub, enum proc_id peer, int fd)
 
 	io_nonblock(fd);
 	channel->hub = hub;
-	channel->stream =
-	    (struct imsg_stream){ .fd = fd, .self = hub->self, .peer = peer };
+	/* A runner knows only agentd-tool, whose part agentd-mcp-tool plays. */
+	channel->stream = (struct imsg_stream){ .fd = fd,
+		.self = peer == PROC_RUNNER ? PROC_TOOL : hub->self,
+		.peer = peer };
 	channel->readable = event_new(
 	    hub->base, fd, EV_READ | EV_PERSIST, on_readable, channel);
 	channel->writable =
@@ -247,11 +249,15 @@ channel_send_fd(
 			close(fd);
 		return;
 	}
-	if (channel_queued(hub, peer) > CHANNEL_QUEUE_MAX) {
+	if (channel_queued(hub, peer) > CHANNEL_QUEUE_MAX ||
+	    channel->stream.fds_out_count == STREAM_FDS_OUT) {
 		if (peer < PROC_COUNT)
 			fatal("%s has stopped reading", proc_name(peer));
 		channel->stream.ended = true;
 		event_active(channel->readable, EV_READ, 0);
+		if (fd >= 0)
+			close(fd);
+		return;
 	}
 	imsg_stream_put(&channel->stream, message, fd);
 	write_queued(channel);

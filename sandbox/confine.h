@@ -18,6 +18,8 @@
 #define CONFINE_DIAL "stdio events sockio dial threads"
 #define CONFINE_WEB "stdio events nofiles notty sockio curl"
 #define CONFINE_BROKER "stdio events nofiles notty sockio curl"
+#define CONFINE_MCP "stdio events nofiles notty sockio curl"
+#define CONFINE_MCP_TOOL "stdio events nofiles notty sockio"
 #define CONFINE_HELPER "stdio nofiles"
 /* Its children go on to CONFINE_HELPER before they parse. */
 #define CONFINE_HTML "stdio nofiles fork"
