@@ -15,7 +15,7 @@
 #include "lib/text/escape.h"
 
 #define HEARD_MAX (256 * KIB) /* from each child; the rest is dropped */
-#define HELPER_HEARD_MAX (4 * KIB)
+#define LESSER_HEARD_MAX (4 * KIB)
 #define EXIT_WAIT_MS 5000
 
 static void
@@ -33,19 +33,23 @@ complain(const struct children *children, struct str line)
 	buf_free(&text);
 }
 
+/* A helper, or a process of an MCP server. */
 static bool
-is_helper(const struct child *child)
+is_lesser(const struct child *child)
 {
-	return (P_HELPERS & PROC_BIT(child - child->all->each)) != 0;
+	return child->server != NULL ||
+	    (P_HELPERS & PEER_BIT(child - child->all->each)) != 0;
 }
 
-/* A helper's line always begins with its name, so it passes for no other's. */
+/* Such a line always begins with its name, so it passes for no other's. */
 static void
 pass_on(const struct child *child, struct str line)
 {
 	struct buf named = { 0 };
 
-	if (is_helper(child)) {
+	if (child->server != NULL) {
+		buf_printf(&named, "MCP server %s: ", child->server);
+	} else if (is_lesser(child)) {
 		buf_printf(&named, "%s: ",
 		    proc_name((enum proc_id)(child - child->all->each)));
 		if (str_starts(line, named.ptr))
@@ -80,7 +84,7 @@ on_said(int fd, short events UNUSED, void *context)
 	if (n == 0 || (n < 0 && errno != EAGAIN && errno != EINTR))
 		stop_listening(child);
 	if (n <= 0 ||
-	    child->heard > (is_helper(child) ? HELPER_HEARD_MAX : HEARD_MAX))
+	    child->heard > (is_lesser(child) ? LESSER_HEARD_MAX : HEARD_MAX))
 		return;
 	child->heard += (size_t)n;
 	buf_add(&child->line, bytes, (size_t)n);
@@ -145,29 +149,31 @@ hear_out(struct child *child, uint64_t start)
 }
 
 void
-children_stop(struct children *children, unsigned procs)
+children_stop(struct children *children, unsigned kinds)
 {
-	uint64_t start = io_now_ms();
+	uint64_t start = io_now_ms(), procs = kinds;
 
-	for (enum proc_id id = 0; id < PROC_COUNT; id++)
-		if ((procs & PROC_BIT(id)) != 0 && children->each[id].pid != 0)
+	if ((procs & P(POLICY)) != 0)
+		procs |= PEER_BIT(PEER_COUNT) - PEER_BIT(PROC_COUNT);
+	for (enum proc_id id = 0; id < PEER_COUNT; id++)
+		if ((procs & PEER_BIT(id)) != 0 && children->each[id].pid != 0)
 			channel_close(children->hub, id);
 	/* A helper ends after its client, which may use it until it exits. */
-	for (enum proc_id id = 0; id < PROC_COUNT; id++) {
+	for (enum proc_id id = 0; id < PEER_COUNT; id++) {
 		struct child *child = &children->each[id];
-		bool helps = (P_HELPERS & PROC_BIT(id)) != 0;
+		bool helps = (P_HELPERS & PEER_BIT(id)) != 0;
 
-		if (helps && (procs & PROC_BIT(proc_client(id))) != 0)
-			procs |= PROC_BIT(id);
-		if ((procs & PROC_BIT(id)) == 0 || child->pid == 0)
+		if (helps && (procs & PEER_BIT(proc_client(id))) != 0)
+			procs |= PEER_BIT(id);
+		if ((procs & PEER_BIT(id)) == 0 || child->pid == 0)
 			continue;
 		if (helps)
 			syscall(SYS_pidfd_send_signal, child->pidfd, SIGKILL,
 			    NULL, 0);
 		collect(child, start);
 	}
-	for (enum proc_id id = 0; id < PROC_COUNT; id++)
-		if ((procs & PROC_BIT(id)) != 0)
+	for (enum proc_id id = 0; id < PEER_COUNT; id++)
+		if ((procs & PEER_BIT(id)) != 0)
 			hear_out(&children->each[id], start);
 }
 

@@ -15,13 +15,15 @@ struct launch {
 	/* Peers that are not started: see children.fds. */
 	unsigned absent;
 	const struct places *places;
-	const struct conf *conf; /* or NULL */
-	const char *session;     /* or NULL */
+	const struct conf *conf;          /* or NULL */
+	const char *session;              /* or NULL */
+	const struct conf_server *listed; /* JOB_MCP's one server */
 };
 
 struct child {
 	struct children *all;
-	pid_t pid; /* 0 before it starts and once it is collected */
+	char *server; /* the name of the MCP server that it is for, or NULL */
+	pid_t pid;    /* 0 before it starts and once it is collected */
 	int pidfd;
 	int status;         /* as from wait(2) */
 	bool killed;        /* by us, for not ending */
@@ -32,7 +34,7 @@ struct child {
 
 struct children {
 	struct hub *hub;
-	struct child each[PROC_COUNT];
+	struct child each[PEER_COUNT];
 	struct buf toolchains; /* see toolchains.h; found when tool starts */
 	/*
 	 * Each channel's ends, by [owner][peer].  Those of absent peers, and
@@ -49,7 +51,8 @@ struct children {
 /*
  * Start the processes, open a channel to each, and send each its setup, its
  * statements and start.  The struct begins zeroed, but for complaint, and may
- * be used again for other processes.
+ * be used again for other processes.  Those of the MCP servers come and go with
+ * agentd-policy, and their endings never count.
  */
 void children_start(struct children *, struct hub *, const struct launch *);
 /*

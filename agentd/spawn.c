@@ -10,54 +10,86 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agentd/servers.h"
 #include "agentd/sessions.h"
 #include "agentd/spawn.h"
 #include "agentd/toolchains.h"
 #include "imsg/child.h"
 #include "lib/base/secret.h"
 
-#define FIRST_FREE_FD (CHILD_FD_BASE + PROC_COUNT)
+#define FIRST_FREE_FD (CHILD_FD_BASE + PEER_COUNT)
 #define TOKEN_BYTES 24
+#define GIT_ENVIRONMENT_MAX (32 * KIB)
 
 /* Who has a channel to whom.  Each pair is listed once. */
 static const unsigned links[PROC_COUNT] = {
-	[PROC_AGENTD] = P_CHILDREN | P(MARKDOWN),
+	[PROC_AGENTD] = P_CHILDREN | P(MARKDOWN) | P_MCP,
 	[PROC_AUDIT] = P_CHILDREN & ~P(AUDIT),
 	[PROC_POLICY] = P(LLM) | P(TOOL) | P(TREE) | P(DIAL) | P(WEB) |
-	    P(BROKER) | P(SHELL) | P(CONF),
+	    P(BROKER) | P(SHELL) | P(CONF) | P(SCHEMA) | P_MCP,
 	[PROC_TREE] = P(TOOL) | P(DIFF) | P(GIT) | P(DOOR),
-	[PROC_DIAL] = P(LLM) | P(TOOL) | P(WEB) | P(BROKER),
+	[PROC_DIAL] = P(LLM) | P(TOOL) | P(WEB) | P(BROKER) | P_MCP,
+	[PROC_TOOL] = P(MCP_TOOL),
 	[PROC_WEB] = P(HTML),
+	[PROC_MCP] = P(MCP_TOOL), /* of the same server */
 };
 
 /* Those that the first request needs start first, the slowest of them leading.
  */
 static const enum proc_id order[] = { PROC_LLM, PROC_AUDIT, PROC_TREE,
 	PROC_POLICY, PROC_DOOR, PROC_GIT, PROC_CONF, PROC_DIAL, PROC_BROKER,
-	PROC_TOOL, PROC_WEB, PROC_SHELL, PROC_DIFF, PROC_MARKDOWN, PROC_HTML };
+	PROC_TOOL, PROC_WEB, PROC_SHELL, PROC_DIFF, PROC_MARKDOWN, PROC_HTML,
+	PROC_SCHEMA };
 
-struct wiring {
-	int fds[PROC_COUNT][PROC_COUNT]; /* [owner][peer] */
-	unsigned peers[PROC_COUNT];
+/* What the processes of one job are started with. */
+struct plan {
+	const struct launch *launch;
+	struct server servers[SERVERS_MAX];
+	char *token;
+	char *hash_key;
+	struct str toolchains;
+	int fds[PEER_COUNT][PEER_COUNT]; /* [owner][peer] */
+	uint64_t peers[PEER_COUNT];
 };
 
+/* A server's two processes know each other by their kinds. */
 static void
-wire(struct wiring *wiring, unsigned present)
+attach(struct plan *plan, enum proc_id owner, enum proc_id peer, int fd)
 {
-	for (enum proc_id a = 0; a < PROC_COUNT; a++)
-		for (enum proc_id b = 0; b < PROC_COUNT; b++) {
+	if (owner >= PROC_COUNT)
+		peer = proc_kind(peer);
+	plan->fds[owner][peer] = fd;
+	plan->peers[owner] |= PEER_BIT(peer);
+}
+
+static bool
+are_linked(const struct plan *plan, enum proc_id a, enum proc_id b)
+{
+	if ((links[proc_kind(a)] & PROC_BIT(proc_kind(b))) == 0)
+		return false;
+	if (a >= PROC_COUNT)
+		return proc_server(a) == proc_server(b);
+	/* agentd-tool tells a server's sandbox where the workspace is. */
+	return a != PROC_TOOL ||
+	    plan->servers[proc_server(b)].conf->project != ACCESS_NONE;
+}
+
+static void
+wire(struct plan *plan, uint64_t present)
+{
+	for (enum proc_id a = 0; a < PEER_COUNT; a++)
+		for (enum proc_id b = 0; b < PEER_COUNT; b++) {
 			int pair[2];
 
-			if ((present & PROC_BIT(a)) == 0 ||
-			    (present & links[a] & PROC_BIT(b)) == 0)
+			if ((present & PEER_BIT(a)) == 0 ||
+			    (present & PEER_BIT(b)) == 0 ||
+			    !are_linked(plan, a, b))
 				continue;
 			if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0,
 				pair) < 0)
 				fatal("cannot make a channel: %m");
-			wiring->fds[a][b] = pair[0];
-			wiring->fds[b][a] = pair[1];
-			wiring->peers[a] |= PROC_BIT(b);
-			wiring->peers[b] |= PROC_BIT(a);
+			attach(plan, a, b, pair[0]);
+			attach(plan, b, a, pair[1]);
 		}
 }
 
@@ -66,7 +98,7 @@ wire(struct wiring *wiring, unsigned present)
  * helper's one channel is its standard input.
  */
 static void
-arrange_descriptors(const struct wiring *wiring, enum proc_id id, int said)
+arrange_descriptors(const struct plan *plan, enum proc_id id, int said)
 {
 	int wanted[FIRST_FREE_FD];
 
@@ -75,13 +107,13 @@ arrange_descriptors(const struct wiring *wiring, enum proc_id id, int said)
 	wanted[STDERR_FILENO] = said;
 	if (wanted[STDIN_FILENO] < 0)
 		fatal("/dev/null: %m");
-	for (enum proc_id peer = 0; peer < PROC_COUNT; peer++)
+	for (enum proc_id peer = 0; peer < PEER_COUNT; peer++)
 		wanted[CHILD_FD_BASE + peer] =
-		    (wiring->peers[id] & PROC_BIT(peer)) != 0 ?
-		    wiring->fds[id][peer] :
+		    (plan->peers[id] & PEER_BIT(peer)) != 0 ?
+		    plan->fds[id][peer] :
 		    -1;
-	if ((P_HELPERS & PROC_BIT(id)) != 0) {
-		wanted[STDIN_FILENO] = wiring->fds[id][proc_client(id)];
+	if ((P_HELPERS & PEER_BIT(id)) != 0) {
+		wanted[STDIN_FILENO] = plan->fds[id][proc_client(id)];
 		wanted[CHILD_FD_BASE + proc_client(id)] = -1;
 	}
 	for (int fd = 0; fd < FIRST_FREE_FD; fd++)
@@ -98,11 +130,13 @@ arrange_descriptors(const struct wiring *wiring, enum proc_id id, int said)
 		fatal("cannot close descriptors: %m");
 }
 
-/* When we die, tree and audit get to finish what they are writing. */
+/* When we die, tree, its door and audit get to finish what they are writing. */
 _Noreturn static void
 become(char *path, enum proc_id id, pid_t parent)
 {
-	int farewell = id == PROC_TREE || id == PROC_AUDIT ? SIGTERM : SIGKILL;
+	int farewell = id == PROC_TREE || id == PROC_DOOR || id == PROC_AUDIT ?
+	    SIGTERM :
+	    SIGKILL;
 	char *arguments[] = { path, NULL }, *environment[] = { NULL };
 	sigset_t none;
 
@@ -118,10 +152,10 @@ become(char *path, enum proc_id id, pid_t parent)
 }
 
 static void
-spawn(struct child *child, const struct wiring *wiring, enum proc_id id,
-    const char *libexec)
+spawn(struct child *child, const struct plan *plan, enum proc_id id)
 {
-	char *path = xasprintf("%s/%s", libexec, proc_name(id));
+	char *path =
+	    xasprintf("%s/%s", plan->launch->places->libexec, proc_name(id));
 	pid_t parent = getpid();
 	int said[2];
 
@@ -129,14 +163,14 @@ spawn(struct child *child, const struct wiring *wiring, enum proc_id id,
 		fatal("cannot start %s: %m", proc_name(id));
 	if (child->pid == 0) {
 		fatal_hook = NULL;
-		arrange_descriptors(wiring, id, said[1]);
+		arrange_descriptors(plan, id, said[1]);
 		become(path, id, parent);
 	}
 	free(path);
 	close(said[1]);
-	for (enum proc_id peer = 0; peer < PROC_COUNT; peer++)
-		if ((wiring->peers[id] & PROC_BIT(peer)) != 0)
-			close(wiring->fds[id][peer]);
+	for (enum proc_id peer = 0; peer < PEER_COUNT; peer++)
+		if ((plan->peers[id] & PEER_BIT(peer)) != 0)
+			close(plan->fds[id][peer]);
 	if ((child->pidfd = (int)syscall(SYS_pidfd_open, child->pid, 0)) < 0)
 		fatal("cannot watch %s: %m", proc_name(id));
 	children_listen(child, said[0]);
@@ -145,53 +179,85 @@ spawn(struct child *child, const struct wiring *wiring, enum proc_id id,
 static struct str
 only_for(enum proc_id id, unsigned procs, struct str value)
 {
-	return (procs & PROC_BIT(id)) != 0 ? value : STR("");
+	return (procs & PROC_BIT(proc_kind(id))) != 0 ? value : STR("");
 }
 
 static void
-send_statements(struct hub *hub, enum proc_id id, const struct conf *conf)
+send_statements(struct hub *hub, enum proc_id id, const struct plan *plan)
 {
+	const struct conf *conf = plan->launch->conf;
+
 	for (size_t i = 0; conf != NULL && i < conf->statement_count; i++) {
 		const struct conf_statement *line = &conf->statements[i];
 
-		if ((line->needed_by & PROC_BIT(id)) != 0)
+		if (id < PROC_COUNT ?
+			(line->needed_by & PROC_BIT(id)) != 0 :
+			servers_need(&plan->servers[proc_server(id)],
+			    proc_kind(id), line))
 			SEND(hub, id, statement, .layer = line->layer,
 			    .line = line->line, .file = str_from(line->file),
 			    .text = str_from(line->text));
 	}
 }
 
+/* The variables that change git's effective configuration. */
 static void
-send_setup(struct hub *hub, enum proc_id id, unsigned peers,
-    const struct launch *launch, const char *token, const char *hash_key,
-    struct str toolchains)
+environment_for_git(struct buf *out)
 {
+	for (char **entry = environ; *entry != NULL; entry++) {
+		struct str variable = str_from(*entry);
+
+		if (str_starts(variable, "HOME=") ||
+		    str_starts(variable, "XDG_") ||
+		    str_starts(variable, "GIT_CONFIG"))
+			buf_add(out, variable.ptr, variable.len + 1);
+	}
+	if (out->len > GIT_ENVIRONMENT_MAX)
+		fatal_status(STATUS_USAGE,
+		    "git's variables take more than %zu KiB",
+		    GIT_ENVIRONMENT_MAX / KIB);
+}
+
+static void
+send_setup(struct hub *hub, enum proc_id id, const struct plan *plan)
+{
+	const struct launch *launch = plan->launch;
 	const struct places *places = launch->places;
+	const char *workspaces = places->workspaces,
+		   *home = places->private_home;
+	unsigned launchers = P(TOOL) | P(MCP_TOOL);
 	struct buf environment = { 0 };
 
-	if (id == PROC_TOOL)
+	if ((launchers & PROC_BIT(proc_kind(id))) != 0)
 		environment_for_engine(&environment, launch);
+	else if (id == PROC_TREE)
+		environment_for_git(&environment);
+	if (id >= PROC_COUNT) {
+		home = plan->servers[proc_server(id)].home;
+		if (launch->job == JOB_MCP)
+			workspaces = plan->servers[proc_server(id)].stand_in;
+	}
 	SEND(hub, id, setup, .job = launch->job, .flags = launch->flags,
-	    .peers = peers, .session = str_from(launch->session),
+	    .peers = plan->peers[id], .session = str_from(launch->session),
 	    .project = str_from(places->project),
 	    .home = str_from(places->home),
 	    .store = only_for(id, launch->job == JOB_CHECK ? 0 : P(TREE),
 		str_from(places->store)),
 	    .workspaces =
-		only_for(id, launch->job == JOB_CHECK ? 0 : P(TREE) | P(TOOL),
-		    str_from(places->workspaces)),
+		only_for(id, launch->job == JOB_CHECK ? 0 : P(TREE) | launchers,
+		    str_from(workspaces)),
 	    .folder = str_from(places->folder),
-	    .state = only_for(id, P(TOOL), str_from(places->state)),
-	    .private_home =
-		only_for(id, P(TOOL), str_from(places->private_home)),
-	    .toolchains = only_for(id, P(TOOL) | P(LLM), toolchains),
-	    .libexec = only_for(id, P(TOOL), str_from(places->libexec)),
+	    .state = only_for(id, launchers, str_from(places->state)),
+	    .private_home = only_for(id, launchers, str_from(home)),
+	    .toolchains = only_for(id, launchers | P(LLM), plan->toolchains),
+	    .libexec = only_for(id, launchers, str_from(places->libexec)),
 	    .environment = buf_str(&environment),
-	    .token = only_for(id, P(TOOL) | P(BROKER), str_from(token)),
+	    .token = only_for(
+		id, P(TOOL) | P(BROKER) | P_MCP, str_from(plan->token)),
 	    .hash_key = only_for(
-		id, P(POLICY) | P(LLM) | P(BROKER), str_from(hash_key)));
+		id, P(POLICY) | P(LLM) | P(BROKER), str_from(plan->hash_key)));
 	buf_free(&environment);
-	send_statements(hub, id, launch->conf);
+	send_statements(hub, id, plan);
 	SEND(hub, id, start, 0);
 }
 
@@ -215,36 +281,49 @@ with_helpers(const struct launch *launch)
 	return procs;
 }
 
+static void
+start(struct children *children, const struct plan *plan, enum proc_id id)
+{
+	struct child *child = &children->each[id];
+
+	*child = (struct child){ .all = children };
+	if (id >= PROC_COUNT)
+		child->server =
+		    xstrdup(plan->servers[proc_server(id)].conf->name);
+	spawn(child, plan, id);
+	if ((P_HELPERS & PEER_BIT(id)) != 0)
+		return;
+	channel_open(children->hub, id, plan->fds[PROC_AGENTD][id]);
+	send_setup(children->hub, id, plan);
+}
+
 void
 children_start(
     struct children *children, struct hub *hub, const struct launch *launch)
 {
-	char *token = random_hex(TOKEN_BYTES);
-	char *hash_key = random_hex(SECRET_KEY_BYTES / 2);
-	unsigned procs = with_helpers(launch);
-	struct wiring wiring = { 0 };
+	struct plan plan = { .launch = launch,
+		.token = random_hex(TOKEN_BYTES),
+		.hash_key = random_hex(SECRET_KEY_BYTES / 2) };
+	uint64_t procs =
+	    with_helpers(launch) | servers_load(plan.servers, launch);
 
 	children->hub = hub;
-	if ((procs & P(TOOL)) != 0)
+	if ((procs & P(TOOL)) != 0 || launch->job == JOB_MCP)
 		toolchains_find(
 		    &children->toolchains, launch->places, launch->conf);
+	plan.toolchains = buf_str(&children->toolchains);
 	signal(SIGCHLD, SIG_DFL);
-	wire(&wiring, P(AGENTD) | procs | launch->absent);
-	memcpy(children->fds, wiring.fds, sizeof(wiring.fds));
-	for (size_t i = 0; i < NITEMS(order); i++) {
-		enum proc_id id = order[i];
-
-		if ((procs & PROC_BIT(id)) == 0)
-			continue;
-		children->each[id] = (struct child){ .all = children };
-		spawn(
-		    &children->each[id], &wiring, id, launch->places->libexec);
-		if ((P_HELPERS & PROC_BIT(id)) != 0)
-			continue;
-		channel_open(hub, id, wiring.fds[PROC_AGENTD][id]);
-		send_setup(hub, id, wiring.peers[id], launch, token, hash_key,
-		    buf_str(&children->toolchains));
-	}
-	free(token);
-	free(hash_key);
+	wire(&plan, P(AGENTD) | procs | launch->absent);
+	for (enum proc_id id = 0; id < PROC_COUNT; id++)
+		memcpy(
+		    children->fds[id], plan.fds[id], sizeof(children->fds[id]));
+	for (size_t i = 0; i < NITEMS(order); i++)
+		if ((procs & PEER_BIT(order[i])) != 0)
+			start(children, &plan, order[i]);
+	for (enum proc_id id = PROC_COUNT; id < PEER_COUNT; id++)
+		if ((procs & PEER_BIT(id)) != 0)
+			start(children, &plan, id);
+	servers_announce(plan.servers, hub);
+	free(plan.token);
+	free(plan.hash_key);
 }
