@@ -11,6 +11,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <inttypes.h>
 #include <md5.h>
 #include <stdio.h>
@@ -19,7 +20,6 @@
 #include <unistd.h>
 
 #include "lib/base/io.h"
-#include "lib/path/subtree.h"
 #include "tool-proc/launch/etc.h"
 #include "tool-proc/launch/path.h"
 #include "tool-proc/relay/streams.h"
@@ -55,7 +55,7 @@ etc_group(const struct layout *layout)
 static void
 put_file(int copy, const char *name, struct str content, mode_t mode)
 {
-	int fd = subtree_make(copy, name, false) ?
+	int fd = path_make(copy, name, false) ?
 	    openat(copy, name, O_WRONLY | O_TRUNC | O_CLOEXEC) :
 	    -1;
 
@@ -146,6 +146,13 @@ name_copy(const char *passwd, const char *zone)
 	return xasprintf("%016" PRIx64, hash);
 }
 
+static int
+remove_entry(const char *path, UNUSED const struct stat *status,
+    UNUSED int type, UNUSED struct FTW *place)
+{
+	return remove(path);
+}
+
 static void
 remove_unused(const char *copies)
 {
@@ -156,13 +163,16 @@ remove_unused(const char *copies)
 		return;
 	while ((entry = readdir(listing)) != NULL) {
 		int copy = entry->d_name[0] != '.' ?
-		    subtree_open(dirfd(listing), entry->d_name) :
+		    path_open_folder(dirfd(listing), entry->d_name) :
 		    -1;
+		char *path;
 
 		if (copy == -1)
 			continue;
+		path = xasprintf("%s/%s", copies, entry->d_name);
 		if (flock(copy, LOCK_EX | LOCK_NB) == 0)
-			subtree_remove(dirfd(listing), entry->d_name);
+			nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+		free(path);
 		close(copy);
 	}
 	closedir(listing);
@@ -180,13 +190,13 @@ etc_mount(struct layout *layout)
 
 	if (layout->setup->state[0] != '/' ||
 	    (mkdir(copies, 0700) == -1 && errno != EEXIST) ||
-	    (all = subtree_open(AT_FDCWD, copies)) == -1 ||
+	    (all = path_open_folder(AT_FDCWD, copies)) == -1 ||
 	    flock(all, LOCK_EX) == -1)
 		fatal("cannot use %s: %m", copies);
-	if ((copy = subtree_open(all, name)) == -1) {
+	if ((copy = path_open_folder(all, name)) == -1) {
 		remove_unused(copies);
 		if (mkdirat(all, UNFINISHED, 0755) == -1 ||
-		    (copy = subtree_open(all, UNFINISHED)) == -1)
+		    (copy = path_open_folder(all, UNFINISHED)) == -1)
 			fatal("cannot make %s: %m", path);
 		fill(copy, passwd, group, zone);
 		if (renameat(all, UNFINISHED, all, name) == -1)

@@ -11,10 +11,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/path/normal.h"
-#include "lib/path/subtree.h"
 #include "lib/text/utf8.h"
 #include "tool-proc/launch/home.h"
+#include "tool-proc/launch/path.h"
 
 #define SPARE_HOME "/home/sandbox"
 
@@ -59,7 +58,7 @@ lock_first_free(const char *homes, char **path)
 		free(*path);
 		*path = xasprintf("%s/%u", homes, number);
 		if (!make_folders(*path) ||
-		    (folder = subtree_open(AT_FDCWD, *path)) == -1)
+		    (folder = path_open_folder(AT_FDCWD, *path)) == -1)
 			return -1;
 		if (flock(folder, LOCK_EX | LOCK_NB) == 0)
 			return folder;
@@ -69,34 +68,16 @@ lock_first_free(const char *homes, char **path)
 	return -1;
 }
 
-static bool
-enforce_limit(const struct layout *layout, int folder)
-{
-	uint64_t limit = layout_limit(layout, LIMIT_HOME);
-	struct buf spelled = { 0 };
-
-	if (limit == 0 || subtree_size(folder) <= limit)
-		return true;
-	conf_limit_format(&spelled, LIMIT_HOME, limit);
-	child_notice(layout->hub, NOTICE_INFO,
-	    "the sandbox's home has passed \"limit home %s\", so it starts empty",
-	    buf_text(&spelled));
-	buf_free(&spelled);
-	return subtree_empty(folder);
-}
-
 void
 home_mount(struct layout *layout)
 {
 	const char *homes = layout->setup->private_home;
 	char *path = NULL;
-	int folder;
 
 	mounts_add(&layout->mounts, MOUNT_PRIVATE, NULL, layout->home);
 	if (layout->conf->home_kind != HOME_PROJECT || homes[0] == '\0')
 		return;
-	folder = lock_first_free(homes, &path);
-	if (folder != -1 && enforce_limit(layout, folder))
+	if (lock_first_free(homes, &path) != -1)
 		mounts_add(&layout->mounts, MOUNT_WRITABLE, path, layout->home)
 		    ->origin = ORIGIN_STATE;
 	else

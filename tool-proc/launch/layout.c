@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "imsg/runner.h"
-#include "lib/path/subtree.h"
 #include "tool-proc/launch/etc.h"
 #include "tool-proc/launch/home.h"
 #include "tool-proc/launch/image.h"
@@ -328,10 +327,10 @@ make_mount_point(const struct mounts *mounts, const struct mount *mount)
 	} while (!path_within(mount->target, outer->target));
 	if (outer->origin != ORIGIN_STATE)
 		return;
-	folder = subtree_open(AT_FDCWD, outer->source);
+	folder = path_open_folder(AT_FDCWD, outer->source);
 	if (folder == -1 ||
 	    (mount->source != NULL && stat(mount->source, &status) == -1) ||
-	    !subtree_make(folder, mount->target + strlen(outer->target) + 1,
+	    !path_make(folder, mount->target + strlen(outer->target) + 1,
 		S_ISDIR(status.st_mode)))
 		fatal("cannot make a place for %s in %s: %m", mount->target,
 		    outer->source);

@@ -1,9 +1,12 @@
-/* Questions about the host's paths, asked before the sandbox starts. */
+/* Looking at the host's paths, and making some, before the sandbox starts. */
 #include <sys/syscall.h>
 
 #include <linux/openat2.h>
 
+#include <errno.h>
 #include <fcntl.h>
+#include <sodium.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -78,6 +81,69 @@ path_is_steady(const char *path, const char *folder, struct timespec since)
 	}
 	free(part);
 	return steady;
+}
+
+int
+path_open_folder(int parent, const char *name)
+{
+	struct stat status;
+
+	if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    S_ISDIR(status.st_mode) && (status.st_mode & S_IRWXU) != S_IRWXU &&
+	    fchmodat(parent, name, (status.st_mode & ALLPERMS) | S_IRWXU, 0) !=
+		0)
+		return -1;
+	return openat(
+	    parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+/* A folder that is not empty is only moved aside. */
+static bool
+clear_entry(int parent, const char *name, bool is_folder)
+{
+	char aside[32];
+
+	snprintf(aside, sizeof(aside), "moved-%08x", randombytes_random());
+	return unlinkat(parent, name, is_folder ? AT_REMOVEDIR : 0) == 0 ||
+	    renameat(parent, name, parent, aside) == 0;
+}
+
+/* agentd-tree may be making the same entry of the workspace. */
+static bool
+make_entry(int parent, const char *name, mode_t type)
+{
+	struct stat status;
+
+	if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+		if ((status.st_mode & S_IFMT) == type)
+			return true;
+		if (!clear_entry(parent, name, S_ISDIR(status.st_mode)))
+			return false;
+	}
+	return (type == S_IFDIR ? mkdirat(parent, name, 0755) :
+				  mknodat(parent, name, type | 0644, 0)) == 0 ||
+	    errno == EEXIST;
+}
+
+bool
+path_make(int folder, const char *path, bool is_folder)
+{
+	size_t length = strcspn(path, "/");
+	char *name = str_dup((struct str){ path, length });
+	bool is_last = path[length] == '\0';
+	bool made =
+	    make_entry(folder, name, is_last && !is_folder ? S_IFREG : S_IFDIR);
+
+	if (made && !is_last) {
+		int inner = path_open_folder(folder, name);
+
+		made = inner != -1 &&
+		    path_make(inner, path + length + 1, is_folder);
+		if (inner != -1)
+			close(inner);
+	}
+	free(name);
+	return made;
 }
 
 bool

@@ -1,4 +1,4 @@
-/* Questions about the host's paths, asked before the sandbox starts. */
+/* Looking at the host's paths, and making some, before the sandbox starts. */
 #ifndef TOOL_LAUNCH_PATH_H
 #define TOOL_LAUNCH_PATH_H
 
@@ -16,6 +16,14 @@ bool path_stat_direct(const char *path, struct stat *);
  */
 bool path_is_steady(
     const char *path, const char *folder, struct timespec since);
+/* Open a folder that is not a link, first giving its owner every right to it.
+ */
+int path_open_folder(int parent, const char *name);
+/*
+ * See that a normal, relative path is a folder, or else a regular file, with
+ * only folders above it.  Whatever is in the way goes.  False with errno set.
+ */
+bool path_make(int folder, const char *path, bool is_folder);
 /* Append a regular file of at most max bytes. */
 bool path_read(const char *folder, const char *name, size_t max, struct buf *);
 
