@@ -11,9 +11,12 @@
 #define ENVIRONMENT_MAX (128 * KIB)
 #define LINKS_MAX 40 /* as in the kernel */
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
+#define FIXED_PATH "/usr/bin:/usr/sbin:/bin:/sbin"
 
-static const char *const prefixes[] = { "HOME=", "XDG_",
-	"DBUS_SESSION_BUS_ADDRESS=", "DOCKER_", "CONTAINER_", "CONTAINERS_",
+/* Even a fixed engine needs the first few, to run rootless. */
+#define NEEDED 3
+static const char *const prefixes[] = { "HOME=", "XDG_RUNTIME_DIR=",
+	"DBUS_SESSION_BUS_ADDRESS=", "XDG_", "DOCKER_", "CONTAINER_", "CONTAINERS_",
 	"PODMAN_", "STORAGE_DRIVER=", "STORAGE_OPTS=", "REGISTRY_AUTH_FILE=" };
 
 static bool
@@ -117,14 +120,21 @@ environment_search_path(
 void
 environment_for_engine(struct buf *out, const struct launch *launch)
 {
+	bool fixed = launch->conf != NULL && conf_engine_is_fixed(launch->conf);
+
 	buf_add_text(out, "PATH=");
-	environment_search_path(out, launch->places->project, launch->conf);
+	if (fixed)
+		buf_add_text(out, FIXED_PATH);
+	else
+		environment_search_path(
+		    out, launch->places->project, launch->conf);
 	buf_add_byte(out, '\0');
 	for (char **entry = environ; *entry != NULL; entry++)
-		for (size_t i = 0; i < NITEMS(prefixes); i++)
+		for (size_t i = 0; i < (fixed ? NEEDED : NITEMS(prefixes)); i++)
 			if (str_starts(str_from(*entry), prefixes[i])) {
 				buf_add_text(out, *entry);
 				buf_add_byte(out, '\0');
+				break;
 			}
 	if (out->len > ENVIRONMENT_MAX)
 		fatal_status(STATUS_USAGE,

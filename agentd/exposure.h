@@ -9,5 +9,14 @@ void exposure_check(
     const struct places *, const struct settings *, const struct conf *);
 void exposure_check_mounts(
     const struct places *, const struct settings *, const struct conf *);
+/* The same for one path.  error begins empty, and gets the reason. */
+bool exposure_allows_project(const char *path, const struct places *,
+    const struct settings *, const struct conf *, struct buf *error);
+bool exposure_allows_mount(const char *path, const struct places *,
+    const struct settings *, const struct conf *, struct buf *error);
+
+/* Call say with a sentence for each setting that weakens a promise. */
+void exposure_weakenings(const struct conf *,
+    void (*say)(void *context, const char *text), void *context);
 
 #endif

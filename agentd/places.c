@@ -11,8 +11,6 @@
 #include "agentd/places.h"
 #include "lib/base/buf.h"
 
-#define PROJECT_ID_BYTES 16
-
 char *
 path_resolve(const char *path)
 {
@@ -74,6 +72,18 @@ find_libexec(void)
 }
 
 void
+places_set_store(struct places *places, const char *project_id)
+{
+	free(places->project_id);
+	free(places->store);
+	free(places->workspaces);
+	places->project_id = xstrdup(project_id);
+	places->store = xasprintf("%s/stores/%s", places->state, project_id);
+	places->workspaces =
+	    xasprintf("%s/workspaces/%s", places->state, project_id);
+}
+
+void
 places_set_project(struct places *places, const char *project)
 {
 	unsigned char hash[crypto_hash_sha256_BYTES];
@@ -81,20 +91,15 @@ places_set_project(struct places *places, const char *project)
 	struct buf id = { 0 };
 
 	free(places->project);
-	free(places->project_id);
-	free(places->store);
-	free(places->workspaces);
-	free(places->private_home);
+	free(places->homes);
 	free(places->rules);
 	crypto_hash_sha256(hash, (unsigned char *)copy, strlen(copy));
-	buf_add_hex(&id, hash, PROJECT_ID_BYTES);
+	buf_add_hex(&id, hash, PROJECT_ID_DIGITS / 2);
 	places->project = copy;
-	places->project_id = id.ptr;
-	places->store = xasprintf("%s/stores/%s", places->state, id.ptr);
-	places->workspaces =
-	    xasprintf("%s/workspaces/%s", places->state, id.ptr);
-	places->private_home = xasprintf("%s/homes/%s", places->state, id.ptr);
+	places->homes = xasprintf("%s/homes/%s", places->state, id.ptr);
 	places->rules = xasprintf("%s/rules/%s", places->state, id.ptr);
+	places_set_store(places, id.ptr);
+	buf_free(&id);
 }
 
 void
@@ -118,31 +123,32 @@ places_init(struct places *places, const char *project)
 	free(resolved);
 }
 
-static void
-make_folders(char *path)
+bool
+path_make_folders(const char *path)
 {
-	char *slash = strrchr(path, '/');
+	const char *slash = strrchr(path, '/');
+	char *parent;
+	bool made;
 
 	if (mkdir(path, 0700) == 0 || errno == EEXIST)
-		return;
-	if (errno == ENOENT && slash != NULL && slash != path) {
-		*slash = '\0';
-		make_folders(path);
-		*slash = '/';
-		if (mkdir(path, 0700) == 0 || errno == EEXIST)
-			return;
-	}
-	fatal("cannot make %s: %m; XDG_STATE_HOME chooses another place", path);
+		return true;
+	if (errno != ENOENT || slash == NULL || slash == path)
+		return false;
+	parent = str_dup((struct str){ path, (size_t)(slash - path) });
+	made = path_make_folders(parent) &&
+	    (mkdir(path, 0700) == 0 || errno == EEXIST);
+	free(parent);
+	return made;
 }
 
 void
 places_make_private(const struct places *places, const char *folder)
 {
-	char *path = xstrdup(folder);
 	struct stat status;
 
-	make_folders(path);
-	free(path);
+	if (!path_make_folders(folder))
+		fatal("cannot make %s: %m; XDG_STATE_HOME chooses another place",
+		    folder);
 	if (stat(places->state, &status) < 0)
 		fatal("%s: %m", places->state);
 	if (status.st_uid != geteuid())

@@ -9,22 +9,49 @@
 #include "agentd/places.h"
 #include "lib/base/buf.h"
 
+#define SESSIONS_LOG "audit.jsonl"
+#define SESSIONS_LOCK "lock"
+/* In the state folder: a session's id is added each time that it is used. */
+#define SESSIONS_ORDER "order"
+
 struct session_entry {
 	char *id;
 	struct timespec written; /* its log's last change */
+	size_t order;            /* 0 if the file of order does not name it */
+};
+
+/* Among which sessions "last" is the latest. */
+enum session_scope {
+	SESSIONS_RESUMABLE, /* the project's; if possible, one with a prompt */
+	SESSIONS_HERE,      /* the project's, and those started in its folder */
+	SESSIONS_ANYWHERE   /* those, or if there are none, all */
 };
 
 /* Every session that has a log, the latest first.  Returns how many. */
 size_t sessions_list(const struct places *, struct session_entry **);
-/*
- * The id that an id, a unique prefix or "last" names; or exit with 2.  "last"
- * is this project's latest, and with anywhere, failing that, any project's.
- */
-char *sessions_find(const struct places *, const char *name, bool anywhere);
-/* Whether its log starts with this project's id, or has no first line yet. */
+void sessions_free(struct session_entry *, size_t count);
+/* The id that an id, a unique prefix or "last" names; or exit with 2. */
+char *sessions_find(
+    const struct places *, const char *name, enum session_scope);
+/* Whether it is this project's, under its present name or an earlier one. */
 bool sessions_in_project(const struct places *, const char *id);
+/* That, or it was started in this folder of a larger project. */
+bool sessions_are_here(const struct places *, const char *id);
+/* The id of the store that holds its turns, to be freed; or NULL. */
+char *sessions_store(const struct places *, const char *id);
+/*
+ * Use the session's own store and workspaces, if it is this project's or its
+ * project is gone.  Otherwise false.
+ */
+bool sessions_adopt(struct places *, const char *id);
 
 char *sessions_create(const struct places *);
+/*
+ * Note where a locked session runs, and make it the latest.  Returns the
+ * descriptor with which sessions_touch() makes it the latest again.
+ */
+int sessions_begin(const struct places *, const char *id);
+void sessions_touch(int order, const char *id);
 /* state/sessions/id/file, to be freed. */
 char *sessions_path(const struct places *, const char *id, const char *file);
 /* To append, or only to read.  Failure is fatal. */

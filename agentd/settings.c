@@ -10,7 +10,9 @@
 #include <unistd.h>
 
 #include "agentd/always.h"
-#include "agentd/settings.h"
+#include "agentd/environment.h"
+#include "agentd/exposure.h"
+#include "agentd/root.h"
 #include "lib/base/io.h"
 
 void
@@ -63,12 +65,18 @@ check_writers(const char *path, const struct stat *file)
 	free(resolved);
 }
 
+/* A file is read once, since it may be a pipe, and may be parsed twice. */
+struct file {
+	const char *path;
+	struct buf text;
+	bool is_pipe;
+};
+
 static void
-load_file(
-    struct conf *conf, enum conf_layer layer, const char *path, bool required)
+read_file(struct file *file, bool required)
 {
+	const char *path = file->path;
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	struct buf text = { 0 }, error = { 0 };
 	struct stat status;
 
 	if (fd < 0 && errno == ENOENT && !required)
@@ -77,18 +85,81 @@ load_file(
 		fatal_status(STATUS_USAGE, "%s: %m", path);
 	if (S_ISREG(status.st_mode))
 		check_writers(path, &status);
-	if (!io_read_all(fd, &text, CONF_FILE_MAX)) {
+	file->is_pipe = S_ISFIFO(status.st_mode);
+	if (!io_read_all(fd, &file->text, CONF_FILE_MAX)) {
 		if (errno == EFBIG)
 			fatal_status(STATUS_USAGE, "%s: larger than %zu KiB",
 			    path, CONF_FILE_MAX / KIB);
 		fatal_status(STATUS_USAGE, "%s: %m", path);
 	}
 	close(fd);
-	if (!conf_parse(conf, layer, path, buf_str(&text), &error))
+}
+
+/* It may hold a proxy's password. */
+static void
+forget_file(struct file *file)
+{
+	if (file->text.len > 0)
+		explicit_bzero(file->text.ptr, file->text.len);
+	buf_free(&file->text);
+}
+
+static void
+parse(struct conf *conf, const struct settings *settings,
+    const struct places *places, const struct file *system,
+    const struct file *user)
+{
+	char *repository = root_find_above(places->project);
+	struct buf error = { 0 };
+
+	conf_init(conf, places->home);
+	conf->project = conf_keep(conf, str_from(places->project));
+	conf->repository = conf_keep(conf, str_from(repository));
+	conf->resolve = path_resolve;
+	free(repository);
+	if (!conf_parse(conf, LAYER_SYSTEM, system->path,
+		buf_str(&system->text), &error) ||
+	    !conf_parse(
+		conf, LAYER_USER, user->path, buf_str(&user->text), &error))
 		fatal_status(STATUS_USAGE, "%s", buf_text(&error));
-	if (text.len > 0)
-		explicit_bzero(text.ptr, text.len);
-	buf_free(&text);
+	for (size_t i = 0; i < settings->count; i++)
+		if (!conf_apply(conf, LAYER_OPTION, settings->lines[i].flag, 0,
+			str_from(settings->lines[i].text), &error))
+			fatal_status(STATUS_USAGE, "%s", buf_text(&error));
+}
+
+/* The folders of the user's skills, whose scripts run in the sandbox. */
+static void
+mount_skills(struct conf *conf, const struct settings *settings,
+    const struct places *places)
+{
+	const char *const folders[][2] = { { places->home, ".agents" },
+		{ places->home, ".claude" }, { places->config, "." } };
+
+	if (conf_is_locked(conf, CONF_MOUNT))
+		return;
+	for (size_t i = 0; i < NITEMS(folders); i++) {
+		char *named =
+		    xasprintf("%s/%s/skills", folders[i][0], folders[i][1]);
+		char *path = realpath(named, NULL);
+		struct buf text = { 0 }, error = { 0 };
+
+		if (path != NULL && !path_within(places->project, path) &&
+		    !environment_tools_can_write(named, places->project, conf)) {
+			buf_add_text(&text, "mount ");
+			conf_quote(&text, str_from(path));
+			buf_add_text(&text, " skills");
+			if (!exposure_allows_mount(
+				path, places, settings, conf, &error) ||
+			    !conf_apply(conf, LAYER_USER, "skills", 0,
+				buf_str(&text), &error))
+				warnx("ignoring your skills: %s", error.ptr);
+		}
+		buf_free(&text);
+		buf_free(&error);
+		free(named);
+		free(path);
+	}
 }
 
 static const char *
@@ -158,24 +229,27 @@ load_proxies(struct conf *conf)
 }
 
 void
-settings_load(const struct settings *settings, const struct places *places,
-    struct conf *conf)
+settings_load(
+    const struct settings *settings, struct places *places, struct conf *conf)
 {
 	char *usual = xasprintf("%s/agentd.conf", places->config);
+	struct file system = { .path = SYSTEM_CONF };
+	struct file user = { .path = settings->file != NULL ? settings->file :
+							      usual };
 	struct buf error = { 0 };
 
-	conf_init(conf, places->home);
-	conf->project = conf_keep(conf, str_from(places->project));
-	conf->resolve = path_resolve;
-	load_file(conf, LAYER_SYSTEM, SYSTEM_CONF, false);
-	load_file(conf, LAYER_USER,
-	    settings->file != NULL ? settings->file : usual,
-	    settings->file != NULL);
+	read_file(&system, false);
+	read_file(&user, settings->file != NULL);
+	parse(conf, settings, places, &system, &user);
+	if (!settings->keep_project &&
+	    root_settle(places, settings, conf, !user.is_pipe)) {
+		conf_free(conf);
+		parse(conf, settings, places, &system, &user);
+	}
+	forget_file(&system);
+	forget_file(&user);
 	free(usual);
-	for (size_t i = 0; i < settings->count; i++)
-		if (!conf_apply(conf, LAYER_OPTION, settings->lines[i].flag, 0,
-			str_from(settings->lines[i].text), &error))
-			fatal_status(STATUS_USAGE, "%s", buf_text(&error));
+	mount_skills(conf, settings, places);
 	always_load(places, conf);
 	load_proxies(conf);
 	for (enum conf_provider i = PROVIDER_NONE + 1; i < PROVIDER_COUNT; i++)

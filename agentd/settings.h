@@ -13,6 +13,7 @@ struct settings {
 		char *text;
 	} * lines;
 	size_t count;
+	bool keep_project; /* it is a session's, so "root" has had its say */
 };
 
 /* -o: a whole statement. */
@@ -20,8 +21,10 @@ void settings_add_line(struct settings *, const char *flag, const char *text);
 /* A flag that stands for a statement: settings_add(s, "-m", "mode", optarg). */
 void settings_add(struct settings *, const char *flag, const char *keyword,
     const char *value);
-/* The system's file, the user's, then the flags.  An error exits with 2. */
-void settings_load(
-    const struct settings *, const struct places *, struct conf *);
+/*
+ * The system's file, the user's, then the flags.  An error exits with 2.  Under
+ * "root repository", the project in places becomes the whole repository.
+ */
+void settings_load(const struct settings *, struct places *, struct conf *);
 
 #endif

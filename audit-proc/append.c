@@ -183,6 +183,8 @@ audit_on_log(void *context, const struct imsg *message)
 		channel_violation(message, why);
 	append(audit, message->from, name, message->log.fields,
 	    (enum log_mode)message->log.mode);
+	if (str_is(name, "turn_end"))
+		audit_witness_turn(audit);
 	if (starts || audit->chain.ended) {
 		audit->phase = starts ? AUDIT_RUNNING : AUDIT_ENDED;
 		audit_hear_children(audit, starts);

@@ -25,6 +25,7 @@ struct audit {
 	struct chain chain;
 	struct buf line;
 	int syslog; /* or -1 */
+	bool syslog_failed;
 
 	/* What records_get reads: the log as it was found, or another. */
 	int earlier; /* or -1 */
@@ -40,8 +41,9 @@ imsg_handler audit_on_replay, audit_on_records_get;
 imsg_handler audit_on_read, audit_on_glance;
 
 /* witness.c */
-int audit_witness_connect(void);
-/* Send the last record's hash to syslog, if it is there.  Only once. */
+/* Send the latest record's hash to syslog, if it is there. */
+void audit_witness_turn(struct audit *);
+/* Likewise, for the last time. */
 void audit_witness(struct audit *);
 
 #endif

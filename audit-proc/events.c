@@ -5,6 +5,7 @@ static const struct log_event events[] = {
 	{ "session_start", PROC_AGENTD, P(AGENTD), 0 },
 	{ "config", PROC_AGENTD, 0, 0 },
 	{ "approval", PROC_AGENTD, 0, 0 },
+	{ "turn_end", PROC_AGENTD, 0, 0 },
 	{ "session_abort", PROC_AGENTD, 0, 0 },
 	{ "session_end", PROC_AGENTD, 0, 0 },
 

@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "audit-proc/audit.h"
+#include "lib/base/system_log.h"
 #include "sandbox/confine.h"
 
 static const struct handler session_handlers[MSG_COUNT] = {
@@ -40,7 +41,7 @@ main(void)
 	    &audit);
 	audit.hub.phase = current_phase;
 	if (audit.setup.job == JOB_SESSION)
-		audit.syslog = audit_witness_connect();
+		audit.syslog = system_log_connect();
 	else
 		audit.hub.handlers = reading_handlers;
 	audit_hear_children(&audit, false);

@@ -6,7 +6,7 @@
 #include "lib/base/fields.h"
 #include "lib/text/utf8.h"
 
-#define GLANCE_RECORDS 16 /* in which to find the first prompt */
+#define GLANCE_RECORDS 64 /* in which to find the first prompt */
 #define GLANCE_PROJECT (12 * KIB)
 #define GLANCE_PROMPT 256
 

@@ -1,54 +1,37 @@
-/* Putting the final hash where the user cannot change it: the system's log. */
-#include <sys/socket.h>
-#include <sys/un.h>
-
-#include <errno.h>
+/* Putting the log's hash where the user cannot change it: the system's log. */
 #include <inttypes.h>
-#include <paths.h>
-#include <syslog.h>
 #include <unistd.h>
 
 #include "audit-proc/audit.h"
+#include "lib/base/system_log.h"
 
-static int
-connect_as(int type)
+static void
+send_hash(struct audit *audit, const char *state)
 {
-	static const struct sockaddr_un address = { AF_UNIX, _PATH_LOG };
-	int fd = socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-
-	if (fd < 0 ||
-	    connect(fd, (const struct sockaddr *)&address, sizeof(address)) ==
-		0)
-		return fd;
-	close(fd);
-	return -1;
+	if (system_log(audit->syslog, "agentd",
+		"session %s %s, line %" PRIu64 ", hash %s",
+		audit->setup.session, state, audit->chain.lines,
+		audit->chain.hash) ||
+	    audit->syslog_failed)
+		return;
+	audit->syslog_failed = true;
+	child_notice(&audit->hub, NOTICE_WARNING,
+	    "syslog did not take the log's hash: %m");
 }
 
-/* syslog(3) would connect again after a failure, which the filter forbids. */
-int
-audit_witness_connect(void)
+void
+audit_witness_turn(struct audit *audit)
 {
-	int fd = connect_as(SOCK_DGRAM);
-
-	return fd < 0 && errno == EPROTOTYPE ? connect_as(SOCK_STREAM) : fd;
+	if (audit->syslog >= 0)
+		send_hash(audit, "finished a turn");
 }
 
 void
 audit_witness(struct audit *audit)
 {
-	struct buf text = { 0 };
-
 	if (audit->syslog < 0 || audit->phase < AUDIT_RUNNING)
 		return;
-	buf_printf(&text,
-	    "<%d>agentd[%d]: session %s %s, line %" PRIu64 ", hash %s\n",
-	    LOG_AUTHPRIV | LOG_INFO, (int)getpid(), audit->setup.session,
-	    audit->chain.ended ? "ended" : "was cut short", audit->chain.lines,
-	    audit->chain.hash);
-	if (write(audit->syslog, text.ptr, text.len) < 0)
-		child_notice(&audit->hub, NOTICE_WARNING,
-		    "syslog did not take the log's hash: %m");
-	buf_free(&text);
+	send_hash(audit, audit->chain.ended ? "ended" : "was cut short");
 	close(audit->syslog);
 	audit->syslog = -1;
 }

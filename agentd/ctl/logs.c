@@ -227,7 +227,7 @@ static const struct handler show_handlers[MSG_COUNT] = {
 static int
 read_log(struct ctl *ctl, const char *hash, struct timeline *timeline)
 {
-	char *id = sessions_find(&ctl->places, ctl->arguments[0], true);
+	char *id = sessions_find(&ctl->places, ctl->arguments[0], SESSIONS_ANYWHERE);
 	struct reading reading = { .id = id,
 		.hash = hash,
 		.running = sessions_holder(&ctl->places, id) != 0,

@@ -118,7 +118,7 @@ run(struct ctl *ctl, enum tree_job kind)
 	uint64_t turn = parse_turn(ctl->arguments[1]);
 	/* "last" changes no project but the one that the user is in. */
 	char *id =
-	    sessions_find(&ctl->places, ctl->arguments[0], kind == TREE_DIFF);
+	    sessions_find(&ctl->places, ctl->arguments[0], kind == TREE_DIFF ? SESSIONS_ANYWHERE : SESSIONS_HERE);
 	int status;
 
 	if (kind != TREE_DIFF)

@@ -290,11 +290,15 @@ conf_parse(struct conf *conf, enum conf_layer layer, const char *file,
 	if (str_starts(whole, "\xef\xbb\xbf"))
 		whole = str_slice(whole, 3, whole.len);
 	while (ok && str_split(&whole, '\n', &text)) {
+		size_t rules = conf->rule_count;
+
 		start.origin.line++;
 		ok = conf->unmatched ?
 		    apply_unmatched(conf, &start.origin, text, error) :
 		    conf_apply(
 			conf, layer, file, start.origin.line, text, error);
+		if (ok && layer == LAYER_SYSTEM && conf->rule_count > rules)
+			ok = conf_derive_rules(conf, conf->rules[rules], error);
 	}
 	conf->unmatched = false;
 	return ok;

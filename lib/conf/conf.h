@@ -267,6 +267,7 @@ struct conf_rule {
 	enum named_class named; /* NAMED_NONE: match by the pattern */
 	const char *pattern;    /* unquoted */
 	bool when_tainted;
+	bool derived; /* from a system rule, for this project */
 	enum conf_layer layer;
 	const char *file;
 	unsigned line;
@@ -317,9 +318,10 @@ struct conf_statement {
 /* Paths are absolute and normal.  Every string lasts until conf_free(). */
 struct conf {
 	const char *home;
-	/* The caller sets these; the last three only in the supervisor. */
+	/* The caller sets these; all but the first only in the supervisor. */
 	bool interactive; /* someone is at the terminal */
 	const char *project;
+	const char *repository; /* the nearest top above it, or "" */
 	char *(*resolve)(const char *path); /* its links, for "match" */
 	unsigned providers_with_key; /* a bit for each whose variable is set */
 

@@ -68,7 +68,8 @@ conf_limit_is_locked(const struct conf *conf, enum conf_limit limit)
 bool
 conf_engine_is_fixed(const struct conf *conf)
 {
-	return conf->lock_all.state == LOCK_LOCKED;
+	return conf_is_locked(conf, CONF_ENGINE) &&
+	    (if_locked(&conf->lock_all) || conf->engine_path != NULL);
 }
 
 bool

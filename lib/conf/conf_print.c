@@ -270,6 +270,8 @@ print_rules(const struct conf *conf, struct buf *out)
 		/* Read back as an ordinary permit, it would lift far more. */
 		if (rule->layer == LAYER_ALWAYS)
 			buf_add_text(out, "# always: ");
+		if (rule->derived)
+			buf_add_text(out, "# in this project: ");
 		buf_add_text(out, rule->text);
 		end_line(out,
 		    &(struct conf_origin){

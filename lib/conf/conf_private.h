@@ -127,6 +127,9 @@ conf_handler conf_set_lock;
 bool conf_check_locks(struct conf_line *, uint64_t keywords);
 bool conf_check_limit_lock(struct conf_line *, enum conf_limit);
 
+/* conf_derive.c: add what a rule says of the project, seen from above it. */
+bool conf_derive_rules(struct conf *, struct conf_rule, struct buf *error);
+
 /* conf_match.c */
 conf_handler conf_set_match;
 

@@ -157,7 +157,12 @@ set_engine(struct conf_line *line)
 	if (line->count == 3 && engine == ENGINE_AUTO)
 		return conf_fail(line,
 		    "a path needs the engine's name, as in: engine bwrap /usr/bin/bwrap");
-	if (line->count == 3 && !conf_path(line, line->words[2], &path))
+	/* Another program in the engine's place could undo any of these. */
+	if (line->count == 3 &&
+	    (!conf_check_locks(line,
+		 KEYWORD_BIT(CONF_NETWORK) | KEYWORD_BIT(CONF_MOUNT) |
+		     KEYWORD_BIT(CONF_IMAGE) | KEYWORD_BIT(CONF_RUNTIME)) ||
+		!conf_path(line, line->words[2], &path)))
 		return false;
 	line->conf->engine = engine;
 	line->conf->engine_path = path;
@@ -351,7 +356,7 @@ const struct conf_syntax conf_syntax[CONF_KEYWORD_COUNT] = {
 	[CONF_MODE] = { "mode", set_choice, 1, 1, P(POLICY) | P(LLM) | P(TREE),
 	    NULL,
 	    CHOICES("default", "acceptEdits", "contained",
-		"dangerouslySkipPermissions") },
+		"dangerouslySkipPermissions", "plan") },
 	[CONF_APPROVE_PLAN] = { "approve-plan", set_choice, 1, 1,
 	    P(POLICY) | P(LLM), NULL, CHOICES("no", "yes") },
 	[CONF_TOOLS] = { "tools", set_tools, 1, ANY, P(POLICY) | P(LLM),
