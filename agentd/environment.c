@@ -16,8 +16,9 @@
 /* Even a fixed engine needs the first few, to run rootless. */
 #define NEEDED 3
 static const char *const prefixes[] = { "HOME=", "XDG_RUNTIME_DIR=",
-	"DBUS_SESSION_BUS_ADDRESS=", "XDG_", "DOCKER_", "CONTAINER_", "CONTAINERS_",
-	"PODMAN_", "STORAGE_DRIVER=", "STORAGE_OPTS=", "REGISTRY_AUTH_FILE=" };
+	"DBUS_SESSION_BUS_ADDRESS=", "XDG_", "DOCKER_", "CONTAINER_",
+	"CONTAINERS_", "PODMAN_",
+	"STORAGE_DRIVER=", "STORAGE_OPTS=", "REGISTRY_AUTH_FILE=" };
 
 static bool
 is_in_writable(const char *path, const struct conf_mount *mounts, size_t count)

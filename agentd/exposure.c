@@ -81,7 +81,8 @@ refuse_hidden(struct root *root, const struct conf *conf)
 		const struct conf_rule *rule = &conf->rules[i];
 
 		if (rule->layer != LAYER_SYSTEM || rule->class != CLASS_READ ||
-		    rule->named != NAMED_NONE || rule->when_tainted || rule->derived ||
+		    rule->named != NAMED_NONE || rule->when_tainted ||
+		    rule->derived ||
 		    !ignore_pattern_covers(str_from(rule->pattern),
 			str_from(root->path + 1), true))
 			continue;

@@ -16,10 +16,10 @@
 #include "sandbox/confine.h"
 
 /*
- * A large home takes a second to measure.  So a start passes over that if the
- * last measuring took more than QUICK_MS, and has rested for less than a second
- * for each of its milliseconds.
+ * A large home takes a second to measure.  So if that took more than QUICK_MS,
+ * the size is noted, and stands for a second for each millisecond that it took.
  */
+#define SIZE_NAME "size"
 #define COST_NAME "size-ms"
 #define QUICK_MS 50
 
@@ -38,67 +38,75 @@ write_number(int folder, const char *name, uint64_t number)
 }
 
 static bool
-is_due(int folder, uint64_t limit)
+is_due(int folder)
 {
 	uint64_t cost = disk_read_number(folder, COST_NAME);
 	struct stat status;
 
-	return cost <= QUICK_MS ||
-	    disk_read_number(folder, HOME_SIZE_NAME) > limit ||
-	    fstatat(folder, COST_NAME, &status, 0) < 0 ||
+	return cost <= QUICK_MS || fstatat(folder, COST_NAME, &status, 0) < 0 ||
 	    (uint64_t)(time(NULL) - status.st_mtime) >= cost;
 }
 
-static void
-enforce(int folder, uint64_t limit, bool alone)
+uint64_t
+home_size(int folder)
 {
-	uint64_t start = io_now_ms(), size = disk_measure(folder, HOME_NAME);
-	struct buf text = { 0 };
+	uint64_t start = io_now_ms(), size, cost;
 
-	write_number(folder, HOME_SIZE_NAME, size);
-	write_number(folder, COST_NAME, io_now_ms() - start);
-	if (size <= limit)
-		return;
-	disk_format(&text, size);
-	buf_add_text(&text, ", which passes \"limit home ");
-	conf_limit_format(&text, LIMIT_HOME, limit);
-	warnx("the project's private home holds %s\"; %s", text.ptr,
-	    alone ? "emptying it" :
-		    "it will be emptied once no other session uses it");
-	if (alone && !disk_empty(folder))
-		warn("cannot empty the private home");
-	buf_free(&text);
+	if (!is_due(folder))
+		return disk_read_number(folder, SIZE_NAME);
+	size = disk_measure(folder, HOME_NAME);
+	if ((cost = io_now_ms() - start) > QUICK_MS) {
+		write_number(folder, SIZE_NAME, size);
+		write_number(folder, COST_NAME, cost);
+	}
+	return size;
 }
 
-/* Commands wrote what is there, so a confined child looks at it. */
+/* Commands wrote what is there, so a confined child removes it. */
 static void
-check_limit(const char *path, int folder, uint64_t limit, bool alone)
+empty(const char *path, int folder)
 {
-	pid_t pid;
+	pid_t pid = fork();
 
-	if ((alone &&
-		(unlinkat(folder, HOME_NAME, AT_REMOVEDIR) == 0 ||
-		    errno == ENOENT)) ||
-	    !is_due(folder, limit))
-		return;
-	if ((pid = fork()) < 0)
-		fatal("cannot measure %s: %m", path);
+	if (pid < 0)
+		fatal("cannot empty %s: %m", path);
 	if (pid == 0) {
 		fatal_hook = NULL;
 		confine_paths(CONFINE_AGENTCTL_FILES,
 		    &(struct confine_path){ path, true }, 1);
-		enforce(folder, limit, alone);
+		if (!disk_empty(folder))
+			warn("cannot empty %s", path);
 		_exit(STATUS_OK);
 	}
 	while (waitpid(pid, NULL, 0) < 0 && errno == EINTR)
 		continue;
 }
 
+static void
+enforce_limit(const char *path, int folder, uint64_t limit)
+{
+	uint64_t size = limit != CONF_UNLIMITED ? home_size(folder) : 0;
+	struct buf text = { 0 };
+	bool alone;
+
+	if (size <= limit)
+		return;
+	alone = flock(folder, LOCK_EX | LOCK_NB) == 0;
+	disk_format(&text, size);
+	buf_add_text(&text, ", which passes \"limit home ");
+	conf_limit_format(&text, LIMIT_HOME, limit);
+	warnx("the project's private home holds %s\"; %s", text.ptr,
+	    alone ? "emptying it" :
+		    "it will be emptied once no other session uses it");
+	if (alone)
+		empty(path, folder);
+	buf_free(&text);
+}
+
 void
 home_prepare(struct places *places, const struct conf *conf)
 {
 	int folder;
-	bool alone;
 
 	if (conf->home_kind != HOME_PROJECT)
 		return;
@@ -106,8 +114,7 @@ home_prepare(struct places *places, const struct conf *conf)
 	if ((folder = open(places->homes, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) <
 	    0)
 		fatal("%s: %m", places->homes);
-	alone = flock(folder, LOCK_EX | LOCK_NB) == 0;
-	check_limit(places->homes, folder, conf_limit(conf, LIMIT_HOME), alone);
+	enforce_limit(places->homes, folder, conf_limit(conf, LIMIT_HOME));
 	/* The folder's time tells agentctl prune when it was last used. */
 	if (flock(folder, LOCK_SH) < 0 || futimens(folder, NULL) < 0)
 		fatal("cannot hold %s: %m", places->homes);

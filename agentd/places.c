@@ -147,7 +147,8 @@ places_make_private(const struct places *places, const char *folder)
 	struct stat status;
 
 	if (!path_make_folders(folder))
-		fatal("cannot make %s: %m; XDG_STATE_HOME chooses another place",
+		fatal(
+		    "cannot make %s: %m; XDG_STATE_HOME chooses another place",
 		    folder);
 	if (stat(places->state, &status) < 0)
 		fatal("%s: %m", places->state);

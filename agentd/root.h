@@ -11,8 +11,8 @@ char *root_find_above(const char *folder);
  * places has become the repository.  With neither, places->repository is set if
  * the user may be asked.
  */
-bool root_settle(
-    struct places *, const struct settings *, const struct conf *, bool may_ask);
+bool root_settle(struct places *, const struct settings *, const struct conf *,
+    bool may_ask);
 /* Keep the user's answer, for the folder that is now the project. */
 void root_remember(const struct places *, enum conf_root);
 

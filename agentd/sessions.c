@@ -69,7 +69,8 @@ by_id(const void *left, const void *right)
 
 /* Neither the clock nor a file's time can be relied on to say what is later. */
 static void
-read_order(const struct places *places, struct session_entry *list, size_t count)
+read_order(
+    const struct places *places, struct session_entry *list, size_t count)
 {
 	int fd = open_order(places, O_RDONLY);
 	struct buf text = { 0 };
@@ -193,8 +194,8 @@ sessions_store(const struct places *places, const char *id)
 
 /*
  * Append a line that tells a folder from all others, and stays the same when it
- * is renamed.  An inode alone may be used again, so where a file system keeps no
- * time of birth, the path has to do.
+ * is renamed.  An inode alone may be used again, so where a file system keeps
+ * no time of birth, the path has to do.
  */
 static void
 add_identity(struct buf *out, const char *folder)
@@ -349,7 +350,8 @@ find_prefix(const struct session_entry *list, size_t count, const char *name)
 }
 
 char *
-sessions_find(const struct places *places, const char *name, enum session_scope scope)
+sessions_find(
+    const struct places *places, const char *name, enum session_scope scope)
 {
 	struct session_entry *list;
 	size_t count = sessions_list(places, &list);

@@ -145,7 +145,8 @@ mount_skills(struct conf *conf, const struct settings *settings,
 		struct buf text = { 0 }, error = { 0 };
 
 		if (path != NULL && !path_within(places->project, path) &&
-		    !environment_tools_can_write(named, places->project, conf)) {
+		    !environment_tools_can_write(
+			named, places->project, conf)) {
 			buf_add_text(&text, "mount ");
 			conf_quote(&text, str_from(path));
 			buf_add_text(&text, " skills");

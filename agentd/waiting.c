@@ -44,7 +44,8 @@ add_mention(struct buf *out, const char *id, struct str paths, size_t count)
 }
 
 void
-waiting_mention(const struct places *places, const char *session, struct buf *out)
+waiting_mention(
+    const struct places *places, const char *session, struct buf *out)
 {
 	char *folder = xasprintf("%s/sessions", places->store);
 	struct buf names = { 0 }, paths = { 0 };
@@ -62,8 +63,7 @@ waiting_mention(const struct places *places, const char *session, struct buf *ou
 			add_mention(out, id.ptr, buf_str(&paths), count);
 	}
 	if (found > SESSIONS_NAMED)
-		buf_printf(out,
-		    "%zu more did too; agentctl list shows which\n",
+		buf_printf(out, "%zu more did too; agentctl list shows which\n",
 		    found - SESSIONS_NAMED);
 	buf_free(&names);
 	buf_free(&paths);

@@ -1,4 +1,5 @@
 /* Reading logs for others: on resume, on replay, and for agentctl. */
+#include <string.h>
 #include <unistd.h>
 
 #include "audit-proc/audit.h"
@@ -9,6 +10,7 @@
 #define GLANCE_RECORDS 64 /* in which to find the first prompt */
 #define GLANCE_PROJECT (12 * KIB)
 #define GLANCE_PROMPT 256
+#define GLANCE_BEFORE 20 /* bytes shown before the words that were found */
 
 /* A reader does nothing else meanwhile, so waiting for it is safe. */
 static void
@@ -96,26 +98,49 @@ audit_on_read(void *context, const struct imsg *message)
 	close(message->fd);
 }
 
+/* A prompt or a reply, from a little before the words that are wanted. */
+static struct str
+find_words(const struct record *record, const char *wanted)
+{
+	struct str text = fields_string(record->fields, "text");
+	const char *found;
+	size_t at, start;
+
+	if ((!str_is(record->event, "user_message") &&
+		!str_is(record->event, "llm_response")) ||
+	    text.len == 0 || (found = strcasestr(text.ptr, wanted)) == NULL)
+		return STR("");
+	at = start = (size_t)(found - text.ptr);
+	for (size_t i = at + 1; i-- > 0 && at - i <= GLANCE_BEFORE;) {
+		if (i == 0 || text.ptr[i - 1] == ' ' || text.ptr[i - 1] == '\n')
+			start = i;
+		if (i > 0 && text.ptr[i - 1] == '\n')
+			break;
+	}
+	return str_slice(text, start, text.len);
+}
+
 /* agentctl sends every log before it reads an answer, so this never waits. */
 void
 audit_on_glance(void *context, const struct imsg *message)
 {
 	struct audit *audit = context;
 	struct buf project = { 0 };
-	struct str prompt = { 0 };
+	struct str prompt = { 0 }, wanted = message->log_glance.wanted;
 	struct record record;
 	struct scan scan;
 
 	scan_init(&scan, message->fd, scan_size(message->fd), STR(""));
-	while (
-	    scan.chain.records < GLANCE_RECORDS && scan_next(&scan, &record)) {
+	while (prompt.len == 0 &&
+	    (wanted.len > 0 || scan.chain.records < GLANCE_RECORDS) &&
+	    scan_next(&scan, &record)) {
 		if (str_is(record.event, "session_start"))
 			buf_set(
 			    &project, fields_string(record.fields, "project"));
-		if (str_is(record.event, "user_message")) {
+		else if (wanted.len > 0)
+			prompt = find_words(&record, wanted.ptr);
+		else if (str_is(record.event, "user_message"))
 			prompt = fields_string(record.fields, "text");
-			break;
-		}
 	}
 	SEND(&audit->hub, PROC_AGENTD, log_summary,
 	    .ended = scan_has_ended(message->fd),

@@ -45,7 +45,8 @@ send_signal(int pidfd, int number)
 int
 ctl_abort(struct ctl *ctl)
 {
-	char *id = sessions_find(&ctl->places, ctl->arguments[0], SESSIONS_ANYWHERE);
+	char *id =
+	    sessions_find(&ctl->places, ctl->arguments[0], SESSIONS_ANYWHERE);
 	struct pollfd holder = { .fd = open_holder(&ctl->places, id),
 		.events = POLLIN };
 	bool gone;

@@ -12,6 +12,7 @@
 #include "lib/text/escape.h"
 
 #define FLUSH_AT (32 * KIB)
+#define ANSWER_MAX (4 * KIB)
 
 void
 ctl_notice(void *context, const struct imsg *message)
@@ -38,7 +39,7 @@ current_phase(void *context, const struct imsg *message UNUSED)
 void
 ctl_init(struct ctl *ctl)
 {
-	places_init(&ctl->places, NULL);
+	places_init(&ctl->places, ctl->folder);
 	ctl->terminal = isatty(STDOUT_FILENO);
 	ctl->colour = ctl->terminal && str_from(getenv("NO_COLOR")).len == 0 &&
 	    !str_is(str_from(getenv("TERM")), "dumb");
@@ -138,4 +139,27 @@ ctl_warn(struct ctl *ctl, const char *format, ...)
 	io_write_all(STDERR_FILENO, buf_str(&line));
 	buf_free(&text);
 	buf_free(&line);
+}
+
+/* A byte at a time, so that nothing is read ahead of the next question. */
+bool
+ctl_read_line(struct ctl *ctl, struct buf *line)
+{
+	struct buf read_so_far = { 0 };
+	ssize_t n;
+	char byte;
+	bool any;
+
+	ctl_flush(ctl);
+	while ((n = read(STDIN_FILENO, &byte, 1)) > 0 && byte != '\n') {
+		if (read_so_far.len == ANSWER_MAX)
+			fatal_status(STATUS_USAGE,
+			    "an answer is longer than %zu KiB",
+			    ANSWER_MAX / KIB);
+		buf_add_byte(&read_so_far, byte);
+	}
+	any = n > 0 || read_so_far.len > 0;
+	buf_set(line, str_trim(buf_str(&read_so_far)));
+	buf_free(&read_so_far);
+	return any;
 }

@@ -19,6 +19,8 @@ struct ctl {
 	struct places places;
 	struct settings settings;
 	bool verbose;
+	const char *folder; /* -C, or NULL */
+	const char *search; /* -s, or NULL */
 	char **arguments; /* after the command and its flags; ends with NULL */
 
 	struct hub hub;
@@ -59,16 +61,33 @@ void ctl_flush(struct ctl *);
 /* One inert line on standard error. */
 void ctl_warn(struct ctl *, const char *, ...) PRINTF(2, 3);
 
+/* A line of standard input, trimmed.  False at its end. */
+bool ctl_read_line(struct ctl *, struct buf *line);
+
 /* The commands.  Each returns the exit status. */
 typedef int ctl_command(struct ctl *);
-ctl_command ctl_list, ctl_show, ctl_verify; /* logs.c */
-ctl_command ctl_diff, ctl_undo, ctl_redo;   /* store.c */
-ctl_command ctl_abort, ctl_prune, ctl_check;
+ctl_command ctl_list, ctl_show, ctl_verify;                       /* logs.c */
+ctl_command ctl_diff, ctl_undo, ctl_redo, ctl_apply, ctl_discard; /* store.c */
+ctl_command ctl_abort, ctl_prune, ctl_check, ctl_rules, ctl_home, ctl_setup;
 
-/* logs.c: make the session's project the current one, or exit. */
-void ctl_enter_project(struct ctl *, const char *id);
+/*
+ * logs.c: make the session's project and store the current ones, or exit.  If
+ * the project is gone, an empty folder can stand in for it.
+ */
+void ctl_enter_project(struct ctl *, const char *id, bool needs_files);
+
 /* store.c: start agentd-tree for one job, confine, and show what it says. */
-int ctl_tree_job(
-    struct ctl *, const char *id, enum tree_job, uint64_t argument);
+struct ctl_job {
+	const char *session;
+	const struct conf *conf; /* or NULL */
+	enum tree_job kind;
+	uint64_t argument;
+	struct str paths;
+};
+
+int ctl_tree_job(struct ctl *, const struct ctl_job *);
+
+/* usage.c: append what the state takes on disk, or nothing if that is none. */
+void ctl_disk_usage(const struct ctl *, struct buf *);
 
 #endif

@@ -1,21 +1,34 @@
 /* agentctl list, show and verify.  agentd-audit does the reading. */
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "agentd/ctl/timeline.h"
+#include "agentd/root.h"
 #include "agentd/sessions.h"
+#include "agentd/waiting.h"
 #include "lib/text/escape.h"
 #include "lib/text/utf8.h"
 #include "sandbox/confine.h"
 
 #define HASH_DIGITS 64
 #define PROMPT_SHOWN 48
+#define SEARCH_MAX 200
+
+struct row {
+	const struct session_entry *session;
+	bool running;
+	bool renamed;   /* its project is this one, whatever the log says */
+	size_t waiting; /* paths */
+};
 
 struct listing {
-	struct session_entry *sessions; /* the latest first */
-	bool *running;
-	size_t left;
+	struct row *rows; /* the latest last */
+	size_t count;
+	size_t answered;
+	size_t shown;
 };
 
 struct reading {
@@ -56,33 +69,51 @@ add_project(const struct ctl *ctl, struct buf *row, struct str project)
 }
 
 static void
+put_row(struct ctl *ctl, const struct row *row, const struct imsg *message)
+{
+	struct str prompt = str_trim(message->log_summary.prompt), shown;
+	const char *state = message->log_summary.ended ? "ended" : "crashed";
+	struct buf text = { 0 };
+	char when[32] = "";
+	struct tm parts;
+
+	if (localtime_r(&row->session->written.tv_sec, &parts) != NULL)
+		strftime(when, sizeof(when), "%Y-%m-%d %H:%M", &parts);
+	escape_line(&text, str_from(row->session->id));
+	buf_printf(
+	    &text, "  %s  %-7s  ", when, row->running ? "running" : state);
+	add_project(ctl, &text,
+	    row->renamed ? str_from(ctl->places.project) :
+			   message->log_summary.project);
+	shown = utf8_head(
+	    str_slice(prompt, 0, str_find(prompt, STR("\n"))), PROMPT_SHOWN);
+	buf_add_text(&text, shown.len > 0 ? "  " : "");
+	escape_line(&text, shown);
+	ctl_printf(ctl, CTL_PLAIN, "%s%s", buf_text(&text),
+	    shown.len < prompt.len ? "..." : "");
+	if (row->waiting > 0)
+		ctl_printf(ctl, CTL_YELLOW, "  [%zu waiting]", row->waiting);
+	ctl_put(ctl, CTL_PLAIN, STR("\n"));
+	buf_free(&text);
+}
+
+static void
 on_summary(void *context, const struct imsg *message)
 {
 	struct ctl *ctl = context;
 	struct listing *listing = ctl->command;
-	struct str prompt = str_trim(message->log_summary.prompt), shown;
-	const char *state = message->log_summary.ended ? "ended" : "crashed";
-	const struct session_entry *session;
-	struct buf row = { 0 };
-	char when[32] = "";
-	struct tm parts;
+	const struct row *row = &listing->rows[listing->answered++];
 
-	session = &listing->sessions[--listing->left];
-	if (localtime_r(&session->written.tv_sec, &parts) != NULL)
-		strftime(when, sizeof(when), "%Y-%m-%d %H:%M", &parts);
-	escape_line(&row, str_from(session->id));
-	buf_printf(&row, "  %s  %-7s  ", when,
-	    listing->running[listing->left] ? "running" : state);
-	add_project(ctl, &row, message->log_summary.project);
-	shown = utf8_head(
-	    str_slice(prompt, 0, str_find(prompt, STR("\n"))), PROMPT_SHOWN);
-	buf_add_text(&row, shown.len > 0 ? "  " : "");
-	escape_line(&row, shown);
-	ctl_printf(ctl, CTL_PLAIN, "%s%s\n", buf_text(&row),
-	    shown.len < prompt.len ? "..." : "");
-	buf_free(&row);
-	if (listing->left == 0)
+	if (listing->answered == listing->count)
 		ctl->phase = CTL_ANSWERED;
+	if (ctl->search != NULL && message->log_summary.prompt.len == 0)
+		return;
+	if (listing->shown++ == 0 && ctl->terminal)
+		ctl_printf(ctl, CTL_BOLD,
+		    "%-12s  %-16s  %-7s  PROJECT AND %s\n", "SESSION",
+		    "LAST ACTIVE", "STATE",
+		    ctl->search != NULL ? "TEXT" : "FIRST PROMPT");
+	put_row(ctl, row, message);
 }
 
 static const struct handler list_handlers[MSG_COUNT] = {
@@ -90,34 +121,63 @@ static const struct handler list_handlers[MSG_COUNT] = {
 	[MSG_log_summary] = { on_summary, IN(CTL_WAITING), MANY },
 };
 
+static struct row
+make_row(const struct places *places, const struct session_entry *session)
+{
+	char *store = sessions_store(places, session->id);
+	struct row row = { .session = session,
+		.running = sessions_holder(places, session->id) != 0 };
+	struct buf paths = { 0 };
+
+	if (store != NULL) {
+		row.waiting = waiting_read(places, store, session->id, &paths);
+		row.renamed = strcmp(store, places->project_id) != 0 &&
+		    sessions_in_project(places, session->id);
+	}
+	buf_free(&paths);
+	free(store);
+	return row;
+}
+
 int
 ctl_list(struct ctl *ctl)
 {
-	struct listing listing;
-	size_t count = sessions_list(&ctl->places, &listing.sessions);
+	struct session_entry *sessions;
+	size_t count = sessions_list(&ctl->places, &sessions);
+	struct listing listing = { xcalloc(count + 1, sizeof(struct row)), 0, 0,
+		0 };
+	struct buf usage = { 0 };
 
-	if (count == 0) {
-		ctl_warn(ctl, "there are no sessions");
-		return STATUS_OK;
+	if (ctl->search != NULL &&
+	    (ctl->search[0] == '\0' || strlen(ctl->search) > SEARCH_MAX))
+		fatal_status(
+		    STATUS_USAGE, "-s takes 1 to %d bytes of text", SEARCH_MAX);
+	for (size_t i = count; i-- > 0;)
+		if (ctl->folder == NULL ||
+		    sessions_are_here(&ctl->places, sessions[i].id))
+			listing.rows[listing.count++] =
+			    make_row(&ctl->places, &sessions[i]);
+	if (ctl->folder == NULL && ctl->search == NULL)
+		ctl_disk_usage(ctl, &usage);
+	if (listing.count > 0) {
+		start_audit(ctl, list_handlers, &listing);
+		for (size_t i = 0; i < listing.count; i++)
+			send_log(ctl, listing.rows[i].session->id,
+			    IMSG(log_glance, .wanted = str_from(ctl->search)));
+		confine(CONFINE_AGENTCTL);
+		ctl_wait(ctl);
 	}
-	listing.left = count;
-	listing.running = xcalloc(count, sizeof(bool));
-	start_audit(ctl, list_handlers, &listing);
-	for (size_t i = count; i-- > 0;) {
-		const char *id = listing.sessions[i].id;
-
-		listing.running[i] = sessions_holder(&ctl->places, id) != 0;
-		send_log(ctl, id, IMSG(log_glance, 0));
-	}
-	confine(CONFINE_AGENTCTL);
-	if (ctl->terminal)
-		ctl_printf(ctl, CTL_BOLD, "%-12s  %-16s  %-7s  %s\n", "SESSION",
-		    "LAST ACTIVE", "STATE", "PROJECT AND FIRST PROMPT");
-	ctl_wait(ctl);
-	for (size_t i = 0; i < count; i++)
-		free(listing.sessions[i].id);
-	free(listing.sessions);
-	free(listing.running);
+	if (listing.shown == 0)
+		ctl_warn(
+		    ctl, "there are no %ssessions", count > 0 ? "such " : "");
+	/* A script that reads the list gets only its rows. */
+	if (usage.len > 0 && ctl->terminal)
+		ctl_printf(ctl, CTL_DIM, "%s\n", usage.ptr);
+	else if (usage.len > 0)
+		ctl_warn(ctl, "%s", usage.ptr);
+	buf_free(&usage);
+	sessions_free(sessions, count);
+	free(listing.rows);
 	return STATUS_OK;
 }
 
@@ -141,19 +201,59 @@ static const struct handler project_handlers[MSG_COUNT] = {
  * This one answer is read before we confine ourselves, since agentd-tree has
  * yet to be started.  It counts only if it has the hash that the log states.
  */
-void
-ctl_enter_project(struct ctl *ctl, const char *id)
+static void
+enter_logged_project(struct ctl *ctl, const char *id)
 {
-	if (sessions_in_project(&ctl->places, id))
-		return;
 	start_audit(ctl, project_handlers, NULL);
-	send_log(ctl, id, IMSG(log_glance, 0));
+	send_log(ctl, id, IMSG(log_glance, .wanted = STR("")));
 	ctl_wait(ctl);
 	if (ctl_finish(ctl, STATUS_OK) != STATUS_OK ||
 	    !sessions_in_project(&ctl->places, id))
 		fatal(
 		    "cannot tell the project of session %s; run this in its folder",
 		    id);
+}
+
+/* The current folder, or a repository above it. */
+static bool
+enter_nearby_project(struct places *places, const char *id)
+{
+	char *top = root_find_above(places->project);
+
+	if (top != NULL && !sessions_in_project(places, id))
+		places_set_project(places, top);
+	free(top);
+	return sessions_in_project(places, id);
+}
+
+void
+ctl_enter_project(struct ctl *ctl, const char *id, bool needs_files)
+{
+	struct places *places = &ctl->places;
+	char *store = sessions_store(places, id);
+	char *here = xstrdup(places->project);
+	char *empty = xasprintf("%s/empty", places->state);
+
+	if (!enter_nearby_project(places, id))
+		enter_logged_project(ctl, id);
+	if (access(places->project, F_OK) < 0 && errno == ENOENT) {
+		struct buf shown = { 0 };
+
+		escape_line(&shown, str_from(places->project));
+		if (ctl->folder == NULL && needs_files)
+			fatal(
+			    "the project of session %s, %s, is gone; if it has moved, name its folder with -C",
+			    id, shown.ptr);
+		if (ctl->folder == NULL)
+			places_make_private(places, empty);
+		places_set_project(places, ctl->folder != NULL ? here : empty);
+		buf_free(&shown);
+	}
+	if (store != NULL)
+		places_set_store(places, store);
+	free(store);
+	free(here);
+	free(empty);
 }
 
 static void
@@ -227,7 +327,8 @@ static const struct handler show_handlers[MSG_COUNT] = {
 static int
 read_log(struct ctl *ctl, const char *hash, struct timeline *timeline)
 {
-	char *id = sessions_find(&ctl->places, ctl->arguments[0], SESSIONS_ANYWHERE);
+	char *id =
+	    sessions_find(&ctl->places, ctl->arguments[0], SESSIONS_ANYWHERE);
 	struct reading reading = { .id = id,
 		.hash = hash,
 		.running = sessions_holder(&ctl->places, id) != 0,

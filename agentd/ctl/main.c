@@ -1,4 +1,5 @@
 /* agentctl: read, check, stop and undo agentd's sessions. */
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,18 +18,30 @@ static const struct command {
 	const char *usage;
 	const char *summary;
 } commands[] = {
-	{ "list", ctl_list, ":", 0, 0, "", "the sessions, the latest last" },
+	{ "setup", ctl_setup, ":f:", 0, 0, "[-f file]",
+	    "write a first configuration" },
+	{ "list", ctl_list, ":C:s:", 0, 0, "[-C dir] [-s text]",
+	    "the sessions, the latest last, and the disk in use" },
 	{ "show", ctl_show, ":v", 1, 1, "[-v] SESSION",
 	    "a timeline of what happened" },
 	{ "verify", ctl_verify, ":", 1, 2, "SESSION [HASH]",
 	    "check that the log is unchanged" },
 	{ "abort", ctl_abort, ":", 1, 1, "SESSION", "end a running session" },
 	{ "prune", ctl_prune, ":", 1, 1, "DAYS",
-	    "delete older sessions and their checkpoints" },
-	{ "diff", ctl_diff, ":", 1, 2, "SESSION [TURN]",
+	    "delete older sessions, and idle workspaces and homes" },
+	{ "diff", ctl_diff, ":C:", 1, 2, "SESSION [TURN]",
 	    "what changed, as a patch" },
-	{ "undo", ctl_undo, ":", 1, 2, "SESSION [TURN]", "take changes back" },
-	{ "redo", ctl_redo, ":", 1, 1, "SESSION", "take the last undo back" },
+	{ "apply", ctl_apply, ":C:f:o:", 1, INT_MAX, "SESSION [PATH ...]",
+	    "take work that waits into the project" },
+	{ "discard", ctl_discard, ":C:", 1, INT_MAX, "SESSION [PATH ...]",
+	    "drop work that waits" },
+	{ "undo", ctl_undo, ":C:", 1, 2, "SESSION [TURN]",
+	    "take changes back" },
+	{ "redo", ctl_redo, ":C:", 1, 1, "SESSION", "take the last undo back" },
+	{ "rules", ctl_rules, ":C:f:o:", 0, 2, "[remove N | remove all]",
+	    "what \"always\" has permitted in this project" },
+	{ "home", ctl_home, ":C:f:o:", 0, 1, "[clear]",
+	    "this project's private home, with its caches" },
 	{ "check", ctl_check, ":f:m:o:", 0, 0, SETTINGS,
 	    "the verdict on each call on standard input" },
 	{ "selftest", ctl_selftest, ":f:m:o:", 0, 0, SETTINGS,
@@ -51,6 +64,7 @@ print_help(FILE *to)
 	}
 	fputs("\nSESSION is an id, a unique prefix of one, or last.\n"
 	      "TURN is a number or all; the default is the last.\n"
+	      "-C dir names the project, in place of the current folder.\n"
 	      "The manual is agentctl(1).\n",
 	    to);
 }
@@ -75,6 +89,10 @@ run(const struct command *command, int argc, char **argv)
 			settings_add(&ctl.settings, "-m", "mode", optarg);
 		else if (option == 'o')
 			settings_add_line(&ctl.settings, "-o", optarg);
+		else if (option == 'C')
+			ctl.folder = optarg;
+		else if (option == 's')
+			ctl.search = optarg;
 		else if (option == 'v')
 			ctl.verbose = true;
 		else

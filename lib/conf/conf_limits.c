@@ -42,7 +42,8 @@ static const struct limit {
 	    "a number" },
 	[LIMIT_WORKSPACE] = { "workspace", IN_BYTES, 8 * GIB, KIB, MIB *GIB,
 	    P(TREE), "a size with K, M or G" },
-	[LIMIT_HOME] = { "home", IN_BYTES, 8 * GIB, KIB, MIB *GIB, 0, "a size with K, M or G" },
+	[LIMIT_HOME] = { "home", IN_BYTES, 8 * GIB, KIB, MIB *GIB, 0,
+	    "a size with K, M or G" },
 };
 
 /* At a terminal the user can interrupt, so these allow for hours of work. */
