@@ -1,6 +1,9 @@
 /* Deciding a command's connections, and its requests with a credential. */
 #include <stdlib.h>
+#include <string.h>
 
+#include "lib/conf/registries.h"
+#include "policy-proc/addresses.h"
 #include "policy-proc/egress.h"
 
 #define METHOD_MAX 32
@@ -25,13 +28,32 @@ release(struct connection *connection)
 	free(connection);
 }
 
+/* The registry that one answer covers, if it is only the mode that asks. */
+static enum named_class
+registry_of(const struct connection *connection)
+{
+	return connection->class == CLASS_CONNECT &&
+		connection->decision.by_mode ?
+	    registry_find(&connection->at) :
+	    NAMED_NONE;
+}
+
+static const char *
+destination(const struct connection *connection)
+{
+	enum named_class registry = registry_of(connection);
+
+	return registry != NAMED_NONE ? named_class_name(registry) :
+					buf_text(&connection->subject);
+}
+
 /* How the destination was settled earlier in this command, if it was. */
 static enum approval
 look_up(const struct egress *egress, const struct connection *connection)
 {
 	for (size_t i = 0; i < egress->seen_count; i++)
-		if (str_is(
-			buf_str(&connection->subject), egress->seen[i].subject))
+		if (strcmp(destination(connection), egress->seen[i].subject) ==
+		    0)
 			return egress->seen[i].approval;
 	return APPROVAL_NONE;
 }
@@ -45,7 +67,7 @@ remember(struct egress *egress, const struct connection *connection,
 	    egress->seen_count == EGRESS_SEEN_MAX)
 		return false;
 	egress->seen[egress->seen_count].subject =
-	    str_dup(buf_str(&connection->subject));
+	    xstrdup(destination(connection));
 	egress->seen[egress->seen_count++].approval = approval;
 	return true;
 }
@@ -135,6 +157,21 @@ refuse(struct egress *egress, struct connection *connection,
 	buf_free(&why);
 }
 
+void
+egress_grant(struct session *session, const struct action *action,
+    const struct decision *decision, enum proc_id holder, uint64_t id)
+{
+	struct buf forbidden = { 0 };
+
+	addresses_forbidden(&forbidden, &session->rules, action);
+	SEND(&session->hub, PROC_DIAL, grant, .holder = holder, .id = id,
+	    .port = action->at->port, .host = str_from(action->at->host),
+	    .allow_private = decision->allow_private &&
+		addresses_rule(&session->rules, action, "") == NULL,
+	    .forbidden = buf_str(&forbidden));
+	buf_free(&forbidden);
+}
+
 static void
 permit(struct egress *egress, struct connection *connection,
     enum approval approval)
@@ -153,11 +190,10 @@ permit(struct egress *egress, struct connection *connection,
 	if (connection->class == CLASS_USE)
 		SEND(&egress->session->hub, PROC_BROKER, use_permit,
 		    .id = connection->id);
-	SEND(&egress->session->hub, PROC_DIAL, grant,
-	    .holder = connection->holder, .id = connection->id,
-	    .port = connection->at.port,
-	    .allow_private = connection->decision.allow_private,
-	    .host = str_from(connection->at.host));
+	egress_grant(egress->session,
+	    &(struct action){
+		.class = connection->class, .at = &connection->at },
+	    &connection->decision, connection->holder, connection->id);
 }
 
 static void
@@ -208,6 +244,29 @@ settle(struct egress *egress, struct connection *connection)
 		egress->waiting[egress->waiting_count++] = connection;
 }
 
+static enum approval
+ask(struct egress *egress, const struct connection *connection)
+{
+	enum named_class registry = registry_of(connection);
+	struct buf body = { 0 };
+	enum approval approval;
+
+	buf_add_str(&body, buf_str(&connection->subject));
+	if (registry != NAMED_NONE) {
+		buf_printf(&body, "\nand all of %s: ", destination(connection));
+		registry_hosts(&body, registry);
+	}
+	approval = question_ask_permission(egress->session, egress,
+	    &connection->decision,
+	    IMSG(ask, .kind = ASK_CALL,
+		.title = connection->class == CLASS_USE ?
+		    STR("Let a command use this credential?") :
+		    STR("Let a command connect to this host?"),
+		.body = buf_str(&body)));
+	buf_free(&body);
+	return approval;
+}
+
 void
 egress_advance(struct egress *egress)
 {
@@ -216,18 +275,14 @@ egress_advance(struct egress *egress)
 	while (egress->waiting_count > 0) {
 		struct connection *first = egress->waiting[0];
 		size_t count = egress->waiting_count;
-		enum approval approval = question_ask_permission(
-		    egress->session, egress, &first->decision,
-		    IMSG(ask, .kind = ASK_CALL,
-			.title = first->class == CLASS_USE ?
-			    STR("Let a command use this credential?") :
-			    STR("Let a command connect to this host?"),
-			.body = buf_str(&first->subject)));
+		enum approval approval = ask(egress, first);
 
 		if (approval == APPROVAL_NONE)
 			return;
 		if (approval >= APPROVAL_ONCE) {
-			remember(egress, first, APPROVAL_ONCE);
+			/* With a credential, "once" is one request. */
+			if (first->class == CLASS_CONNECT)
+				remember(egress, first, APPROVAL_ONCE);
 			permit(egress, first, approval);
 		} else {
 			refuse(egress, first, approval);
@@ -235,7 +290,7 @@ egress_advance(struct egress *egress)
 				buf_set(&egress->command->result.typed,
 				    buf_str(comment));
 		}
-		/* The answer holds for all that are like the first. */
+		/* The answer may hold for others too. */
 		egress->waiting_count = 0;
 		for (size_t i = 1; i < count; i++)
 			settle(egress, egress->waiting[i]);
@@ -340,16 +395,26 @@ egress_use(struct egress *egress, const struct imsg *message)
 }
 
 void
-egress_explain_failure(struct buf *out, enum action_class class,
-    const struct authority *at, const struct imsg *done)
+egress_explain_failure(struct buf *out, const struct session *session,
+    const struct action *action, const struct imsg *done)
 {
+	const struct conf_rule *rule;
+
 	buf_add_str(out, done->grant_done.error);
 	if (done->grant_done.not_public == 0)
 		return;
-	buf_printf(out, "%s The user can allow it with: permit %s ",
-	    str_ends(done->grant_done.error, ".") ? "" : ".",
-	    action_class_name(class));
-	authority_format(out, at);
+	if (!str_ends(done->grant_done.error, "."))
+		buf_add_byte(out, '.');
+	rule = addresses_rule(
+	    &session->rules, action, done->grant_done.address.ptr);
+	if (rule != NULL) {
+		buf_printf(out, " Denied: %s:%u: %s.", rule->file, rule->line,
+		    rule->text);
+		return;
+	}
+	buf_printf(out, " The user can allow it with: permit %s ",
+	    action_class_name(action->class));
+	authority_format(out, action->at);
 }
 
 void
@@ -374,8 +439,10 @@ egress_take_socket(struct egress *egress, const struct imsg *message)
 	/* Remembered under another name, so as not to stand for an answer. */
 	buf_printf(
 	    &failure.subject, "%s failed", buf_text(&connection->subject));
-	egress_explain_failure(
-	    &why, connection->class, &connection->at, message);
+	egress_explain_failure(&why, egress->session,
+	    &(struct action){
+		.class = connection->class, .at = &connection->at },
+	    message);
 	send_refusal(egress, connection, buf_str(&why),
 	    remember(egress, &failure, APPROVAL_NO));
 	buf_free(&failure.subject);

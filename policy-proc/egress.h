@@ -5,7 +5,8 @@
  * Each is decided as it comes.  If the verdict is ask, it is waiting until the
  * user answers; once permitted, it is dialing until agentd-dial reports.  It
  * gets one grant or one refusal, and the user is asked and told once for each
- * destination in a command.
+ * destination in a command; but each request with a credential needs its own
+ * yes.
  */
 #ifndef POLICY_EGRESS_H
 #define POLICY_EGRESS_H
@@ -41,8 +42,11 @@ void egress_advance(struct egress *);
 void egress_withdraw(struct egress *);
 void egress_begin_command(struct egress *, struct call *);
 void egress_end_command(struct egress *);
+/* Have agentd-dial connect the holder, if the address too passes the rules. */
+void egress_grant(struct session *, const struct action *,
+    const struct decision *, enum proc_id holder, uint64_t id);
 /* Append why a grant gave no socket, and what would allow one. */
-void egress_explain_failure(struct buf *, enum action_class,
-    const struct authority *, const struct imsg *grant_done);
+void egress_explain_failure(struct buf *, const struct session *,
+    const struct action *, const struct imsg *grant_done);
 
 #endif

@@ -9,10 +9,9 @@ grant(struct call *call)
 	call->begun = call->result.ran = true;
 	call->awaited = AWAIT_SOCKET;
 	call->run_id = ++call->session->last_id;
-	SEND(&call->session->hub, PROC_DIAL, grant, .holder = PROC_WEB,
-	    .id = call->run_id, .port = call->url->at.port,
-	    .allow_private = call->decision.allow_private,
-	    .host = str_from(call->url->at.host));
+	egress_grant(call->session,
+	    &(struct action){ .class = CLASS_FETCH, .at = &call->url->at },
+	    &call->decision, PROC_WEB, call->run_id);
 	timer_start(call, 0);
 }
 
@@ -37,8 +36,10 @@ fetch_take_socket(struct call *call, const struct imsg *message)
 	struct buf text = { 0 };
 
 	if (message->grant_done.error.len > 0) {
-		egress_explain_failure(
-		    &text, CLASS_FETCH, &call->url->at, message);
+		egress_explain_failure(&text, call->session,
+		    &(struct action){
+			.class = CLASS_FETCH, .at = &call->url->at },
+		    message);
 		result_refuse(call,
 		    message->grant_done.not_public != 0 ? "denied" : "failed",
 		    "%s", buf_text(&text));

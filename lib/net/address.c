@@ -181,3 +181,20 @@ address_host_is_loopback(const char *host)
 		return address_is_loopback(&address);
 	return is_localhost(host);
 }
+
+/* A connection to the unspecified address goes to loopback too. */
+static bool
+is_this_machine(const char *host)
+{
+	return address_host_is_loopback(host) || strcmp(host, "0.0.0.0") == 0 ||
+	    strcmp(host, "::") == 0;
+}
+
+bool
+address_hosts_are_one(const char *a, const char *b)
+{
+	struct address address;
+
+	return (is_this_machine(a) && is_this_machine(b)) ||
+	    (address_parse(&address, a) && strcmp(a, b) == 0);
+}

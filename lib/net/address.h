@@ -43,5 +43,7 @@ bool address_is_loopback(const struct address *);
  */
 const char *address_host_not_public(const char *host);
 bool address_host_is_loopback(const char *host);
+/* Both are the same address, or both are ways to reach loopback. */
+bool address_hosts_are_one(const char *, const char *);
 
 #endif

@@ -20,6 +20,7 @@ struct call {
 	const struct dial_proxy *proxy;
 	struct authority to;
 	bool allow_private;
+	struct buf forbidden;
 	bool proxied; /* the socket leads to the workstation's proxy */
 	struct dial_result result;
 	dial_done *done;
@@ -35,6 +36,7 @@ succeed(struct call *call, int fd)
 {
 	call->result.fd = fd;
 	call->done(call->context, &call->result);
+	buf_free(&call->forbidden);
 	free(call);
 }
 
@@ -60,7 +62,21 @@ fail(struct call *call, int error_number, const char *format, ...)
 	call->result.error = buf_text(&error);
 	call->done(call->context, &call->result);
 	buf_free(&error);
+	buf_free(&call->forbidden);
 	free(call);
+}
+
+static bool
+passes(const struct call *call, const struct address *address)
+{
+	struct str rest = buf_str(&call->forbidden), host;
+	char text[ADDRESS_TEXT];
+
+	address_format(text, address);
+	while (str_split(&rest, '\0', &host))
+		if (address_hosts_are_one(host.ptr, text))
+			return false;
+	return call->allow_private || address_not_public(address) == NULL;
 }
 
 static void
@@ -68,8 +84,12 @@ refuse_address(struct call *call, const struct address *address)
 {
 	call->result.not_public = true;
 	address_format(call->result.address, address);
-	fail(call, EACCES, "its address, %s, is %s, not public",
-	    call->result.address, address_not_public(address));
+	if (call->allow_private || address_not_public(address) == NULL)
+		fail(call, EACCES, "its address, %s, is forbidden",
+		    call->result.address);
+	else
+		fail(call, EACCES, "its address, %s, is %s, not public",
+		    call->result.address, address_not_public(address));
 }
 
 static void
@@ -133,8 +153,7 @@ on_resolved(void *context, const struct resolved *answer)
 	struct resolved passed = { 0 };
 
 	for (size_t i = 0; i < answer->count; i++)
-		if (call->allow_private || call->proxied ||
-		    address_not_public(&answer->addresses[i]) == NULL)
+		if (call->proxied || passes(call, &answer->addresses[i]))
 			passed.addresses[passed.count++] = answer->addresses[i];
 	if (passed.count > 0)
 		race_start(call->dialer->base, &passed,
@@ -165,7 +184,7 @@ is_local_name(const char *host)
 
 /*
  * The proxy looks the name up for itself and picks any answer, so all of ours
- * must be public.  With none, only the name's form is left to go by.
+ * must pass.  With none, only the name's form is left to go by.
  */
 static void
 on_resolved_for_proxy(void *context, const struct resolved *answer)
@@ -173,12 +192,13 @@ on_resolved_for_proxy(void *context, const struct resolved *answer)
 	struct call *call = context;
 
 	for (size_t i = 0; i < answer->count; i++) {
-		if (address_not_public(&answer->addresses[i]) != NULL) {
+		if (!passes(call, &answer->addresses[i])) {
 			refuse_address(call, &answer->addresses[i]);
 			return;
 		}
 	}
-	if (answer->count == 0 && is_local_name(call->to.host)) {
+	if (answer->count == 0 && !call->allow_private &&
+	    is_local_name(call->to.host)) {
 		call->result.not_public = true;
 		fail(call, EACCES, "its name is local, not public");
 		return;
@@ -188,21 +208,23 @@ on_resolved_for_proxy(void *context, const struct resolved *answer)
 
 void
 dial_start(const struct dialer *dialer, const struct authority *to,
-    enum conf_scheme scheme, bool allow_private, dial_done *done, void *context)
+    enum conf_scheme scheme, struct dial_guard guard, dial_done *done,
+    void *context)
 {
 	struct call *call = xcalloc(1, sizeof(*call));
 
 	call->dialer = dialer;
 	call->proxy = &dialer->proxies[scheme];
 	call->to = *to;
-	call->allow_private = allow_private;
+	call->allow_private = guard.allow_private;
+	buf_add_str(&call->forbidden, guard.forbidden);
 	call->done = done;
 	call->context = context;
 	if (call->proxy->at.port == 0 || address_host_is_loopback(to->host) ||
 	    no_proxy_matches(str_from(dialer->exceptions), to))
 		resolve_host(dialer->resolver, to->host, LOOKUP_SECONDS,
 		    on_resolved, call);
-	else if (allow_private)
+	else if (guard.allow_private && guard.forbidden.len == 0)
 		dial_proxy(call);
 	else
 		resolve_host(dialer->resolver, to->host, PROXIED_LOOKUP_SECONDS,

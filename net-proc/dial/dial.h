@@ -18,10 +18,16 @@ struct dialer {
 	const char *exceptions; /* hosts that are dialed directly, or NULL */
 };
 
+/* Which of a name's addresses may be dialed. */
+struct dial_guard {
+	bool allow_private;
+	struct str forbidden; /* canonical hosts, each ending in NUL */
+};
+
 struct dial_result {
 	int fd;           /* or -1 */
 	int error_number; /* EACCES if the guard or the proxy refused */
-	bool not_public;
+	bool not_public;  /* or forbidden: the guard refused */
 	char address[ADDRESS_TEXT]; /* dialed or refused; empty if unknown */
 	const char *error;
 };
@@ -30,6 +36,6 @@ typedef void dial_done(void *context, const struct dial_result *);
 
 /* done is called once, perhaps before this returns. */
 void dial_start(const struct dialer *, const struct authority *,
-    enum conf_scheme, bool allow_private, dial_done *, void *context);
+    enum conf_scheme, struct dial_guard, dial_done *, void *context);
 
 #endif

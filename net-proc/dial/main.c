@@ -71,7 +71,7 @@ deliver(void *context, const struct dial_result *result)
 
 static void
 take_order(struct dial *dial, enum proc_id holder, uint64_t id,
-    const struct authority *to, bool tls, bool allow_private)
+    const struct authority *to, bool tls, struct dial_guard guard)
 {
 	static const struct dial_result busy = { .fd = -1,
 		.error_number = EAGAIN,
@@ -83,7 +83,7 @@ take_order(struct dial *dial, enum proc_id holder, uint64_t id,
 		deliver(order, &busy);
 	else
 		dial_start(&dial->dialer, to, tls ? SCHEME_HTTPS : SCHEME_HTTP,
-		    allow_private, deliver, order);
+		    guard, deliver, order);
 }
 
 static void
@@ -92,7 +92,7 @@ on_dial_model(void *context, const struct imsg *message)
 	struct dial *dial = context;
 
 	take_order(dial, PROC_LLM, message->dial_model.id, &dial->endpoint.at,
-	    dial->endpoint.tls, true);
+	    dial->endpoint.tls, (struct dial_guard){ .allow_private = true });
 }
 
 static bool
@@ -115,7 +115,9 @@ on_grant(void *context, const struct imsg *message)
 	    !str_is(message->grant.host, to.host))
 		channel_violation(message, "the host is not canonical");
 	take_order(context, (enum proc_id)holder, message->grant.id, &to,
-	    to.port != 80, message->grant.allow_private != 0);
+	    to.port != 80,
+	    (struct dial_guard){
+		message->grant.allow_private != 0, message->grant.forbidden });
 }
 
 static void

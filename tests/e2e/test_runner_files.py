@@ -2,6 +2,7 @@
 import hashlib
 import os
 import re
+import struct
 import subprocess
 
 import pytest
@@ -102,9 +103,9 @@ def test_mediated_write_fails_if_the_file_changed_after_its_preview(ws, runner):
 
 
 def test_a_failed_write_says_why_and_loses_nothing(ws, start):
-    fixed, empty = ws.write("fixed", "a"), ws.write("empty")
+    fixed = ws.write("fixed", "a")
     ws.write("locked", "a", mode=0o444)
-    runner = start(mounts=["--ro-bind", fixed, "/project/fixed", "--ro-bind", empty, "/project/key",
+    runner = start(mounts=["--ro-bind", fixed, "/project/fixed",
                            "--size", "65536", "--tmpfs", "/project/small"])
     assert "read-only in the sandbox" in runner.error("write_file", path="fixed", content="b")
     assert "Permission denied" in runner.error("write_file", path="locked", content="b")
@@ -191,3 +192,41 @@ def test_every_tool_works_on_each_engine(ws, engine):
     assert "/etc/passwd" in results[5] and "root:" not in results[5]
     assert re.findall(r"(?m)^\d+ sleep (\d+)", results[8]) == ["701"]
     assert "job 1  stopped" in results[8]
+
+
+def png(width, height, size):
+    return (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", width, height)).ljust(size, b"\7")
+
+
+@pytest.mark.parametrize("size", [100, 7 << 20])
+def test_an_image_comes_whole_whatever_its_name(ws, runner, size):
+    ws.write("shot.txt", png(640, 480, size))
+    result = runner.call("read_file", path="shot.txt", limit=1)
+    assert result.image == png(640, 480, size) and result.summary == b"image, 640x480"
+    assert result.text == f"[an image: image/png, 640 by 480 pixels, {size} bytes]\n"
+
+
+@pytest.mark.parametrize("width, size, why", [
+    (1, (7 << 20) + 1, "larger than 7 MiB"), (8001, 100, "8001x1"), (0, 100, "damaged")])
+def test_an_image_that_no_model_takes_is_refused(ws, runner, width, size, why):
+    ws.write("shot.png", png(width, 1, size))
+    result = runner.call("read_file", path="shot.png")
+    assert result.outcome != 0 and result.image == b"" and why in result.text
+
+
+def test_secrets_a_given_file_reaches_its_call_alone(runner):
+    run = {"has_given": 1, "given": "A=1\nB=2\n"}
+    assert runner.ok("read_file", path=".env", offset=2, run=run).startswith("2\tB=2\n")
+    assert runner.ok("grep", path=".env", pattern="A=", run=run).startswith(".env:1: A=1\n")
+    assert "No such file" in runner.error("read_file", path=".env")
+    assert "A=1" not in runner.sh("grep -rs A=1 . /tmp; true")
+
+
+@pytest.mark.parametrize("folder, expected", [
+    ("a/b", "/project/a/b\n"),
+    ("gone", "[the starting folder is gone, so this runs at the top of the project]\n/project\n")])
+def test_commands_start_in_the_folder_and_paths_at_the_top(ws, start, folder, expected):
+    ws.write("a/b/f", "text\n")
+    runner = start(set_up=False)
+    runner.set_up(folder=folder)
+    assert runner.sh("pwd") == expected and "text" in runner.ok("read_file", path="a/b/f")

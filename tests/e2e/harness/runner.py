@@ -59,9 +59,9 @@ class Runner:
         if set_up:
             self.set_up(memory, processes)
 
-    def set_up(self, memory=0, processes=0):
+    def set_up(self, memory=0, processes=0, **more):
         self.send("runner_setup", version=1, memory=memory, processes=processes,
-                  project="/project", environment="PATH=/usr/bin\0HOME=/tmp\0")
+                  project="/project", environment="PATH=/usr/bin\0HOME=/tmp\0", **more)
         self.hello = self.receive()
 
     def send(self, name, **values):
@@ -82,14 +82,15 @@ class Runner:
         name, values = wire.receive(self.read)
         return SimpleNamespace(type=name, **values)
 
-    def start(self, tool, expect=b"", targets=None, **arguments):
+    def start(self, tool, expect=b"", targets=None, run=(), **arguments):
+        """run is more fields for the message."""
         if targets is None:
             path = arguments.get("path", "")
             targets = [{"path": path, "source": path, "expect": expect}]
         self.calls += 1
         permit_all = b"\0"
         self.send("run", id=self.calls, tool=TOOLS.index(tool), arguments=fields(arguments),
-                  read_filter=permit_all, targets=array(targets))
+                  read_filter=permit_all, targets=array(targets), **dict(run))
 
     def result(self, id=None):
         """The next result, which must be that of the latest call unless another is named."""
