@@ -44,6 +44,7 @@ enum document_kind {
 	DOCUMENT_PROJECT_INSTRUCTIONS,
 	DOCUMENT_PROJECT_CONF,
 	DOCUMENT_GIT_STATE, /* a sentence or two for the system prompt */
+	DOCUMENT_SKILLS,    /* their paths and front matter */
 	DOCUMENT_COUNT
 };
 

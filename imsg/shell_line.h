@@ -11,11 +11,13 @@
 #ifndef IMSG_SHELL_LINE_H
 #define IMSG_SHELL_LINE_H
 
-#define COMMAND_TRANSPARENT                                       \
-	0x1                /* it only runs another listed command \
-	                    */
-#define COMMAND_OPAQUE 0x2 /* its program is not known */
-#define COMMAND_JOBS 0x4   /* it shows the output of background jobs */
+#define COMMAND_TRANSPARENT                                          \
+	0x1                   /* it only runs another listed command \
+	                       */
+#define COMMAND_OPAQUE 0x2    /* its program is not known */
+#define COMMAND_JOBS 0x4      /* it shows the output of background jobs */
+#define COMMAND_LOOKS 0x8     /* it shows files or their state, as ls does */
+#define COMMAND_HARMLESS 0x10 /* it needs neither to write nor to connect */
 
 #define LINE_COMMANDS_MAX 32768 /* as many as 64 KiB can spell out */
 #define LINE_EMPTIED_MAX 16     /* further files are not listed */

@@ -1,4 +1,6 @@
 /* The steps that act on a call's verdict, and put it to the user. */
+#include <inttypes.h>
+
 #include "policy-proc/call.h"
 
 #define PLAN_MAX (256 * KIB)
@@ -60,6 +62,8 @@ add_title(struct buf *title, const struct call *call)
 	struct str text = str_from(call->tool.question);
 	size_t hole = str_find(text, STR("{}"));
 
+	if (call->delegate != NULL)
+		buf_printf(title, "Delegate %" PRIu64 ": ", call->delegate->id);
 	if (call->url != NULL && call->hops > 0)
 		text = STR("Follow this redirect?");
 	if (hole != STR_NONE) {
@@ -119,9 +123,13 @@ ask_permission(struct call *call)
 
 	if (call->decision.verdict == VERDICT_PERMIT)
 		return STEP_NEXT;
-	call->approval = call->by_user ?
-	    APPROVAL_TYPED :
-	    question_settle(call->session, &call->decision);
+	if (call->origin == ORIGIN_COMMAND)
+		call->approval = APPROVAL_TYPED;
+	else if (call->origin == ORIGIN_HOOK)
+		call->approval = APPROVAL_HOOK;
+	else
+		call->approval =
+		    question_settle(call->session, &call->decision);
 	if (call->approval == APPROVAL_NONE && call->is_first) {
 		add_title(&title, call);
 		add_body(&body, call);
@@ -144,8 +152,7 @@ ask_take_plan(struct call *call, const struct imsg *message)
 {
 	session_clean(call->session, &call->plan, str_trim(message->plan.text));
 	wrap_cap(&call->plan, PLAN_MAX);
-	if (call->plan.len == 0)
-		buf_add_text(&call->plan, "(The model has written no plan.)");
+	call->begun = true;
 }
 
 static enum step
@@ -171,6 +178,20 @@ settle_plan(struct call *call, enum approval approval)
 	    "Not run: the plan needs the user's approval, and nobody can be asked. The user can allow it with: approve-plan no");
 }
 
+/* A web delegate has no plan to show, so its start stands for its fetches. */
+static bool
+needs_plan(const struct call *call)
+{
+	const struct conf *conf = &call->session->conf;
+
+	if (!conf->approve_plan || conf->mode == MODE_PLAN ||
+	    call->turn->plan_approved || call->origin != ORIGIN_MODEL ||
+	    call->read_only)
+		return false;
+	return call_starts_web_delegate(call) ||
+	    (call->tool.class != CLASS_READ && call->tool.class != CLASS_NONE);
+}
+
 /* The user sees the plan before a turn's first write, command or fetch. */
 enum step
 ask_about_plan(struct call *call)
@@ -179,18 +200,19 @@ ask_about_plan(struct call *call)
 	struct buf reason = { 0 };
 	enum approval approval;
 
-	if (!session->conf.approve_plan || call->turn->plan_approved ||
-	    call->by_user || call->tool.class == CLASS_READ ||
-	    call->tool.class == CLASS_NONE)
+	if (!needs_plan(call))
 		return STEP_NEXT;
-	if (call->plan.len == 0) {
+	if (!call->begun) {
 		/* A fetch has not waited for the sandbox. */
-		if (session->sandbox_ready) {
+		if (session->sandbox_ready && call->is_first) {
 			call->awaited = AWAIT_PLAN;
 			SEND(&session->hub, PROC_TOOL, plan_get, 0);
 		}
 		return STEP_WAIT;
 	}
+	if (call->plan.len == 0 && question_possible(session))
+		return result_refuse(call, "no plan",
+		    "Not run: the user wants to approve a plan first. Write it in the to-do list or the scratchpad, then make this call again.");
 	buf_printf(&reason, "approve-plan: the first action is %s %.200s",
 	    buf_text(&call->name), buf_text(&call->subject));
 	approval = ask(call,

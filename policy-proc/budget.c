@@ -35,28 +35,23 @@ budget_begin_turn(struct budget *budget)
 {
 	budget->turn = (struct usage){ .context = budget->turn.context };
 	budget->used[METER_TURNS] = budget->extended[METER_TURNS] = 0;
-	budget->uncounted = 0;
-	budget->counted = true;
 	budget_forget_failures(budget);
 }
 
 void
-budget_count_request(struct budget *budget)
+budget_count_request(struct budget *budget, struct requests *requests)
 {
-	budget->counted = false;
-	if (++budget->uncounted > BUDGET_UNCOUNTED_MAX) {
-		budget->counted = true;
+	requests->is_due = ++requests->uncounted <= BUDGET_UNCOUNTED_MAX;
+	if (!requests->is_due)
 		budget->used[METER_TURNS]++;
-	}
 }
 
 void
-budget_count_reply(struct budget *budget)
+budget_count_reply(struct budget *budget, struct requests *requests)
 {
-	if (!budget->counted)
+	if (requests->is_due)
 		budget->used[METER_TURNS]++;
-	budget->counted = true;
-	budget->uncounted = 0;
+	*requests = (struct requests){ 0 };
 }
 
 uint64_t

@@ -29,6 +29,12 @@ struct usage {
 	uint64_t cost; /* the server's, in millionths of a dollar */
 };
 
+/* One conversation's requests since its last reply. */
+struct requests {
+	bool is_due; /* the latest has yet to be counted as a reply */
+	unsigned uncounted;
+};
+
 /* A zeroed budget has spent nothing. */
 struct budget {
 	uint64_t used[METER_COUNT];
@@ -36,8 +42,6 @@ struct budget {
 	struct usage turn;              /* context is the latest */
 	enum figure_source price_source; /* of the latest report */
 	bool estimated;                  /* some price was a guess */
-	bool counted; /* the latest request has been counted as a reply */
-	unsigned uncounted;
 	struct {
 		uint64_t hash;
 		uint64_t count;
@@ -46,8 +50,9 @@ struct budget {
 };
 
 void budget_begin_turn(struct budget *);
-void budget_count_request(struct budget *);
-void budget_count_reply(struct budget *); /* at most once for each request */
+void budget_count_request(struct budget *, struct requests *);
+/* At most once for each request. */
+void budget_count_reply(struct budget *, struct requests *);
 /* Make the report plausible, add it, and return its cost. */
 uint64_t budget_spend(struct budget *, const struct conf *, struct usage *);
 /* How often this call has now failed since anything last changed. */

@@ -7,7 +7,8 @@
 
 #define NAME_MAX_BYTES 128
 
-static call_step count, await_sandbox, await_checkpoint, record, perform, stop;
+static call_step count, await_sandbox, await_checkpoint, record, perform, stop,
+    await_executor, await_delegate;
 
 static call_step *const session_steps[] = {
 	count,              /* the budgets allow another call */
@@ -16,6 +17,7 @@ static call_step *const session_steps[] = {
 	await_checkpoint,   /* the workspace is up to date */
 	files_refresh,      /* and so are its files, as of now */
 	files_preview,      /* what it would write or empty */
+	check_looking,      /* a command that only looks needs no question */
 	check_intent,       /* whether the user asked for such a thing */
 	replay_compare,     /* under --replay, with the logged verdict */
 	ask_unless_denied,  /* a deny ends here */
@@ -25,12 +27,14 @@ static call_step *const session_steps[] = {
 	ask_permission,     /* if the verdict is ask */
 	ask_unless_failing, /* again, if its file needed approval to read */
 	record,             /* the log has the decision */
+	files_give,         /* a hidden file that the user lets it read */
+	await_executor,     /* other conversations may keep it busy */
 	perform,
 };
 
 /* agentctl check wants only the verdict. */
 static call_step *const check_steps[] = { check_arguments, check_rules,
-	files_preview, check_intent, stop };
+	files_preview, check_looking, check_intent, stop };
 
 static call_step *const executors[] = {
 	[EXECUTOR_NONE] = stop,
@@ -39,6 +43,8 @@ static call_step *const executors[] = {
 	[EXECUTOR_NOTES] = run_tool,
 	[EXECUTOR_WEB] = fetch_page,
 	[EXECUTOR_USER] = ask_for_model,
+	[EXECUTOR_DELEGATE] = await_delegate,
+	[EXECUTOR_MCP] = stop,
 };
 
 static enum step
@@ -47,9 +53,8 @@ count(struct call *call)
 	struct session *session = call->session;
 	enum step step;
 
-	if (call->by_user)
+	if (call->origin != ORIGIN_MODEL)
 		return STEP_NEXT;
-	budget_count_reply(&session->budget);
 	if (!call->is_first &&
 	    budget_exhausted(&session->budget, &session->conf, true) !=
 		METER_COUNT)
@@ -68,6 +73,28 @@ await_sandbox(struct call *call)
 		executors[call->tool.executor] != run_tool ?
 	    STEP_NEXT :
 	    STEP_WAIT;
+}
+
+static enum step
+await_executor(struct call *call)
+{
+	struct session *session = call->session;
+
+	if (call->tool.executor == EXECUTOR_FILES)
+		return session->runs < CALLS_AHEAD_MAX ? STEP_NEXT : STEP_WAIT;
+	if (call->tool.executor != EXECUTOR_WEB)
+		return STEP_NEXT;
+	if (session->fetcher != NULL)
+		return STEP_WAIT;
+	session->fetcher = call;
+	return STEP_NEXT;
+}
+
+static void
+release_executor(struct call *call)
+{
+	if (call->session->fetcher == call)
+		call->session->fetcher = NULL;
 }
 
 /* A failure refuses one call, and the next one tries again. */
@@ -104,6 +131,24 @@ add_paths(struct buf *fields, const struct call *call)
 	buf_free(&paths);
 }
 
+/* What the user typed may hold a token.  The model's words are logged whole. */
+static void
+add_arguments(struct buf *fields, const struct call *call)
+{
+	struct str rest = buf_str(&call->arguments);
+	struct buf arguments = { 0 };
+	struct field field;
+
+	while (fields_next(&rest, &field))
+		if (call->origin != ORIGIN_MODEL && field.type == FIELD_STRING)
+			record_add_redacted(call->session, &arguments,
+			    field.name.ptr, field.bytes);
+		else
+			fields_add(&arguments, &field);
+	fields_add_object(fields, "args", buf_str(&arguments));
+	buf_free(&arguments);
+}
+
 static void
 log_decision(struct call *call, bool permitted)
 {
@@ -111,7 +156,7 @@ log_decision(struct call *call, bool permitted)
 	enum action_class class = call->tool.class;
 
 	if (call->valid) {
-		fields_add_object(&fields, "args", buf_str(&call->arguments));
+		add_arguments(&fields, call);
 		fields_add_text(&fields, "class", action_class_name(class));
 	}
 	if (call->hops > 0 && call->tool.targets != NULL)
@@ -140,6 +185,16 @@ static enum step
 perform(struct call *call)
 {
 	return executors[call->tool.executor](call);
+}
+
+/* delegate.c opens a conversation for the call, and gives it its result. */
+static enum step
+await_delegate(struct call *call)
+{
+	if (call->result.ran)
+		return STEP_STOP;
+	call->awaited = AWAIT_DELEGATE;
+	return STEP_WAIT;
 }
 
 static enum step
@@ -174,6 +229,8 @@ forget_decision(struct call *call)
 	buf_free(&call->preview.error);
 	call->preview = (struct preview){ 0 };
 	call->refreshed = 0;
+	call->has_given = false;
+	buf_free(&call->given);
 	call->approval = APPROVAL_NONE;
 	call->logged_before |= call->logged;
 	call->logged = call->result.ran = call->rerouted = false;
@@ -191,6 +248,7 @@ call_advance(struct call *call)
 		enum step step;
 
 		if (call->rerouted) {
+			release_executor(call);
 			forget_decision(call);
 			for (call->step = 0; steps[call->step] != check_rules;)
 				call->step++;
@@ -209,6 +267,8 @@ call_advance(struct call *call)
 	if (!call->finished)
 		return;
 	timer_stop(call);
+	release_executor(call);
+	question_withdraw(call->session, call);
 	if (!call->logged)
 		log_decision(call, false);
 }
@@ -239,7 +299,8 @@ call_free(struct call *call)
 	struct buf *bufs[] = { &call->id, &call->name, &call->arguments,
 		&call->subject, &call->error, &call->plan,
 		&call->result.full_hash, &call->result.summary,
-		&call->result.text, &call->result.note, &call->result.typed };
+		&call->result.text, &call->result.note, &call->result.typed,
+		&call->result.images };
 
 	for (size_t i = 0; i < NITEMS(bufs); i++)
 		buf_free(bufs[i]);

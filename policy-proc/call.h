@@ -29,6 +29,25 @@ struct turn {
 	struct buf checkpoint_error;
 	uint64_t refused;     /* calls that lacked an approval */
 	struct buf last_call; /* and how it ended, for a summary */
+	struct buf mentioned; /* the files that the message names, as blocks */
+	struct buf edited;    /* since the hooks last ran, as shell words */
+	bool hook_failed;
+};
+
+/* What bounds the calls of a delegate's conversation. */
+struct delegate {
+	uint64_t id; /* of the conversation */
+	const char *kind;
+	unsigned tools; /* TOOL_BIT() of each that it may call */
+	bool tainted;   /* by its own pages, which the session has not seen */
+};
+
+/* Who wants a call. */
+enum origin {
+	ORIGIN_MODEL,
+	ORIGIN_COMMAND, /* the user's !command */
+	ORIGIN_MENTION, /* the user's @path */
+	ORIGIN_HOOK
 };
 
 /* A file that the call touches; see struct tool_target. */
@@ -63,8 +82,9 @@ struct result {
 	struct buf full_hash;
 	struct buf summary;
 	struct buf text;
-	struct buf note;  /* from agentd: a timeout, refused connections */
-	struct buf typed; /* the user's comment or answer */
+	struct buf note;   /* from agentd: a timeout, refused connections */
+	struct buf typed;  /* the user's comment or answer */
+	struct buf images; /* a source and then a file, each counted */
 };
 
 /* It pauses during a question.  Once it expires, the tool gets time to stop. */
@@ -87,6 +107,7 @@ enum awaited {
 	AWAIT_NOTHING,
 	AWAIT_PREVIEW,
 	AWAIT_PLAN,
+	AWAIT_DELEGATE,
 	AWAIT_RUN,
 	AWAIT_FILE,
 	AWAIT_SOCKET,
@@ -96,14 +117,16 @@ enum awaited {
 struct call {
 	struct session *session;
 	struct turn *turn;
-	struct buf id; /* the model's */
+	struct delegate *delegate; /* NULL in the user's conversation */
+	enum origin origin;
+	const char *hook; /* the name of its event */
+	struct buf id;    /* the model's */
 	struct buf name;
 	struct buf arguments;  /* as they came; once valid, as they will run */
 	struct buf subject;    /* a few words for the screen */
 	struct buf error;      /* why it is invalid */
 	struct tool_spec tool; /* zeroed if there is none of that name */
 	uint64_t hash;
-	bool by_user;
 	bool valid;
 
 	bool is_first;
@@ -118,7 +141,10 @@ struct call {
 	struct target *targets;
 	size_t target_count;
 	size_t refreshed; /* of the targets so far */
+	bool has_given;   /* its one file is hidden, and this is the content */
+	struct buf given;
 	struct line line;
+	bool read_only; /* a command that may not write or use the network */
 	struct url *url;
 	unsigned hops; /* redirects or links so far */
 	bool rerouted; /* it has just met one, and is to be decided anew */
@@ -144,6 +170,28 @@ call_argument(const struct call *call)
 	    fields_string(buf_str(&call->arguments), call->tool.subject);
 }
 
+static inline uint64_t
+call_conversation(const struct call *call)
+{
+	return call->delegate != NULL ? call->delegate->id : 0;
+}
+
+static inline struct rules
+call_rules(const struct call *call)
+{
+	struct rules rules = call->session->rules;
+
+	rules.tainted |= call->delegate != NULL && call->delegate->tainted;
+	return rules;
+}
+
+static inline bool
+call_starts_web_delegate(const struct call *call)
+{
+	return call->tool.executor == EXECUTOR_DELEGATE &&
+	    str_is(fields_string(buf_str(&call->arguments), "kind"), "web");
+}
+
 /* call.c */
 struct call *call_new(struct session *, struct turn *, struct str id,
     struct str tool, struct str arguments);
@@ -152,12 +200,16 @@ void call_advance(struct call *);
 void call_free(struct call *);
 
 /* check.c and files.c: the steps that give a call its verdict. */
-call_step check_arguments, check_rules, check_intent, files_refresh,
-    files_preview;
+call_step check_arguments, check_rules, check_looking, check_intent,
+    files_refresh, files_preview, files_give;
 bool files_find_targets(struct call *);
 void files_decide(struct call *);
 /* Outside the project.  A call with files on both sides has been denied. */
 bool files_are_outside(const struct call *);
+/* Set path to the first operand of a command that the read rules object to. */
+bool files_find_guarded_operand(
+    const struct call *, const struct rules *, struct buf *path);
+void files_take_ready(struct call *, const struct imsg *);
 void files_take_preview(struct call *, const struct imsg *);
 /* Decide a target again, by the path through a link.  False if it cannot be. */
 bool files_follow_link(struct call *, uint64_t target, struct str path);
@@ -199,6 +251,11 @@ enum step result_refuse(struct call *, const char *summary, const char *, ...)
 void result_note(struct call *, const char *, ...) PRINTF(2, 3);
 void result_keep_size(struct result *, uint64_t size, struct str hash);
 struct buf result_begin_record(const struct call *);
-void result_deliver(struct call *, uint64_t conversation);
+void result_add_image(struct call *, struct str source, struct str file);
+/* The call has content from this source on the network. */
+void result_taint(struct call *, struct str source);
+/* Put the call on the screen, now that it is the first in its queue. */
+void result_announce(struct call *);
+void result_deliver(struct call *);
 
 #endif

@@ -18,12 +18,14 @@ static bool
 is_valid(struct call *call)
 {
 	const struct session *session = call->session;
-	unsigned offered = session->tools.offered;
+	unsigned offered = call->delegate != NULL ? call->delegate->tools :
+						    session->tools.offered;
 	struct buf normal = { 0 };
 	bool fits;
 
 	if (call->tool.name == NULL ||
-	    (!call->by_user && (offered & TOOL_BIT(call->tool.id)) == 0)) {
+	    (call->origin == ORIGIN_MODEL &&
+		(offered & TOOL_BIT(call->tool.id)) == 0)) {
 		buf_truncate(&call->error, 0);
 		tools_unknown(&call->error, buf_str(&call->name), offered);
 		return false;
@@ -102,21 +104,26 @@ enum step
 check_rules(struct call *call)
 {
 	const struct session *session = call->session;
+	const struct rules rules = call_rules(call);
 	struct decision *decision = &call->decision;
 	enum action_class class = call->tool.class;
 
+	if (session->conf.mode == MODE_PLAN &&
+	    (class == CLASS_WRITE || class == CLASS_CALL))
+		decision_raise(decision, VERDICT_DENY, "mode plan",
+		    "mode plan changes nothing; give your plan as your answer, and the user can approve it");
 	if (class == CLASS_NONE) {
 		decision_raise(decision, VERDICT_PERMIT, "always",
 		    "this tool is always permitted");
 	} else if (class == CLASS_FETCH) {
-		decision_add(decision, &session->rules,
+		decision_add(decision, &rules,
 		    &(struct action){ .class = class,
 			.at = &call->url->at,
 			.typed = typed_has_url(&session->typed, call->url) });
 	} else if (class == CLASS_RUN) {
 		analyse(call);
-		decision_add_line(decision, &session->rules, &call->line,
-		    call_argument(call));
+		decision_add_line(
+		    decision, &rules, &call->line, call_argument(call));
 	} else {
 		files_decide(call);
 	}
@@ -124,6 +131,44 @@ check_rules(struct call *call)
 	    redact_has_marker(&session->redactor, buf_str(&call->arguments)))
 		decision_raise(decision, VERDICT_DENY, "redaction",
 		    "it holds a redaction marker, which stands for a secret that is still in place; edit around the marker");
+	return STEP_NEXT;
+}
+
+static bool
+only_looks(const struct call *call)
+{
+	unsigned any = 0, all = COMMAND_HARMLESS;
+
+	for (size_t i = 0; i < call->line.count; i++) {
+		any |= call->line.commands[i].flags;
+		all &= call->line.commands[i].flags;
+	}
+	return (any & COMMAND_LOOKS) != 0 && all != 0 &&
+	    call->line.unanalysed.len == 0 &&
+	    !fields_bool(buf_str(&call->arguments), "background");
+}
+
+/* Only the mode's own question is spared, and only if the kernel can stand in.
+ */
+enum step
+check_looking(struct call *call)
+{
+	const struct session *session = call->session;
+	bool checking = session->setup.job == JOB_CHECK;
+	struct buf path = { 0 };
+
+	if (call->origin != ORIGIN_MODEL || !call->decision.by_mode ||
+	    call->decision.verdict != VERDICT_ASK || !only_looks(call) ||
+	    call->hash == session->failed_look)
+		return STEP_NEXT;
+	if (!checking && !session->sandbox_ready)
+		return STEP_WAIT;
+	call->read_only = (checking || session->can_read_only) &&
+	    !rules_limit_reading_by_taint(&session->rules) &&
+	    !files_find_guarded_operand(call, &session->rules, &path);
+	if (call->read_only)
+		decision_permit_looking(&call->decision, &session->conf);
+	buf_free(&path);
 	return STEP_NEXT;
 }
 
@@ -157,7 +202,7 @@ check_intent(struct call *call)
 	struct decision *decision = &call->decision;
 	struct buf reason = { 0 }, fields;
 
-	if (call->by_user || decision->verdict == VERDICT_DENY ||
+	if (call->origin != ORIGIN_MODEL || decision->verdict == VERDICT_DENY ||
 	    !is_doubtful(call, &reason))
 		return STEP_NEXT;
 	fields = result_begin_record(call);

@@ -14,6 +14,7 @@ static const enum conf_mode permitted_from[] = {
 	[CLASS_FETCH] = MODE_SKIP_PERMISSIONS,
 	[CLASS_CONNECT] = MODE_SKIP_PERMISSIONS,
 	[CLASS_USE] = MODE_SKIP_PERMISSIONS,
+	[CLASS_CALL] = MODE_SKIP_PERMISSIONS,
 };
 
 static const char *const doings[] = {
@@ -23,6 +24,7 @@ static const char *const doings[] = {
 	[CLASS_FETCH] = "fetching pages",
 	[CLASS_CONNECT] = "connecting to a host",
 	[CLASS_USE] = "using a credential",
+	[CLASS_CALL] = "calling a tool of an MCP server",
 };
 
 /* Take the verdict if it is stricter; a rule is stricter than the mode. */
@@ -70,13 +72,39 @@ suggest_rule(struct buf *out, const struct action *action)
 		    STR_ARG(action->credential), STR_ARG(action->method),
 		    STR_ARG(action->path));
 	} else if (action->at != NULL) {
-		authority_format(&pattern, action->at);
+		grants_name_host(&pattern, action);
+	} else if (action->class == CLASS_CALL) {
+		buf_printf(&pattern, "%.*s %.*s", STR_ARG(action->server),
+		    STR_ARG(action->tool));
 	} else {
 		buf_printf(&pattern, "/%.*s", STR_ARG(action->path));
 	}
 	buf_printf(out, "permit %s ", action_class_name(action->class));
 	conf_quote(out, buf_str(&pattern));
 	buf_free(&pattern);
+}
+
+/*
+ * Such a permit only stands in for the mode.  So one for all files opens none
+ * that a rule guards, and no mount.
+ */
+static void
+want_always(struct decision *decision, const struct action *action)
+{
+	struct buf rule = { 0 };
+
+	if (action->class != CLASS_WRITE)
+		suggest_rule(&rule, action);
+	else if (!rules_writes_mount(action))
+		buf_add_text(&rule, "permit write *");
+	decision->not_always |= rule.len == 0 ||
+	    str_has_byte(buf_str(&rule), '\n') ||
+	    decision->always.len + rule.len > GRANTS_OFFER_MAX;
+	buf_add_byte(&rule, '\n');
+	if (!decision->not_always &&
+	    str_find(buf_str(&decision->always), buf_str(&rule)) == STR_NONE)
+		buf_add_str(&decision->always, buf_str(&rule));
+	buf_free(&rule);
 }
 
 static void
@@ -108,17 +136,26 @@ by_rule(struct decision *decision, const struct conf_rule *rule,
 }
 
 static void
-by_mode(struct decision *decision, const struct conf *conf,
+by_mode(struct decision *decision, const struct rules *rules,
     const struct action *action, struct str line)
 {
+	const struct conf *conf = rules->conf;
+	const struct conf_rule *always;
 	const char *mode = conf_choice_name(CONF_MODE, conf->mode);
 	enum conf_mode from = action->typed || rules_writes_mount(action) ?
 	    MODE_CONTAINED :
 	    permitted_from[action->class];
-	bool permit = conf->mode >= from;
+	bool permit =
+	    (conf->mode == MODE_PLAN ? MODE_CONTAINED : conf->mode) >= from;
 
-	if (!permit)
+	if (!permit && (always = rules_always(rules, action)) != NULL) {
+		by_rule(decision, always, action);
+		return;
+	}
+	if (!permit) {
 		grants_want(&decision->wanted, action, line);
+		want_always(decision, action);
+	}
 	if (!take(decision, permit ? VERDICT_PERMIT : VERDICT_ASK, true))
 		return;
 	buf_printf(&decision->rule, "mode %s", mode);
@@ -193,7 +230,7 @@ by_rules_or_mode(struct decision *decision, const struct rules *rules,
 	if (!by_rules(decision, rules, action, VERDICT_PERMIT) &&
 	    (action->command == NULL ||
 		(action->command->flags & COMMAND_TRANSPARENT) == 0))
-		by_mode(decision, rules->conf, action, line);
+		by_mode(decision, rules, action, line);
 }
 
 void
@@ -247,11 +284,25 @@ decision_add_line(struct decision *decision, const struct rules *rules,
 }
 
 void
+decision_permit_looking(struct decision *decision, const struct conf *conf)
+{
+	const char *mode = conf_choice_name(CONF_MODE, conf->mode);
+
+	decision_free(decision);
+	take(decision, VERDICT_PERMIT, true);
+	buf_printf(&decision->rule, "mode %s", mode);
+	buf_printf(&decision->reason,
+	    "mode %s permits commands that only look, and keeps them from writing and from the network",
+	    mode);
+}
+
+void
 decision_free(struct decision *decision)
 {
 	buf_free(&decision->rule);
 	buf_free(&decision->reason);
 	buf_free(&decision->remedy);
 	buf_free(&decision->wanted);
+	buf_free(&decision->always);
 	*decision = (struct decision){ 0 };
 }

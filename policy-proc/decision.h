@@ -14,6 +14,9 @@ struct decision {
 	struct buf reason;  /* a phrase that names the rule too */
 	struct buf remedy;  /* a statement that would permit it, or empty */
 	struct buf wanted;  /* the grants that would lift the mode's asks */
+	/* The permits that would lift them for good, each on a line. */
+	struct buf always;
+	bool not_always; /* one of those asks has no such permit */
 };
 
 void decision_add(
@@ -27,6 +30,8 @@ void decision_add_line(struct decision *, const struct rules *,
 /* Raise the verdict for a cause that is neither a rule nor the mode. */
 void decision_raise(struct decision *, enum verdict, const char *rule,
     const char *reason, ...) PRINTF(4, 5);
+/* In place of the mode's ask, for a command that will run read-only. */
+void decision_permit_looking(struct decision *, const struct conf *);
 void decision_free(struct decision *); /* leaves it zeroed */
 
 #endif

@@ -79,8 +79,7 @@ fetch_take_page(struct call *call, const struct imsg *message)
 {
 	struct result *result = &call->result;
 
-	record_taint(call->session, str_from(call->url->at.host));
-	result->network = true;
+	result_taint(call, str_from(call->url->at.host));
 	if (message->page.location.len > 0) {
 		if (call->timer.state != TIMER_GRACE)
 			follow(call, message->page.location);

@@ -7,6 +7,7 @@
 #include "policy-proc/call.h"
 
 #define QUOTED_MAX 256
+#define OPERANDS_MAX 512   /* of a line that are compared with the rules */
 #define LINKS_MAX 16       /* for each target */
 #define DIFF_MAX (7 * MIB) /* of one call, so that it fits a question */
 
@@ -151,6 +152,9 @@ check_scope(struct call *call, size_t index)
 		    STR_ARG(utf8_head(path, QUOTED_MAX)),
 		    call->hops > 0 ? ", which" : "", session->setup.project,
 		    why);
+	if (call->delegate != NULL && call->targets[index].root != NULL)
+		decision_raise(&call->decision, VERDICT_DENY, "scope",
+		    "a delegate reads only the project");
 	/* Otherwise a file in /tmp would take the diff out of the approval. */
 	if ((call->targets[index].root == NULL) !=
 	    (call->targets[0].root == NULL))
@@ -172,7 +176,7 @@ files_are_outside(const struct call *call)
 void
 files_decide(struct call *call)
 {
-	const struct rules *rules = &call->session->rules;
+	const struct rules rules = call_rules(call);
 	struct action action;
 
 	for (size_t i = 0; i < call->target_count; i++)
@@ -183,13 +187,46 @@ files_decide(struct call *call)
 			continue;
 		action =
 		    files_action(call, call->targets[i].source, CLASS_READ);
-		decision_add_objections(&call->decision, rules, &action);
+		decision_add_objections(&call->decision, &rules, &action);
+		if (rules_hide(rules.conf, &action))
+			decision_raise(&call->decision, VERDICT_DENY, "hidden",
+			    "a read rule hides %.*s, so it can be read with the user's approval, but only the user can change it",
+			    STR_ARG(utf8_head(action.path, QUOTED_MAX)));
 	}
 	call->may_read = call->decision.verdict == VERDICT_NONE;
 	for (size_t i = 0; i < call->target_count; i++) {
 		action = files_action(call, i, call->tool.class);
-		decision_add(&call->decision, rules, &action);
+		decision_add(&call->decision, &rules, &action);
 	}
+}
+
+bool
+files_find_guarded_operand(
+    const struct call *call, const struct rules *rules, struct buf *path)
+{
+	struct str operands = buf_str(&call->line.operands), word;
+
+	for (int i = 0; i < OPERANDS_MAX && str_split(&operands, '\0', &word);
+	     i++) {
+		struct action read = { .class = CLASS_READ };
+		bool inside = path_normalise(
+		    path, str_from(call->session->setup.project), word);
+
+		read.path = str_slice(buf_str(path), !inside, path->len);
+		if (rules_object(rules, &read))
+			return true;
+	}
+	return false;
+}
+
+static enum step
+ask_tree_for(struct call *call, size_t index, bool give)
+{
+	call->awaited = AWAIT_FILE;
+	call->run_id = ++call->session->last_id;
+	SEND(&call->session->hub, PROC_TREE, file_refresh, .id = call->run_id,
+	    .give = give, .path = buf_str(&call->targets[index].path));
+	return STEP_WAIT;
 }
 
 enum step
@@ -198,11 +235,42 @@ files_refresh(struct call *call)
 	if (call->refreshed == call->target_count ||
 	    call->decision.verdict == VERDICT_DENY || files_are_outside(call))
 		return STEP_NEXT;
-	call->awaited = AWAIT_FILE;
-	call->run_id = ++call->session->last_id;
-	SEND(&call->session->hub, PROC_TREE, file_refresh, .id = call->run_id,
-	    .path = buf_str(&call->targets[call->refreshed++].path));
-	return STEP_WAIT;
+	return ask_tree_for(call, call->refreshed++, false);
+}
+
+/* The file goes from the user's tree to this call, and not to the workspace. */
+enum step
+files_give(struct call *call)
+{
+	struct action read;
+
+	if (call->result.failed)
+		return STEP_STOP;
+	if (call->begun || call->tool.class != CLASS_READ)
+		return STEP_NEXT;
+	read = files_action(call, 0, CLASS_READ);
+	if (!rules_hide(&call->session->conf, &read))
+		return STEP_NEXT;
+	if (read.is_folder) {
+		result_note(call,
+		    "A search does not see into a hidden folder. Read its files by name.");
+		return STEP_NEXT;
+	}
+	call->begun = true;
+	return ask_tree_for(call, 0, true);
+}
+
+void
+files_take_ready(struct call *call, const struct imsg *message)
+{
+	/* Only files_give() wants more than to know that tree is done. */
+	if (!call->begun)
+		return;
+	call->has_given = message->file_ready.given != 0;
+	buf_set(&call->given, message->file_ready.content);
+	if (message->file_ready.error.len > 0)
+		result_refuse(
+		    call, "failed", "%.*s", STR_ARG(message->file_ready.error));
 }
 
 /* The project's path of the nth file that a command empties; empty if outside.

@@ -1,5 +1,19 @@
 /* What the user has allowed "for this session". */
 #include "policy-proc/grants.h"
+#include "lib/conf/registries.h"
+
+void
+grants_name_host(struct buf *out, const struct action *action)
+{
+	enum named_class registry = action->class == CLASS_CONNECT ?
+	    registry_find(action->at) :
+	    NAMED_NONE;
+
+	if (registry != NAMED_NONE)
+		buf_add_text(out, named_class_name(registry));
+	else
+		authority_format(out, action->at);
+}
 
 static void
 name_grant(struct buf *out, const struct action *action, struct str line)
@@ -15,7 +29,10 @@ name_grant(struct buf *out, const struct action *action, struct str line)
 							    action->path));
 	} else if (action->at != NULL) {
 		buf_printf(out, "%s ", action_class_name(action->class));
-		authority_format(out, action->at);
+		grants_name_host(out, action);
+	} else if (action->class == CLASS_CALL) {
+		buf_printf(out, "call %.*s %.*s", STR_ARG(action->server),
+		    STR_ARG(action->tool));
 	} else {
 		buf_printf(out, "%s any file in %s",
 		    action_class_name(action->class),

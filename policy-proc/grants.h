@@ -14,6 +14,8 @@
 /* Add the grant that would cover the action.  line is a command's whole line.
  */
 void grants_want(struct buf *wanted, const struct action *, struct str line);
+/* Append the host and port, or the name of the registry that they belong to. */
+void grants_name_host(struct buf *, const struct action *);
 bool grants_cover(const struct buf *held, const struct buf *wanted);
 /* Append what a grant would add; nothing if it is too long to offer. */
 void grants_offer(

@@ -53,7 +53,10 @@ record_hit(struct session *session, enum meter meter, bool extended)
 	    &fields);
 }
 
-/* APPROVAL_UNAVAILABLE comes with a notice that the turn is over. */
+/*
+ * The meter is the asker, since several conversations may meet its limit.
+ * APPROVAL_UNAVAILABLE comes with a notice that the turn is over.
+ */
 static enum approval
 ask_to_extend(
     struct session *session, const struct turn *turn, enum meter meter)
@@ -65,7 +68,7 @@ ask_to_extend(
 	name_limit(session, meter, &cause);
 	summarise(session, turn, &summary);
 	if (!locked)
-		approval = question_ask(session, turn,
+		approval = question_ask(session, &session->budget.used[meter],
 		    IMSG(ask, .kind = ASK_LIMIT,
 			.title = STR("Go on for as much again?"),
 			.body = buf_str(&summary), .reason = buf_str(&cause)));
@@ -97,6 +100,8 @@ limit_pass(struct session *session, struct turn *turn, bool is_call)
 		}
 		budget_extend(&session->budget, meter);
 	}
+	/* Another conversation's call may have ended the run of failures. */
+	question_withdraw(session, &session->budget.used[METER_REPEATS]);
 	return STEP_NEXT;
 }
 
@@ -106,7 +111,7 @@ limit_count_result(struct call *call)
 {
 	enum action_class class = call->tool.class;
 
-	if (call->by_user || call->turn->halted)
+	if (call->origin != ORIGIN_MODEL || call->turn->halted)
 		return;
 	if (!call->result.failed) {
 		if (class == CLASS_WRITE || class == CLASS_RUN)

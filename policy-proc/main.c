@@ -2,22 +2,60 @@
  * agentd-policy: decides each call and connection, and holds every budget.
  *
  * A handler passes its message to the object that it concerns.  Then advance()
- * takes everything as far as it can go.  Calls go one way: from here to a
- * conversation, to its calls, to their steps, to the session.
+ * takes everything as far as it can go.  Calls go one way: from here to a turn
+ * or a delegate, to its conversation, to its calls, to their steps, to the
+ * session.
  */
-#include "policy-proc/conversation.h"
+#include "lib/text/utf8.h"
+#include "policy-proc/delegate.h"
 #include "policy-proc/egress.h"
 #include "policy-proc/start.h"
+#include "policy-proc/turn.h"
 #include "sandbox/confine.h"
 
 #define TODO_MAX (32 * KIB)
+#define INSTRUCTIONS_MAX (500 * KIB)
+#define HISTORY_ENTRY_MAX (60 * KIB)
+#define CONVERSATIONS_MAX (1 + DELEGATES_MAX)
 
 struct policy {
 	struct session session;
 	struct start start;
 	struct egress egress;
-	struct conversation conversation; /* the user's own, whose id is 0 */
+	struct turns turns;
+	struct delegation delegates[DELEGATES_MAX];
+	unsigned instructions_due; /* requests that tree has not answered */
 };
+
+/* The user's, then each slot for a delegate.  A free slot has no calls. */
+static struct conversation *
+nth_conversation(struct policy *policy, size_t nth)
+{
+	return nth == 0 ? &policy->turns.conversation :
+			  &policy->delegates[nth - 1].conversation;
+}
+
+/* Each of agentd-llm's messages about a conversation begins with its id. */
+static struct delegation *
+delegation_of(struct policy *policy, const struct imsg *message)
+{
+	struct delegation *slot;
+
+	if (message->from != PROC_LLM || message->type == MSG_fingerprint ||
+	    message->type == MSG_fingerprints_end || message->first == 0)
+		return NULL;
+	if ((slot = delegate_find(policy->delegates, message->first)) == NULL)
+		channel_violation(message, "no such conversation");
+	return slot;
+}
+
+static struct conversation *
+conversation_of(struct policy *policy, const struct imsg *message)
+{
+	struct delegation *slot = delegation_of(policy, message);
+
+	return slot != NULL ? &slot->conversation : &policy->turns.conversation;
+}
 
 static void
 on_start(void *policy, const struct imsg *message)
@@ -25,22 +63,14 @@ on_start(void *policy, const struct imsg *message)
 	start_take(&((struct policy *)policy)->start, message);
 }
 
-/* /mode and /model. */
+/* /mode, /model and /forward. */
 static void
 on_statement(void *context, const struct imsg *message)
 {
 	struct session *session = &((struct policy *)context)->session;
-	enum conf_mode mode = session->conf.mode;
-	struct buf note = { 0 };
 
 	child_statement(&session->conf, message);
 	toolset_init(&session->tools, &session->conf);
-	if (session->conf.mode == mode)
-		return;
-	buf_printf(&note, "The user has changed the mode to %s.",
-	    conf_choice_name(CONF_MODE, session->conf.mode));
-	session_note(session, buf_str(&note));
-	buf_free(&note);
 }
 
 static void
@@ -62,6 +92,70 @@ on_todo_text(void *context, const struct imsg *message)
 }
 
 static void
+on_history_redact(void *context, const struct imsg *message)
+{
+	struct session *session = &((struct policy *)context)->session;
+	struct buf text = { 0 };
+
+	redact_text(&session->redactor, &text, message->history_redact.text);
+	SEND(&session->hub, PROC_AGENTD, history_entry,
+	    .text = utf8_head(buf_str(&text), HISTORY_ENTRY_MAX));
+	buf_free(&text);
+}
+
+static void
+on_image(void *context, const struct imsg *message)
+{
+	struct session *session = &((struct policy *)context)->session;
+	const char *error =
+	    input_image(session, 0, message->image.source, message->image.data);
+
+	if (error != NULL)
+		child_notice(&session->hub, NOTICE_WARNING,
+		    "%.*s is left out: %s", STR_ARG(message->image.source),
+		    error);
+}
+
+/* A web delegate sees nothing of the project. */
+static void
+on_instructions_get(void *context, const struct imsg *message)
+{
+	struct policy *policy = context;
+	struct hub *hub = &policy->session.hub;
+	const struct delegation *slot = delegation_of(policy, message);
+
+	if (slot != NULL && call_starts_web_delegate(slot->call)) {
+		SEND(hub, PROC_LLM, instructions_found,
+		    .conversation = slot->delegate.id);
+		return;
+	}
+	if (policy->instructions_due++ == CONVERSATIONS_MAX)
+		channel_violation(message, "too many");
+	SEND(hub, PROC_TREE, instructions_get,
+	    .conversation = message->instructions_get.conversation,
+	    .is_skill = message->instructions_get.is_skill,
+	    .path = message->instructions_get.path);
+}
+
+static void
+on_instructions_found(void *context, const struct imsg *message)
+{
+	struct policy *policy = context;
+	struct session *session = &policy->session;
+	struct buf text = { 0 };
+
+	if (policy->instructions_due-- == 0)
+		channel_violation(message, "not asked for");
+	session_clean(session, &text, message->instructions_found.content);
+	wrap_cap(&text, INSTRUCTIONS_MAX);
+	SEND(&session->hub, PROC_LLM, instructions_found,
+	    .conversation = message->instructions_found.conversation,
+	    .path = utf8_head(message->instructions_found.path, 8 * KIB),
+	    .content = buf_str(&text));
+	buf_free(&text);
+}
+
+static void
 on_answer(void *policy, const struct imsg *message)
 {
 	question_answer(&((struct policy *)policy)->session, message);
@@ -74,49 +168,74 @@ on_cancel(void *context, const struct imsg *message)
 
 	if (message->from != PROC_AGENTD)
 		channel_violation(message, "only the user cancels a turn");
-	if (policy->conversation.phase <= PHASE_IDLE)
+	if (policy->turns.conversation.phase <= PHASE_IDLE)
 		return;
 	egress_withdraw(&policy->egress);
-	conversation_cancel(&policy->conversation);
+	turn_cancel(&policy->turns);
+	for (size_t i = 0; i < CONVERSATIONS_MAX; i++)
+		conversation_interrupt(nth_conversation(policy, i));
 }
 
 static void
-on_conversation(void *context, const struct imsg *message)
+on_turn(void *policy, const struct imsg *message)
+{
+	static turn_handler *const takers[MSG_COUNT] = {
+		[MSG_turn_start] = turn_start,
+		[MSG_steer] = turn_steer,
+		[MSG_checkpoint_ready] = turn_checkpoint_ready,
+	};
+
+	takers[message->type](&((struct policy *)policy)->turns, message);
+}
+
+static void
+on_conversation(void *policy, const struct imsg *message)
 {
 	static conversation_handler *const takers[MSG_COUNT] = {
-		[MSG_turn_start] = conversation_turn_start,
 		[MSG_request] = conversation_request,
 		[MSG_usage] = conversation_usage,
 		[MSG_call] = conversation_call,
-		[MSG_prompt_done] = conversation_prompt_done,
-		[MSG_checkpoint_ready] = conversation_checkpoint_ready,
 	};
-	struct conversation *conversation =
-	    &((struct policy *)context)->conversation;
 
-	/* Each of agentd-llm's messages begins with its conversation's id. */
-	if (message->from == PROC_LLM && message->first != conversation->id)
-		channel_violation(message, "no such conversation");
-	takers[message->type](conversation, message);
+	takers[message->type](conversation_of(policy, message), message);
+}
+
+static void
+on_prompt_done(void *context, const struct imsg *message)
+{
+	struct policy *policy = context;
+	struct delegation *slot = delegation_of(policy, message);
+
+	if (message->prompt_done.outcome > OUTCOME_LIMIT)
+		channel_violation(message, "no such outcome");
+	if (slot != NULL)
+		delegate_take_answer(slot, message);
+	else
+		turn_prompt_done(&policy->turns, message);
 }
 
 static void
 on_checkpoint_ended(void *policy, const struct imsg *message UNUSED)
 {
-	((struct policy *)policy)->conversation.phase = PHASE_CLOSED;
+	((struct policy *)policy)->turns.conversation.phase = PHASE_CLOSED;
 }
 
 /* The call that waits for this, which then waits no more; or NULL. */
 static struct call *
 find_call(struct policy *policy, enum awaited awaited, uint64_t id)
 {
-	for (size_t i = 0; i < policy->conversation.call_count; i++) {
-		struct call *call = policy->conversation.calls[i];
+	for (size_t nth = 0; nth < CONVERSATIONS_MAX; nth++) {
+		struct conversation *conversation =
+		    nth_conversation(policy, nth);
 
-		if (call->awaited == awaited &&
-		    (awaited < AWAIT_RUN || call->run_id == id)) {
-			call->awaited = AWAIT_NOTHING;
-			return call;
+		for (size_t i = 0; i < conversation->call_count; i++) {
+			struct call *call = conversation->calls[i];
+
+			if (call->awaited == awaited &&
+			    (awaited < AWAIT_RUN || call->run_id == id)) {
+				call->awaited = AWAIT_NOTHING;
+				return call;
+			}
 		}
 	}
 	return NULL;
@@ -143,8 +262,9 @@ on_call_reply(void *policy, const struct imsg *message)
 		ask_take_plan(
 		    require_call(policy, message, AWAIT_PLAN, 0), message);
 	else if (message->type == MSG_file_ready)
-		require_call(
-		    policy, message, AWAIT_FILE, message->file_ready.id);
+		files_take_ready(require_call(policy, message, AWAIT_FILE,
+				     message->file_ready.id),
+		    message);
 	else if (message->type == MSG_page)
 		fetch_take_page(
 		    require_call(policy, message, AWAIT_PAGE, message->page.id),
@@ -192,18 +312,25 @@ static const struct handler handlers[MSG_COUNT] = {
 	[MSG_todo_text] = { on_todo_text, ANY_PHASE, MANY },
 	[MSG_answer] = { on_answer, ANY_PHASE, MANY },
 	[MSG_cancel] = { on_cancel, ANY_PHASE, MANY },
-	[MSG_turn_start] = { on_conversation, IN(PHASE_IDLE), MANY },
+	[MSG_history_redact] = { on_history_redact, ANY_PHASE, MANY },
+	[MSG_image] = { on_image, IN(PHASE_IDLE), MANY },
+	[MSG_turn_start] = { on_turn, IN(PHASE_IDLE), MANY },
+	[MSG_steer] = { on_turn, ANY_PHASE, MANY },
+	[MSG_checkpoint_ready] = { on_turn, ANY_PHASE, MANY },
+	[MSG_checkpoint_ended] = { on_checkpoint_ended, IN(PHASE_CLOSING), MANY },
+	/* For these, the phase is that of the conversation that they name. */
 	[MSG_request] = { on_conversation, IN(PHASE_WORKING), MANY },
 	[MSG_usage] = { on_conversation, IN(PHASE_REPLYING), MANY },
 	[MSG_call] = { on_conversation, IN(PHASE_WORKING) | IN(PHASE_CALLING), MANY },
-	[MSG_prompt_done] = { on_conversation, IN(PHASE_WORKING), MANY },
-	[MSG_checkpoint_ready] = { on_conversation, ANY_PHASE, MANY },
-	[MSG_checkpoint_ended] = { on_checkpoint_ended, IN(PHASE_CLOSING), MANY },
-	[MSG_preview] = { on_call_reply, IN(PHASE_CALLING) | IN(PHASE_COMMAND), MANY },
-	[MSG_file_ready] = { on_call_reply, IN(PHASE_CALLING), MANY },
-	[MSG_plan] = { on_call_reply, IN(PHASE_CALLING), MANY },
-	[MSG_run_result] = { on_call_reply, IN(PHASE_CALLING) | IN(PHASE_COMMAND), MANY },
-	[MSG_page] = { on_call_reply, IN(PHASE_CALLING), MANY },
+	[MSG_prompt_done] = { on_prompt_done, IN(PHASE_WORKING), MANY },
+	[MSG_instructions_get] = { on_instructions_get, IN(PHASE_WORKING), MANY },
+	/* Each of these ends the session unless it is being waited for. */
+	[MSG_instructions_found] = { on_instructions_found, ANY_PHASE, MANY },
+	[MSG_preview] = { on_call_reply, ANY_PHASE, MANY },
+	[MSG_file_ready] = { on_call_reply, ANY_PHASE, MANY },
+	[MSG_plan] = { on_call_reply, ANY_PHASE, MANY },
+	[MSG_run_result] = { on_call_reply, ANY_PHASE, MANY },
+	[MSG_page] = { on_call_reply, ANY_PHASE, MANY },
 	/* A background job may want the network at any time. */
 	[MSG_connect] = { on_connect, ANY_PHASE, MANY },
 	[MSG_use] = { on_use, ANY_PHASE, MANY },
@@ -225,31 +352,44 @@ static const char *const phase_names[] = {
 	[PHASE_REPLYING] = "a request's usage is due",
 	[PHASE_CALLING] = "a call is under way",
 	[PHASE_COMMAND] = "the user's command runs",
+	[PHASE_ATTACHING] = "mentioned files are being read",
+	[PHASE_FINISHING] = "hooks are running",
 	[PHASE_CLOSING] = "the turn is ending",
 	[PHASE_CLOSED] = "the turn has ended",
 };
 
 static unsigned
-phase(void *policy, const struct imsg *message UNUSED)
+phase(void *policy, const struct imsg *message)
 {
-	return ((struct policy *)policy)->conversation.phase;
+	return conversation_of(policy, message)->phase;
 }
 
-/* Egress goes twice, since either side may free the question for the other. */
+/*
+ * It takes two rounds, since a later one may free the question for an earlier
+ * one, halt the turn, or leave it something to do.
+ */
 static void
 advance(void *context)
 {
 	struct policy *policy = context;
-	struct conversation *conversation = &policy->conversation;
+	struct conversation *user = &policy->turns.conversation;
 
-	if (conversation->phase == PHASE_STARTING &&
-	    start_finish(&policy->start))
-		conversation->phase = PHASE_IDLE;
-	egress_advance(&policy->egress);
-	conversation_advance(conversation);
-	egress_advance(&policy->egress);
-	for (size_t i = 0; i < conversation->call_count; i++)
-		timer_follow_question(conversation->calls[i]);
+	if (user->phase == PHASE_STARTING && start_finish(&policy->start))
+		user->phase = PHASE_IDLE;
+	for (int round = 0; round < 2; round++) {
+		egress_advance(&policy->egress);
+		turn_advance(&policy->turns);
+		delegate_open_waiting(policy->delegates, user);
+		for (size_t i = 1; i < CONVERSATIONS_MAX; i++)
+			conversation_advance(nth_conversation(policy, i));
+	}
+	for (size_t nth = 0; nth < CONVERSATIONS_MAX; nth++) {
+		struct conversation *conversation =
+		    nth_conversation(policy, nth);
+
+		for (size_t i = 0; i < conversation->call_count; i++)
+			timer_follow_question(conversation->calls[i]);
+	}
 }
 
 static void
@@ -281,8 +421,9 @@ main(void)
 	session->hub.handled = advance;
 	session->egress = &policy.egress;
 	policy.start.session = policy.egress.session =
-	    policy.conversation.session = session;
-	policy.egress.turn = &policy.conversation.turn;
+	    policy.turns.conversation.session = session;
+	policy.egress.turn = policy.turns.conversation.turn =
+	    &policy.turns.turn;
 	if ((session->setup.flags & (FLAG_RESUME | FLAG_REPLAY)) != 0)
 		child_records(&session->hub, on_record);
 	start_init(&policy.start);

@@ -19,6 +19,7 @@ question_ask(struct session *session, const void *asker, struct imsg *message)
 		question->asker = asker;
 		question->approval = APPROVAL_NONE;
 		question->grant_offered = message->ask.grant.len > 0;
+		question->always_offered = message->ask.rules.len > 0;
 		message->ask.id = ++question->id;
 		channel_send(&session->hub, PROC_AGENTD, message);
 	}
@@ -26,6 +27,22 @@ question_ask(struct session *session, const void *asker, struct imsg *message)
 		return APPROVAL_NONE;
 	question->asker = NULL;
 	return question->approval;
+}
+
+/* The supervisor has stored them for later sessions. */
+static void
+keep_always(struct session *session, struct str rules)
+{
+	struct buf error = { 0 };
+	struct str rule;
+
+	while (error.len == 0 && str_split(&rules, '\n', &rule))
+		conf_apply(
+		    &session->conf, LAYER_ALWAYS, "always", 0, rule, &error);
+	if (error.len > 0)
+		child_notice(
+		    &session->hub, NOTICE_WARNING, "%s", buf_text(&error));
+	buf_free(&error);
 }
 
 enum approval
@@ -39,7 +56,12 @@ question_ask_permission(struct session *session, const void *asker,
 		grants_offer(&session->grants, &decision->wanted, &grant);
 	message->ask.reason = buf_str(&decision->reason);
 	message->ask.grant = buf_str(&grant);
+	if (grant.len > 0 && !decision->not_always &&
+	    !conf_is_locked(&session->conf, CONF_PERMIT))
+		message->ask.rules = buf_str(&decision->always);
 	approval = question_ask(session, asker, message);
+	if (approval == APPROVAL_ALWAYS)
+		keep_always(session, buf_str(&decision->always));
 	if (approval == APPROVAL_SESSION)
 		grants_add(&session->grants, &decision->wanted);
 	buf_free(&grant);
@@ -64,7 +86,7 @@ question_answer(struct session *session, const struct imsg *message)
 	struct question *question = &session->question;
 	uint64_t answer = message->answer.answer;
 
-	if (message->answer.id > question->id || answer > ANSWER_SESSION)
+	if (message->answer.id > question->id || answer > ANSWER_ALWAYS)
 		channel_violation(message, "to no such question");
 	if (message->answer.id != question->id || question->asker == NULL)
 		return;
@@ -72,6 +94,8 @@ question_answer(struct session *session, const struct imsg *message)
 		question->approval = APPROVAL_NO;
 	else if (answer == ANSWER_SESSION && question->grant_offered)
 		question->approval = APPROVAL_SESSION;
+	else if (answer == ANSWER_ALWAYS && question->always_offered)
+		question->approval = APPROVAL_ALWAYS;
 	else
 		question->approval = APPROVAL_ONCE;
 	buf_set(&question->comment, str_trim(message->answer.comment));
@@ -80,7 +104,7 @@ question_answer(struct session *session, const struct imsg *message)
 void
 question_withdraw(struct session *session, const void *asker)
 {
-	if (session->question.asker != asker)
+	if (asker == NULL || session->question.asker != asker)
 		return;
 	session->question.asker = NULL;
 	SEND(&session->hub, PROC_AGENTD, ask_withdraw,

@@ -7,6 +7,8 @@ static const char *const approval_names[] = {
 	[APPROVAL_WITHDRAWN] = "withdrawn",
 	[APPROVAL_ONCE] = "once",
 	[APPROVAL_SESSION] = "session",
+	[APPROVAL_ALWAYS] = "always",
+	[APPROVAL_HOOK] = "hook",
 	[APPROVAL_GRANT] = "grant",
 	[APPROVAL_TYPED] = "typed",
 };
@@ -17,6 +19,17 @@ record_begin(const struct session *session)
 	struct buf fields = { 0 };
 
 	fields_add_integer(&fields, "turn", (int64_t)session->turn);
+	return fields;
+}
+
+struct buf
+record_begin_for(const struct session *session, uint64_t conversation)
+{
+	struct buf fields = record_begin(session);
+
+	if (conversation != 0)
+		fields_add_integer(
+		    &fields, "conversation", (int64_t)conversation);
 	return fields;
 }
 

@@ -52,7 +52,8 @@ replay_compare(struct call *call)
 	const struct logged_verdict *logged;
 	size_t i;
 
-	if (replay == NULL || call->logged_before || call->by_user)
+	if (replay == NULL || call->logged_before ||
+	    call->origin != ORIGIN_MODEL)
 		return STEP_NEXT;
 	i = replay->next;
 	while (i < replay->count &&

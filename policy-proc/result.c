@@ -10,6 +10,7 @@
 #define NOTES_MAX (4 * KIB)
 #define ROOM_MIN (24 * KIB) /* for the tool's own text, whatever follows it */
 #define DETAIL_MAX (128 * KIB)
+#define SUBJECT_MAX (4 * KIB)
 #define LAST_CALL_MAX 120
 #define HASH_DIGITS 64
 
@@ -51,6 +52,39 @@ result_keep_size(struct result *result, uint64_t size, struct str hash)
 	buf_set(&result->full_hash, hash);
 }
 
+void
+result_add_image(struct call *call, struct str source, struct str file)
+{
+	buf_add_counted(&call->result.images, source);
+	buf_add_counted(&call->result.images, file);
+}
+
+/* What a delegate has read reaches the session only through its answer. */
+void
+result_taint(struct call *call, struct str source)
+{
+	call->result.network = true;
+	if (call->delegate != NULL)
+		call->delegate->tainted = true;
+	else
+		record_taint(call->session, source);
+}
+
+static void
+send_images(struct call *call)
+{
+	struct cursor cursor = { .rest = buf_str(&call->result.images) };
+
+	while (cursor.rest.len > 0) {
+		struct str source = cursor_counted(&cursor);
+		const char *error = input_image(call->session,
+		    call_conversation(call), source, cursor_counted(&cursor));
+
+		if (error != NULL)
+			result_note(call, "An image is left out: %s.", error);
+	}
+}
+
 /* What follows the tool's own block: notes, and the user's words. */
 static void
 add_extras(struct call *call, struct buf *out)
@@ -62,7 +96,8 @@ add_extras(struct call *call, struct buf *out)
 		    call->session, out, WRAP_NOTE, buf_str(&result->note));
 		wrap_cap(out, NOTES_MAX);
 	}
-	if (!call->by_user && call->session->pending.len > 0) {
+	if (call->origin == ORIGIN_MODEL && call->delegate == NULL &&
+	    call->session->pending.len > 0) {
 		buf_printf(out, "%s%s", out->len > 0 ? "\n" : "",
 		    buf_text(&call->session->pending));
 		buf_free(&call->session->pending);
@@ -92,19 +127,23 @@ hash_whole(struct result *result, struct str whole)
 static void
 compose(struct call *call, struct str clean, struct buf *content)
 {
-	struct buf extras = { 0 }, source = { 0 }, url = { 0 };
-	bool page = call->result.is_page;
+	struct buf extras = { 0 }, source = { 0 }, name = { 0 };
+	bool is_document = call->result.is_page ||
+	    (call->origin == ORIGIN_MENTION && !call->result.failed);
 	size_t room = WRAP_RESULT_MAX;
 
 	add_extras(call, &extras);
 	if (extras.len > 0)
 		room = extras.len < room - ROOM_MIN ? room - extras.len - 1 :
 						      ROOM_MIN;
-	if (page)
-		url_format(&url, call->url);
-	redact_text(&call->session->redactor, &source,
-	    buf_str(page ? &url : &call->name));
-	wrap_block(content, page ? WRAP_EXTERNAL : WRAP_RESULT,
+	if (is_document && call->url != NULL)
+		url_format(&name, call->url);
+	else if (call->origin == ORIGIN_MENTION && call->valid)
+		buf_set(&name, buf_str(&call->targets[0].path));
+	else
+		buf_set(&name, buf_str(&call->name));
+	redact_text(&call->session->redactor, &source, buf_str(&name));
+	wrap_block(content, is_document ? WRAP_EXTERNAL : WRAP_RESULT,
 	    buf_str(&source), clean);
 	if (wrap_cap(content, room) && call->result.full_hash.len == 0)
 		hash_whole(&call->result, clean);
@@ -112,7 +151,7 @@ compose(struct call *call, struct str clean, struct buf *content)
 		buf_printf(content, "\n%s", buf_text(&extras));
 	buf_free(&extras);
 	buf_free(&source);
-	buf_free(&url);
+	buf_free(&name);
 }
 
 /* The summary already gives what the runner puts on the last line. */
@@ -130,18 +169,59 @@ without_status(struct str output)
 }
 
 static void
+show_call(struct call *call)
+{
+	call->session->clock++;
+	SEND(&call->session->hub, PROC_AGENTD, show_call,
+	    .tool = call->hook != NULL ? str_from(call->hook) :
+					 buf_str(&call->name),
+	    .subject = utf8_head(buf_str(&call->subject), SUBJECT_MAX));
+}
+
+/* A mention waits until it is known to be one. */
+void
+result_announce(struct call *call)
+{
+	if (call->delegate == NULL && call->origin != ORIGIN_MENTION)
+		show_call(call);
+}
+
+static void
+show_result(struct call *call, struct str clean)
+{
+	const struct result *result = &call->result;
+	struct buf diff = { 0 };
+
+	if (call->origin == ORIGIN_MENTION)
+		show_call(call);
+	if (!result->failed)
+		redact_text(&call->session->redactor, &diff,
+		    buf_str(&call->preview.diff));
+	call->session->clock++;
+	SEND(&call->session->hub, PROC_AGENTD, show_result,
+	    .failed = result->failed, .summary = buf_str(&result->summary),
+	    .detail = utf8_tail(
+		result->exited ? without_status(clean) : clean, DETAIL_MAX),
+	    .diff = utf8_head(buf_str(&diff), DETAIL_MAX));
+	buf_free(&diff);
+}
+
+static void
 show(struct call *call, struct str clean)
 {
 	const struct result *result = &call->result;
 	struct buf *last = &call->turn->last_call;
 
-	call->session->clock++;
-	SEND(&call->session->hub, PROC_AGENTD, show_result,
-	    .failed = result->failed, .summary = buf_str(&result->summary),
-	    .detail = call->by_user || result->failed ?
-		utf8_tail(result->exited ? without_status(clean) : clean,
-		    DETAIL_MAX) :
-		STR(""));
+	if (call->delegate == NULL)
+		show_result(call, clean);
+	else
+		SEND(&call->session->hub, PROC_AGENTD, show_delegate,
+		    .conversation = call->delegate->id,
+		    .failed = result->failed,
+		    .kind = str_from(call->delegate->kind),
+		    .tool = buf_str(&call->name),
+		    .subject = utf8_head(buf_str(&call->subject), SUBJECT_MAX),
+		    .summary = buf_str(&result->summary));
 	buf_truncate(last, 0);
 	buf_printf(last, "%s %.*s (%s)", buf_text(&call->name),
 	    STR_ARG(utf8_head(buf_str(&call->subject), LAST_CALL_MAX)),
@@ -151,13 +231,18 @@ show(struct call *call, struct str clean)
 struct buf
 result_begin_record(const struct call *call)
 {
-	struct buf fields = record_begin(call->session);
+	struct buf fields =
+	    record_begin_for(call->session, call_conversation(call));
 
 	fields_add_string(&fields, "call", buf_str(&call->id));
 	record_add_redacted(
 	    call->session, &fields, "tool", buf_str(&call->name));
-	if (call->by_user)
+	if (call->origin != ORIGIN_MODEL)
 		fields_add_bool(&fields, "by_user", true);
+	if (call->origin == ORIGIN_MENTION)
+		fields_add_bool(&fields, "mention", true);
+	if (call->hook != NULL)
+		fields_add_text(&fields, "hook", call->hook);
 	return fields;
 }
 
@@ -192,29 +277,59 @@ record_result(struct call *call, struct str content)
 	child_log(&call->session->hub, "tool_result", &fields);
 }
 
+/* Tell the model whose command it is about to read the output of. */
+static void
+introduce(const struct call *call, struct buf *content)
+{
+	struct buf said = { 0 };
+
+	if (call->origin == ORIGIN_HOOK)
+		buf_printf(&said, "The user's %s hook %s:\n", call->hook,
+		    call->result.failed ?
+			"failed. Mend the cause, or say why you cannot" :
+			"passed");
+	else
+		buf_add_text(&said, "The user ran this command themselves:\n");
+	buf_add_str(&said, excerpt_head(buf_str(&call->subject), NOTES_MAX));
+	session_wrap(call->session, content, WRAP_NOTE, buf_str(&said));
+	buf_free(&said);
+}
+
+/* "@Override" is only a word, unless there is such a file. */
+static bool
+is_no_mention(const struct call *call)
+{
+	struct str word = buf_str(&call->subject);
+
+	return call->origin == ORIGIN_MENTION && call->result.ran &&
+	    call->result.failed && !str_has_byte(word, '.') &&
+	    !str_has_byte(word, '/');
+}
+
 void
-result_deliver(struct call *call, uint64_t conversation)
+result_deliver(struct call *call)
 {
 	struct result *result = &call->result;
+	struct turn *turn = call->turn;
 	struct buf clean = { 0 }, content = { 0 };
 
 	session_clean(call->session, &clean, buf_str(&result->text));
-	if (call->by_user) {
-		struct buf said = { 0 };
-
-		buf_printf(&said, "The user ran this command themselves:\n%.*s",
-		    STR_ARG(excerpt_head(call_argument(call), NOTES_MAX)));
-		session_wrap(
-		    call->session, &content, WRAP_NOTE, buf_str(&said));
-		buf_free(&said);
-	}
+	if (call->origin == ORIGIN_COMMAND || call->origin == ORIGIN_HOOK)
+		introduce(call, &content);
+	send_images(call);
 	compose(call, buf_str(&clean), &content);
 	record_result(call, buf_str(&content));
-	if (!call->by_user)
+	if (call->origin == ORIGIN_MODEL)
 		SEND(&call->session->hub, PROC_LLM, call_result,
-		    .conversation = conversation, .is_error = result->failed,
-		    .content = buf_str(&content));
-	show(call, buf_str(&clean));
+		    .conversation = call_conversation(call),
+		    .is_error = result->failed, .content = buf_str(&content));
+	else if (call->origin == ORIGIN_HOOK)
+		turn->hook_failed |= result->ran && result->failed;
+	else if (call->origin == ORIGIN_MENTION && !is_no_mention(call))
+		buf_printf(&turn->mentioned, "%s%s",
+		    turn->mentioned.len > 0 ? "\n" : "", buf_text(&content));
+	if (!is_no_mention(call))
+		show(call, buf_str(&clean));
 	buf_free(&clean);
 	buf_free(&content);
 }

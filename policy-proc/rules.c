@@ -1,7 +1,6 @@
 /* Matching rules against one action. */
 #include <string.h>
 
-#include "lib/net/address.h"
 #include "lib/text/wild.h"
 #include "policy-proc/rules.h"
 
@@ -43,9 +42,7 @@ matches_command(const struct conf_rule *rule, const struct action *action)
 static bool
 matches_host(const struct conf_rule *rule, const struct action *action)
 {
-	if (rule->named == NAMED_NON_PUBLIC)
-		return address_host_not_public(action->at->host) != NULL;
-	return host_pattern_match(&rule->host, action->at);
+	return conf_rule_matches_host(rule, action->at);
 }
 
 static bool
@@ -59,6 +56,13 @@ matches_use(const struct conf_rule *rule, const struct action *action)
 	    wild_match(str_from(rule->path), action->path);
 }
 
+static bool
+matches_call(const struct conf_rule *rule, const struct action *action)
+{
+	return wild_match(str_from(rule->server), action->server) &&
+	    wild_match(str_from(rule->tool), action->tool);
+}
+
 static bool (*const matchers[])(
     const struct conf_rule *, const struct action *) = {
 	[CLASS_READ] = matches_path,
@@ -67,6 +71,7 @@ static bool (*const matchers[])(
 	[CLASS_FETCH] = matches_host,
 	[CLASS_CONNECT] = matches_host,
 	[CLASS_USE] = matches_use,
+	[CLASS_CALL] = matches_call,
 };
 
 static bool
@@ -87,6 +92,17 @@ matches(const struct rules *rules, const struct conf_rule *rule,
 	    matchers[action->class](rule, action);
 }
 
+static bool
+in_list(const struct rules *rules, enum pathfilter_list list,
+    const struct conf_rule *rule)
+{
+	if (list == PATHFILTER_SYSTEM_FLOOR)
+		return conf_rule_is_floor(rules->conf, rule);
+	return rule->layer != LAYER_ALWAYS &&
+	    (rule->layer == LAYER_PROJECT) ==
+	    (list == PATHFILTER_PROJECT_FLOOR);
+}
+
 const struct conf_rule *
 rules_last_match(const struct rules *rules, enum pathfilter_list list,
     const struct action *action)
@@ -94,11 +110,55 @@ rules_last_match(const struct rules *rules, enum pathfilter_list list,
 	for (size_t i = rules->conf->rule_count; i-- > 0;) {
 		const struct conf_rule *rule = &rules->conf->rules[i];
 
-		if (pathfilter_has_layer(list, rule->layer) &&
-		    matches(rules, rule, action))
+		if (in_list(rules, list, rule) && matches(rules, rule, action))
 			return rule;
 	}
 	return NULL;
+}
+
+const struct conf_rule *
+rules_always(const struct rules *rules, const struct action *action)
+{
+	for (size_t i = 0; i < rules->conf->rule_count; i++) {
+		const struct conf_rule *rule = &rules->conf->rules[i];
+
+		if (rule->layer == LAYER_ALWAYS && matches(rules, rule, action))
+			return rule;
+	}
+	return NULL;
+}
+
+bool
+rules_object(const struct rules *rules, const struct action *action)
+{
+	for (enum pathfilter_list list = 0; list < PATHFILTER_LISTS; list++) {
+		const struct conf_rule *rule =
+		    rules_last_match(rules, list, action);
+
+		if (rule != NULL && rule->verdict != VERDICT_PERMIT)
+			return true;
+	}
+	return false;
+}
+
+bool
+rules_hide(const struct conf *conf, const struct action *read)
+{
+	return read->root == NULL &&
+	    rules_object(&(struct rules){ .conf = conf }, read);
+}
+
+bool
+rules_limit_reading_by_taint(const struct rules *rules)
+{
+	for (size_t i = 0; i < rules->conf->rule_count; i++) {
+		const struct conf_rule *rule = &rules->conf->rules[i];
+
+		if (rule->when_tainted && rule->verdict != VERDICT_PERMIT &&
+		    in_force(rules, rule, CLASS_READ))
+			return true;
+	}
+	return false;
 }
 
 bool
@@ -109,7 +169,8 @@ rules_name_host(
 		const struct conf_rule *rule = &rules->conf->rules[i];
 
 		if (rule->verdict == VERDICT_PERMIT &&
-		    rule->named == NAMED_NONE && matches(rules, rule, action) &&
+		    rule->layer != LAYER_ALWAYS && rule->named == NAMED_NONE &&
+		    matches(rules, rule, action) &&
 		    (port ? host_pattern_is_exact(&rule->host) :
 			    rule->host.kind == HOST_EXACT))
 			return true;
@@ -155,7 +216,7 @@ rules_filter(const struct rules *rules, enum action_class class,
 			const struct conf_rule *rule = &rules->conf->rules[i];
 			enum verdict verdict = rule->verdict;
 
-			if (!pathfilter_has_layer(list, rule->layer) ||
+			if (!in_list(rules, list, rule) ||
 			    !in_force(rules, rule, class))
 				continue;
 			if (approved != NULL && verdict == VERDICT_ASK &&

@@ -20,6 +20,8 @@ struct action {
 	bool typed;                    /* fetch: the user typed the URL */
 	struct str credential;         /* use */
 	struct str method;
+	struct str server; /* call */
+	struct str tool;
 };
 
 /* Everything that a verdict depends on, besides the action. */
@@ -33,6 +35,15 @@ bool rules_writes_mount(const struct action *);
 /* The last rule of that list which matches, or NULL. */
 const struct conf_rule *rules_last_match(
     const struct rules *, enum pathfilter_list, const struct action *);
+/* A permit that the user gave for good, and that matches; or NULL. */
+const struct conf_rule *rules_always(
+    const struct rules *, const struct action *);
+/* Whether some list's last match asks or denies. */
+bool rules_object(const struct rules *, const struct action *);
+/* Whether the file that is to be read is kept out of the workspace. */
+bool rules_hide(const struct conf *, const struct action *);
+/* Whether a read rule is in force that binds only the file tools. */
+bool rules_limit_reading_by_taint(const struct rules *);
 /* Whether a permit names the action's very host, and if asked its port. */
 bool rules_name_host(const struct rules *, const struct action *, bool port);
 /* The built-in rule against addresses that are not public, if it matches. */

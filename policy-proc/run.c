@@ -1,13 +1,13 @@
 /* Handing a permitted call to agentd-tool, and taking its result. */
 #include <inttypes.h>
 
-#include "lib/path/normal.h"
 #include "lib/text/escape.h"
 #include "lib/text/utf8.h"
 #include "policy-proc/egress.h"
 
 #define SUMMARY_MAX 64
-#define OPERANDS_MAX 512 /* of a line that are compared with the rules */
+#define EDITED_MAX (TOOL_COMMAND_MAX - 2 * CONF_LINE_MAX) /* room for a hook \
+	                                                   */
 
 /* Whether it may show network content, though it asks for no connection. */
 static bool
@@ -55,8 +55,9 @@ run_tool(struct call *call)
 		return STEP_STOP;
 	if (call->tool.search != SEARCH_NONE) {
 		struct action search = files_action(call, 0, CLASS_READ);
+		struct rules rules = call_rules(call);
 
-		rules_filter(&session->rules, CLASS_READ,
+		rules_filter(&rules, CLASS_READ,
 		    call->approval >= APPROVAL_ONCE ? &search : NULL, &filter);
 	} else if (call->tool.class == CLASS_RUN) {
 		session->ran_command = true;
@@ -69,10 +70,12 @@ run_tool(struct call *call)
 	call->begun = call->result.ran = true;
 	call->awaited = AWAIT_RUN;
 	call->run_id = ++session->last_id;
+	session->runs++;
 	SEND(&session->hub, PROC_TOOL, run, .id = call->run_id,
 	    .tool = call->tool.id, .clock = session->clock,
 	    .arguments = arguments, .read_filter = buf_str(&filter),
-	    .targets = buf_str(&targets));
+	    .targets = buf_str(&targets), .read_only = call->read_only,
+	    .has_given = call->has_given, .given = buf_str(&call->given));
 	timer_start(call, (uint64_t)fields_integer(arguments, "timeout", 0));
 	buf_free(&filter);
 	buf_free(&targets);
@@ -83,33 +86,71 @@ run_tool(struct call *call)
 static void
 explain_hidden(struct call *call)
 {
-	const struct session *session = call->session;
-	struct str operands = buf_str(&call->line.operands), word;
+	const struct rules untainted = { .conf = &call->session->conf };
 	struct buf path = { 0 };
-	bool found = false;
 
-	for (int i = 0;
-	     !found && i < OPERANDS_MAX && str_split(&operands, '\0', &word);
-	     i++) {
-		const struct conf_rule *rule;
-		struct action read = { .class = CLASS_READ };
-
-		if (!path_normalise(
-			&path, str_from(session->setup.project), word))
-			continue;
-		read.path = buf_str(&path);
-		for (enum pathfilter_list list = 0; list < PATHFILTER_LISTS;
-		     list++)
-			found |= (rule = rules_last_match(
-				      &session->rules, list, &read)) != NULL &&
-			    rule->verdict != VERDICT_PERMIT &&
-			    !rule->when_tainted;
-	}
-	if (found)
+	if (files_find_guarded_operand(call, &untainted, &path) &&
+	    !str_starts(buf_str(&path), "/"))
 		result_note(call,
 		    "The rules hide %s, so commands do not see the user's file of that name, if there is one.",
 		    buf_text(&path));
 	buf_free(&path);
+}
+
+/* Some lookers write after all, as git does when it runs a filter. */
+static void
+explain_read_only(struct call *call)
+{
+	if (str_find(buf_str(&call->result.text), STR("Permission denied")) ==
+	    STR_NONE)
+		return;
+	call->session->failed_look = call->hash;
+	result_note(call,
+	    "It ran unasked, so it could not write or use the network. If it has to, make the same call again, and it is put to the user.");
+}
+
+/* Quote a file for the after-edit hooks, once. */
+static void
+note_edit(struct call *call, struct str path)
+{
+	struct buf *edited = &call->turn->edited, whole = { 0 }, word = { 0 };
+
+	buf_printf(
+	    &whole, "%s/%.*s", call->session->setup.project, STR_ARG(path));
+	buf_add_text(&word, " '");
+	for (size_t i = 0; i < whole.len; i++)
+		if (whole.ptr[i] == '\'')
+			buf_add_text(&word, "'\\''");
+		else
+			buf_add_byte(&word, whole.ptr[i]);
+	buf_add_byte(&word, '\'');
+	if (str_find(buf_str(edited), buf_str(&word)) == STR_NONE &&
+	    edited->len + word.len <= EDITED_MAX)
+		buf_add_str(edited, buf_str(&word));
+	buf_free(&whole);
+	buf_free(&word);
+}
+
+/* Have the gate look at what the call may have changed. */
+static void
+sweep(struct call *call, bool done)
+{
+	struct session *session = call->session;
+
+	if (call->tool.class == CLASS_RUN &&
+	    (!call->read_only || session->lingering))
+		SEND(&session->hub, PROC_TREE, sweep,
+		    .lingering = session->lingering);
+	if (call->tool.class != CLASS_WRITE || files_are_outside(call))
+		return;
+	for (size_t i = 0; i < call->target_count; i++) {
+		struct str path = buf_str(&call->targets[i].path);
+
+		SEND(&session->hub, PROC_TREE, sweep, .path = path,
+		    .lingering = session->lingering);
+		if (done && !call->targets[i].removes)
+			note_edit(call, path);
+	}
 }
 
 /* Otherwise a model copies the spelling into the file that it writes back. */
@@ -159,6 +200,7 @@ run_take_result(struct call *call, const struct imsg *message)
 	struct result *result = &call->result;
 	bool done = message->run_result.outcome == OUTCOME_DONE;
 
+	session->runs--;
 	session->lingering = message->run_result.lingering != 0;
 	if (!done && call->timer.state != TIMER_GRACE &&
 	    files_follow_link(
@@ -174,16 +216,16 @@ run_take_result(struct call *call, const struct imsg *message)
 		wrap_uncolour(&result->text, message->run_result.content);
 		if (result->exit_status != 0)
 			explain_hidden(call);
+		if (call->read_only)
+			explain_read_only(call);
 		egress_end_command(session->egress);
-		SEND(&session->hub, PROC_TREE, sweep, .path = STR(""));
 	} else {
 		buf_set(&result->text, message->run_result.content);
 	}
-	for (size_t i = 0; call->tool.class == CLASS_WRITE &&
-	     i < call->target_count && !files_are_outside(call);
-	     i++)
-		SEND(&session->hub, PROC_TREE, sweep,
-		    .path = buf_str(&call->targets[i].path));
+	sweep(call, done);
+	if (call->tool.class == CLASS_READ && message->run_result.image.len > 0)
+		result_add_image(call, buf_str(&call->targets[0].path),
+		    message->run_result.image);
 	if (call->tool.class == CLASS_READ && call->tool.search == SEARCH_NONE)
 		explain_escapes(call);
 	result->failed = !done || result->exit_status != 0;

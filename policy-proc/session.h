@@ -23,6 +23,8 @@ enum approval {
 	/* The rest permit. */
 	APPROVAL_ONCE,
 	APPROVAL_SESSION,
+	APPROVAL_ALWAYS,
+	APPROVAL_HOOK,  /* the user configured the command */
 	APPROVAL_GRANT, /* an earlier "for this session" */
 	APPROVAL_TYPED  /* the user's own !command */
 };
@@ -35,6 +37,7 @@ struct question {
 	const void *asker; /* NULL while it is free */
 	uint64_t id;
 	bool grant_offered;
+	bool always_offered;
 	enum approval approval; /* APPROVAL_NONE until it is answered */
 	struct buf comment;
 };
@@ -53,15 +56,23 @@ struct session {
 	struct egress *egress;
 	struct replay *replay; /* NULL without --replay */
 	struct buf grants;
-	struct buf pending; /* blocks that the model has yet to see */
+	struct buf pending;  /* blocks that the model has yet to see */
+	struct buf steering; /* typed during this turn, and likewise */
+	uint64_t steering_count;
+	struct buf unreported; /* while resuming: see resume.c */
 	bool sandbox_ready;
-	bool told_of_shell; /* that it was dropped */
+	bool can_read_only;   /* the kernel can keep a command from writing */
+	uint64_t failed_look; /* the hash of the last call that it stopped */
+	bool told_of_shell;   /* that it was dropped */
+	unsigned runs;        /* that agentd-tool has yet to answer */
+	const void *fetcher;  /* the one call that agentd-web is working for */
 	bool ran_command;
 	bool last_line_ran; /* the latest that agentd-shell analysed */
 	bool lingering;     /* something that a command started may be alive */
 	uint64_t turn;      /* the number of the latest */
-	uint64_t last_id;   /* of a run or a fetch */
-	uint64_t clock;     /* show_call and show_result messages so far */
+	uint64_t last_delegate; /* likewise */
+	uint64_t last_id;       /* of a run or a fetch */
+	uint64_t clock;         /* show_call and show_result messages so far */
 };
 
 /* session.c: text for the model, and what the intent check learns. */
@@ -69,17 +80,28 @@ struct session {
 void session_clean(const struct session *, struct buf *, struct str);
 void session_wrap(
     const struct session *, struct buf *, enum wrap_kind, struct str);
-/* Tell the model, along with the next result or message. */
+/* Tell the model, along with the next result, message or request. */
 void session_note(struct session *, struct str text);
 void session_learn_typed(struct session *, struct str);
 /* Take in a tool_result record, whether it is new or being resumed. */
 void session_learn_result(struct session *, struct str fields);
+
+/* input.c: each logs what the model is to be told, and appends that. */
+void input_message(struct session *, struct buf *content, struct str text,
+    struct str attachment, struct str mentioned);
+/* Within a turn: the notes and the typed words that have come, if any. */
+void input_interject(struct session *, struct buf *content);
+/* Log an image and send it ahead of its message or result; or say why not. */
+const char *input_image(struct session *, uint64_t conversation,
+    struct str source, struct str file);
 
 /* typed.c */
 bool typed_has_url(const struct buf *typed, const struct url *);
 
 /* record.c: the log.  A record is written before what it permits happens. */
 struct buf record_begin(const struct session *);
+/* The same for a record of this conversation's. */
+struct buf record_begin_for(const struct session *, uint64_t conversation);
 void record_add_redacted(
     const struct session *, struct buf *, const char *name, struct str);
 /* Finish a permission_decision and log it; on disk, if it is durable. */

@@ -1,6 +1,8 @@
 /* Start-up: the project's rules, and the instructions. */
 #include "policy-proc/start.h"
+#include "lib/text/utf8.h"
 
+#define SKILLS_MAX MIB
 #define DOCUMENT_MAX (64 * KIB) /* of each, once revealed */
 
 static const char *const document_names[DOCUMENT_COUNT] = {
@@ -28,7 +30,7 @@ send_instructions(struct start *start)
 	struct session *session = start->session;
 	struct buf content = { 0 }, text = { 0 };
 
-	for (size_t kind = 0; kind < DOCUMENT_COUNT; kind++) {
+	for (size_t kind = 0; kind < DOCUMENT_SKILLS; kind++) {
 		struct buf *raw = &start->documents[kind];
 		const char *name = document_names[kind];
 
@@ -50,8 +52,13 @@ send_instructions(struct start *start)
 			    str_from(name), buf_str(&text));
 		buf_free(raw);
 	}
+	buf_truncate(&text, 0);
+	session_clean(
+	    session, &text, buf_str(&start->documents[DOCUMENT_SKILLS]));
+	buf_free(&start->documents[DOCUMENT_SKILLS]);
 	SEND(&session->hub, PROC_LLM, instructions,
-	    .content = buf_str(&content));
+	    .content = buf_str(&content),
+	    .skills = utf8_head(buf_str(&text), SKILLS_MAX));
 	buf_free(&content);
 	buf_free(&text);
 }
@@ -87,6 +94,7 @@ start_finish(struct start *start)
 	toolset_init(&session->tools, conf);
 	if (session->setup.job == JOB_SESSION) {
 		send_instructions(start);
+		resume_report_delegates(session);
 		warn_of_wide_permit(session, CLASS_READ, STR(".env"),
 		    "uncovers secret files; follow it with: deny read @secret-files");
 		warn_of_wide_permit(session, CLASS_WRITE, STR(".envrc"),
@@ -172,10 +180,13 @@ take_fingerprint(struct start *start, const struct imsg *message)
 void
 start_take(struct start *start, const struct imsg *message)
 {
-	if (message->type == MSG_document)
+	if (message->type == MSG_document) {
 		take_document(start, message);
-	else if (message->type == MSG_sandbox_ready)
+	} else if (message->type == MSG_sandbox_ready) {
 		start->session->sandbox_ready = true;
-	else
+		start->session->can_read_only =
+		    message->sandbox_ready.can_read_only != 0;
+	} else {
 		take_fingerprint(start, message);
+	}
 }

@@ -23,5 +23,7 @@ bool project_restrict(
     struct conf *, struct helper *parser, struct str text, struct buf *error);
 /* resume.c: take up the session from its records.  Grants have expired. */
 void resume_record(struct session *, struct str event, struct str fields);
+/* Tell the model of answers that the earlier session never passed on. */
+void resume_report_delegates(struct session *);
 
 #endif

@@ -140,6 +140,7 @@ documents_send(struct tree *tree)
 		documents_send_instructions(tree);
 	if (in_session)
 		git_state_describe(&git_state, tree);
+	SEND(&tree->hub, PROC_POLICY, document, .kind = DOCUMENT_SKILLS);
 	SEND(&tree->hub, PROC_POLICY, document, .kind = DOCUMENT_GIT_STATE,
 	    .content = buf_str(&git_state));
 	buf_free(&conf);

@@ -22,6 +22,8 @@
 #define TOOL_TODO_MAX KIB
 #define TOOL_SCRATCHPAD_MAX (16 * KIB)
 #define TOOL_QUESTION_MAX (4 * KIB)
+#define TOOL_TASK_MAX (32 * KIB)
+#define TOOL_WORD_MAX 256
 #define TOOL_LINES_DEFAULT 200
 #define TOOL_LINES_MAX 2000
 #define TOOL_MATCHES_DEFAULT 100
@@ -43,7 +45,8 @@ enum tool_type {
 	TOOL_TYPE_PATH,     /* likewise; policy checks its scope */
 	TOOL_TYPE_GLOB,     /* likewise, and not absolute */
 	TOOL_TYPE_URL,      /* likewise, starting with http:// or https:// */
-	TOOL_TYPE_STATUS,   /* one of tools_statuses */
+	TOOL_TYPE_CHOICE,   /* one of the argument's values */
+	TOOL_TYPE_WORDS,    /* an array of short strings without NUL */
 	TOOL_TYPE_LIST      /* see struct tool_argument */
 };
 
@@ -61,16 +64,20 @@ struct tool_argument {
 	const char *description; /* or NULL */
 	int64_t preset;          /* the default that the schema names, or 0 */
 	bool per_item;
+	const char *const *values; /* of a choice; NULL after the last */
 };
 
 /* Who carries a call out. */
 enum tool_executor {
 	EXECUTOR_NONE,
-	EXECUTOR_FILES, /* agentd-runner, on the call's targets */
-	EXECUTOR_SHELL, /* agentd-runner: subject, timeout and background */
-	EXECUTOR_NOTES, /* agentd-tool */
-	EXECUTOR_WEB,   /* agentd-web: subject is the URL; offset */
-	EXECUTOR_USER   /* subject is a question */
+	EXECUTOR_FILES,    /* agentd-runner, on the call's targets */
+	EXECUTOR_SHELL,    /* agentd-runner: subject, timeout and background */
+	EXECUTOR_NOTES,    /* agentd-tool */
+	EXECUTOR_WEB,      /* agentd-web: subject is the URL; offset */
+	EXECUTOR_USER,     /* subject is a question */
+	EXECUTOR_DELEGATE, /* a conversation: subject is its task; kind, choices
+	                    */
+	EXECUTOR_MCP
 };
 
 /* What a reading tool's path names.  A search gets the rules as a filter. */

@@ -42,16 +42,17 @@ add_unknown(struct buf *error, const char *what, struct str name)
 }
 
 static bool
-check_status(
+check_choice(
     const struct tool_argument *argument, struct str value, struct buf *error)
 {
-	for (size_t i = 0; tools_statuses[i] != NULL; i++) {
-		if (str_is(value, tools_statuses[i]))
+	for (size_t i = 0; argument->values[i] != NULL; i++) {
+		if (str_is(value, argument->values[i]))
 			return true;
 	}
 	refuse(error, argument, "must be one of ");
-	for (size_t i = 0; tools_statuses[i] != NULL; i++)
-		buf_printf(error, "%s%s", i > 0 ? ", " : "", tools_statuses[i]);
+	for (size_t i = 0; argument->values[i] != NULL; i++)
+		buf_printf(
+		    error, "%s%s", i > 0 ? ", " : "", argument->values[i]);
 	return false;
 }
 
@@ -81,6 +82,29 @@ check_string(
 }
 
 static bool
+check_words(
+    const struct tool_argument *argument, struct str list, struct buf *error)
+{
+	const struct tool_argument each = { .name = argument->name,
+		.type = TOOL_TYPE_TEXT,
+		.min = 1,
+		.max = TOOL_WORD_MAX };
+	struct field word;
+
+	for (int64_t number = 1; fields_next(&list, &word); number++) {
+		if (number > argument->max)
+			return refuse(error, argument,
+			    "has more than %" PRId64 " items", argument->max);
+		if (word.type != FIELD_STRING)
+			return refuse(error, argument,
+			    "must hold strings, not %s", type_names[word.type]);
+		if (!check_string(&each, word.bytes, error))
+			return false;
+	}
+	return true;
+}
+
+static bool
 check_value(const struct tool_argument *argument, const struct field *field,
     struct buf *error)
 {
@@ -95,8 +119,10 @@ check_value(const struct tool_argument *argument, const struct field *field,
 		return refuse(error, argument,
 		    "must be from %" PRId64 " to %" PRId64 ", not %" PRId64,
 		    argument->min, argument->max, field->integer);
-	if (argument->type == TOOL_TYPE_STATUS)
-		return check_status(argument, field->bytes, error);
+	if (argument->type == TOOL_TYPE_CHOICE)
+		return check_choice(argument, field->bytes, error);
+	if (argument->type == TOOL_TYPE_WORDS)
+		return check_words(argument, field->bytes, error);
 	return wanted != FIELD_STRING ||
 	    check_string(argument, field->bytes, error);
 }

@@ -57,6 +57,7 @@ tools_field_type(const struct tool_argument *argument)
 	case TOOL_TYPE_AMOUNT:
 	case TOOL_TYPE_SECONDS:
 		return FIELD_INTEGER;
+	case TOOL_TYPE_WORDS:
 	case TOOL_TYPE_LIST:
 		return FIELD_ARRAY;
 	default:
@@ -138,11 +139,11 @@ normalise_integer(const struct tool_argument *argument, struct field *field)
 }
 
 static void
-normalise_status(struct field *field)
+normalise_choice(const struct tool_argument *argument, struct field *field)
 {
-	for (size_t i = 0; tools_statuses[i] != NULL; i++)
-		if (str_is_nocase(field->bytes, tools_statuses[i]))
-			field->bytes = str_from(tools_statuses[i]);
+	for (size_t i = 0; argument->values[i] != NULL; i++)
+		if (str_is_nocase(field->bytes, argument->values[i]))
+			field->bytes = str_from(argument->values[i]);
 	for (size_t i = 0; i < NITEMS(status_names); i++)
 		if (str_is_nocase(field->bytes, status_names[i].theirs))
 			field->bytes = str_from(status_names[i].ours);
@@ -190,8 +191,8 @@ add_value(struct buf *out, const struct tool_spec *tool,
 		return;
 	if (argument->type == TOOL_TYPE_BOOL)
 		normalise_bool(&field);
-	if (argument->type == TOOL_TYPE_STATUS && field.type == FIELD_STRING)
-		normalise_status(&field);
+	if (argument->type == TOOL_TYPE_CHOICE && field.type == FIELD_STRING)
+		normalise_choice(argument, &field);
 	if (argument->type == TOOL_TYPE_ID && field.type == FIELD_INTEGER) {
 		buf_printf(&store, "%" PRId64, field.integer);
 		field = (struct field){ field.name, FIELD_STRING,

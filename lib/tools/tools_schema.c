@@ -27,12 +27,15 @@ add_type(struct buf *out, const struct tool_spec *tool,
 		    "\"integer\",\"minimum\":%" PRId64 ",\"maximum\":%" PRId64,
 		    argument->min, argument->max);
 		break;
-	case TOOL_TYPE_STATUS:
+	case TOOL_TYPE_CHOICE:
 		buf_add_text(out, "\"string\",\"enum\":[");
-		for (size_t i = 0; tools_statuses[i] != NULL; i++)
+		for (size_t i = 0; argument->values[i] != NULL; i++)
 			buf_printf(out, "%s\"%s\"", i > 0 ? "," : "",
-			    tools_statuses[i]);
+			    argument->values[i]);
 		buf_add_byte(out, ']');
+		break;
+	case TOOL_TYPE_WORDS:
+		buf_add_text(out, "\"array\",\"items\":{\"type\":\"string\"}");
 		break;
 	case TOOL_TYPE_LIST:
 		buf_add_text(out, "\"array\",\"items\":");

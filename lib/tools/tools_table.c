@@ -10,6 +10,8 @@
 
 #define OFFSET_MAX 999999999
 
+static const char *const delegate_kinds[] = { "explore", "web", NULL };
+
 /* OpenAI's models are trained to edit with patches. */
 static bool
 suits_openai(const struct toolset *set, const struct conf *conf)
@@ -28,13 +30,14 @@ suits_openai(const struct toolset *set, const struct conf *conf)
 /* clang-format off */
 #define NEED(name, type, ...) { name, TOOL_TYPE_##type, true, __VA_ARGS__, .preset = 0 }
 #define MAY(name, type, ...) { name, TOOL_TYPE_##type, false, __VA_ARGS__, .preset = 0 }
-#define COUNT(name, max, text, preset) { name, TOOL_TYPE_AMOUNT, false, 1, max, text, preset, false }
+#define COUNT(name, max, text, preset) { name, TOOL_TYPE_AMOUNT, false, 1, max, text, preset, false, NULL }
 #define EACH .per_item = true
+#define STATUS MAY("status", CHOICE, 0, 0, NULL, EACH, .values = tools_statuses)
 #define FILE_PATH NEED("path", PATH, 1, TOOL_PATH_MAX, "Relative to the project, or absolute")
 
 static const struct tool_spec tools_table[] = {
 	{ "read_file", CLASS_READ, "path",
-	    "Read a text file. Each line comes after its number and a tab, which are not part of the file. "
+	    "Read a text file, or see an image. Each line comes after its number and a tab, which are not part of the file. "
 	    "If more follows, the result says where to go on.", {
 		FILE_PATH,
 		MAY("offset", POSITION, 1, OFFSET_MAX, "First line to read"),
@@ -100,7 +103,7 @@ static const struct tool_spec tools_table[] = {
 	    "Add to your to-do list, which the user sees. Give one item's content, or several as items.", {
 		MAY("id", ID, 1, TOOL_TODO_ID_MAX, "Default the next free number", EACH),
 		NEED("content", TEXT, 1, TOOL_TODO_MAX, NULL, EACH),
-		MAY("status", STATUS, 0, 0, NULL, EACH),
+		STATUS,
 		MAY("items", LIST, 1, TOOL_ITEMS_MAX, NULL) },
 	    .executor = EXECUTOR_NOTES, .quiet = true,
 	    .advice = "Plan a task of many steps in the to-do list, and keep it current; a short one needs no list." },
@@ -109,7 +112,7 @@ static const struct tool_spec tools_table[] = {
 	    "Change a to-do item's status or content. Give one item's id, or several as items.", {
 		NEED("id", ID, 1, TOOL_TODO_ID_MAX, NULL, EACH),
 		MAY("content", TEXT, 1, TOOL_TODO_MAX, NULL, EACH),
-		MAY("status", STATUS, 0, 0, NULL, EACH),
+		STATUS,
 		MAY("items", LIST, 1, TOOL_ITEMS_MAX, NULL) },
 	    .executor = EXECUTOR_NOTES, .quiet = true },
 
@@ -148,6 +151,14 @@ static const struct tool_spec tools_table[] = {
 		NEED("input", BYTES, 1, TOOL_CONTENT_MAX, "The whole patch") },
 	    .executor = EXECUTOR_FILES, .question = "Write {}?", .freeform = true,
 	    .targets = patch_targets, .suits = suits_openai },
+
+	{ "delegate", CLASS_NONE, "task",
+	    "Have a fresh conversation research something and report. It knows only the task. "
+	    "explore reads the project; web fetches pages. Four can run at once.", {
+		NEED("task", TEXT, 1, TOOL_TASK_MAX, NULL),
+		NEED("kind", CHOICE, 0, 0, NULL, .values = delegate_kinds),
+		MAY("choices", WORDS, 1, TOOL_ITEMS_MAX, "Get only one of these, and no untrusted text") },
+	    .executor = EXECUTOR_DELEGATE },
 };
 /* clang-format on */
 

@@ -143,6 +143,9 @@ void shell_name_grant(struct buf *, const struct shell_command *);
 /* The pattern of the narrowest useful permit: "git status *". */
 void shell_suggest_pattern(struct buf *, const struct shell_command *);
 
+/* look.c: COMMAND_LOOKS and COMMAND_HARMLESS. */
+unsigned shell_look_flags(const struct shell_command *);
+
 /* operands.c: lists whose items each end in NUL. */
 void shell_list_add(struct buf *, struct str item);
 void shell_list_operands(struct buf *, const struct shell_command *);

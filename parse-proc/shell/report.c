@@ -36,7 +36,8 @@ add_command(
 	buf_add_uint(out,
 	    (command->transparent ? COMMAND_TRANSPARENT : 0) |
 		(command->opaque ? COMMAND_OPAQUE : 0) |
-		(str_is(command->program, "agentd-job") ? COMMAND_JOBS : 0),
+		(str_is(command->program, "agentd-job") ? COMMAND_JOBS : 0) |
+		shell_look_flags(command),
 	    1);
 	buf_add_uint(out, command->classes, 4);
 	buf_add_counted(out, command->text);

@@ -383,13 +383,14 @@ static void
 test_requests_without_replies_are_bounded_too(void **state UNUSED)
 {
 	struct budget budget = { 0 };
+	struct requests retries = { 0 };
 	int requests = 0;
 
 	configure("", "limit turns 3", "");
 	budget_begin_turn(&budget);
 	for (; budget_exhausted(&budget, &conf, false) == METER_COUNT;
 	     requests++)
-		budget_count_request(&budget);
+		budget_count_request(&budget, &retries);
 	assert_int_equal(requests, BUDGET_UNCOUNTED_MAX + 3);
 	budget_extend(&budget, METER_TURNS);
 	assert_int_equal(budget_limit(&budget, &conf, METER_TURNS), 6);
