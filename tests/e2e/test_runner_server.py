@@ -22,7 +22,15 @@ def test_bytes_pass_whole_and_the_end_comes_last(runner):
     output, status, errors = until_the_end(runner)
     assert output == data and status == 3
     assert len(errors) == 4096 and errors.endswith(b"9999\ntwo words\n")
+
+
+def test_a_server_that_has_ended_can_be_started_again(runner):
+    start(runner, "sh", "-c", "sleep 600 & echo first")
+    assert until_the_end(runner) == (b"first\n", 0, b"")
     runner.send("server_data", bytes="late")
+    start(runner, "sh", "-c", "while pgrep sleep >&2; do :; done; cat; echo second")
+    runner.send("server_data")
+    assert until_the_end(runner)[:2] == (b"second\n", 0)
 
 
 def test_a_missing_program_is_named(runner):

@@ -27,7 +27,7 @@ enum phase {
 	PHASE_IDLE,    /* no call is under way, though background jobs may be */
 	PHASE_READING, /* calls of the class read are; more may join them */
 	PHASE_RUNNING, /* a command is; a write never outlasts its handler */
-	PHASE_SERVING  /* it has started an MCP server, and takes no calls */
+	PHASE_SERVING  /* an MCP server is running, and there are no calls */
 };
 
 static void
@@ -44,8 +44,9 @@ runner_reap(void *context, short revents UNUSED)
 		if (WIFSTOPPED(status))
 			continue;
 		jobs_reaped(&runner->jobs, pid, status);
-		if (runner->server != NULL)
-			server_reaped(runner->server, pid, status);
+		if (runner->server != NULL &&
+		    server_reaped(runner->server, pid, status))
+			runner->server = NULL;
 		for (size_t i = 0; i < NITEMS(runner->calls); i++)
 			worker_reaped(&runner->calls[i].worker, pid);
 	}
@@ -162,11 +163,14 @@ on_server_start(void *context, const struct imsg *message)
 	    server_start(&runner->jobs, message->server_start.words);
 }
 
+/* It may cross server_ended. */
 static void
-on_server_data(void *runner, const struct imsg *message)
+on_server_data(void *context, const struct imsg *message)
 {
-	server_feed(
-	    ((struct runner *)runner)->server, message->server_data.bytes);
+	struct runner *runner = context;
+
+	if (runner->server != NULL)
+		server_feed(runner->server, message->server_data.bytes);
 }
 
 /* clang-format off */
@@ -174,8 +178,8 @@ static const struct handler handlers[MSG_COUNT] = {
 	[MSG_runner_setup] = { on_setup, IN(PHASE_STARTING), ONCE },
 	[MSG_run] = { on_run, IN(PHASE_IDLE) | IN(PHASE_READING), MANY },
 	[MSG_cancel] = { on_cancel, ANY_PHASE, MANY },
-	[MSG_server_start] = { on_server_start, IN(PHASE_IDLE), ONCE },
-	[MSG_server_data] = { on_server_data, IN(PHASE_SERVING), MANY },
+	[MSG_server_start] = { on_server_start, IN(PHASE_IDLE), MANY },
+	[MSG_server_data] = { on_server_data, IN(PHASE_IDLE) | IN(PHASE_SERVING), MANY },
 	[MSG_port_forward] = { on_port_forward, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING) | IN(PHASE_SERVING), MANY },
 	[MSG_stream_open] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING) | IN(PHASE_SERVING), MANY },
 	[MSG_stream_ready] = { on_stream, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING) | IN(PHASE_SERVING), MANY },
@@ -199,7 +203,7 @@ runner_phase(const struct runner *runner)
 	return running->class == CLASS_READ ? PHASE_READING : PHASE_RUNNING;
 }
 
-/* A message that may come ONCE ends its own phase, so none is counted. */
+/* The one message that may come ONCE ends its own phase, so none is counted. */
 static void
 runner_handle(void *runner, const struct imsg *message)
 {

@@ -23,7 +23,7 @@ struct runner {
 	struct buf project_path;
 	struct proxy *proxy;
 	struct listening listening;
-	struct server *server; /* in an MCP server's sandbox, once started */
+	struct server *server; /* in an MCP server's sandbox, while it runs */
 	struct watch children;
 	struct jobs jobs;
 	/* Only reads run together, so a command is always the first. */

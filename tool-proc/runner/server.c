@@ -18,7 +18,7 @@
 
 struct server {
 	struct loop *loop;
-	pid_t pid;             /* 0 once it has ended */
+	pid_t pid;
 	struct watch pipes[3]; /* by its own descriptors; fd is -1 if closed */
 	struct buf unread;
 	bool input_ended;
@@ -96,16 +96,20 @@ drain(struct server *server, int which)
 	close_pipe(server, which);
 }
 
+/* What it started goes too, since it may be started again. */
 static void
 finish(struct server *server, int status)
 {
-	server->pid = 0;
+	kill(-1, SIGKILL);
 	close_pipe(server, STDIN_FILENO);
 	drain(server, STDOUT_FILENO);
 	drain(server, STDERR_FILENO);
 	loop_send(server->loop,
 	    IMSG(server_ended, .status = (uint64_t)status,
 		.errors = buf_str(&server->errors)));
+	buf_free(&server->unread);
+	buf_free(&server->errors);
+	free(server);
 }
 
 /* Returns the server's own end. */
@@ -148,6 +152,7 @@ server_start(struct jobs *jobs, struct str words)
 		buf_printf(&server->errors, "cannot start a process: %s",
 		    strerror(errno));
 		finish(server, STATUS_CANNOT_RUN);
+		server = NULL;
 	}
 	for (size_t i = 0; i < NITEMS(spawn.fds); i++)
 		close(spawn.fds[i]);
@@ -173,9 +178,11 @@ server_feed(struct server *server, struct str bytes)
 	on_input(server, POLLOUT);
 }
 
-void
+bool
 server_reaped(struct server *server, pid_t pid, int wait_status)
 {
-	if (pid == server->pid)
-		finish(server, spawn_status(wait_status));
+	if (pid != server->pid)
+		return false;
+	finish(server, spawn_status(wait_status));
+	return true;
 }

@@ -6,10 +6,11 @@
 
 struct server;
 
-/* Each of words ends in NUL.  server_ended follows, however it goes. */
+/* Each of words ends in NUL.  NULL if it has ended already. */
 struct server *server_start(struct jobs *, struct str words);
 /* Bytes for its standard input.  Empty is the end of file. */
 void server_feed(struct server *, struct str);
-void server_reaped(struct server *, pid_t, int wait_status);
+/* True if that was the server: server_ended has been sent, and it is freed. */
+bool server_reaped(struct server *, pid_t, int wait_status);
 
 #endif
