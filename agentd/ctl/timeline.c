@@ -16,6 +16,7 @@
 #define GUTTER "         | "
 #define SUBJECT_SHOWN 100
 #define ERROR_LINES 6
+#define FILES_SHOWN 20
 
 struct entry {
 	struct timeline *timeline;
@@ -108,9 +109,12 @@ put_heading(const struct entry *entry, enum ctl_style style, const char *label,
     struct str text)
 {
 	struct ctl *ctl = entry->timeline->ctl;
+	int64_t delegate = fields_integer(entry->fields, "conversation", 0);
 	struct buf line = { 0 };
 
 	put_time(entry->timeline, entry->record->record.ts.ptr);
+	if (delegate != 0)
+		ctl_printf(ctl, CTL_DIM, "[%" PRId64 "] ", delegate);
 	escape_line(&line, str_from(label));
 	ctl_printf(ctl, style, "%-*s", text.len > 0 ? 10 : 0, buf_text(&line));
 	buf_set(&line, text.len > 0 ? STR(" ") : STR(""));
@@ -180,12 +184,57 @@ show_fields(const struct entry *entry)
 	buf_free(&json);
 }
 
+/* Without the lines that delimit it for the model. */
+static struct str
+unwrap(struct str content)
+{
+	struct str first;
+
+	if (!str_starts(content, "<agentd:"))
+		return content;
+	str_split(&content, '\n', &first);
+	return str_slice(content, 0, str_find(content, STR("</agentd:")));
+}
+
 static void
 show_prompt(const struct entry *entry)
 {
-	entry->timeline->turns++;
-	ctl_put(entry->timeline->ctl, CTL_PLAIN, STR("\n"));
+	struct str kind = fields_string(entry->fields, "kind");
+
+	if (str_is(kind, "steer")) {
+		put_text(entry, CTL_BOLD, "steer",
+		    fields_string(entry->fields, "text"));
+	} else if (str_is(kind, "note")) {
+		put_text(entry, CTL_DIM, "note",
+		    unwrap(fields_string(entry->fields, "content")));
+	} else {
+		entry->timeline->turns++;
+		ctl_put(entry->timeline->ctl, CTL_PLAIN, STR("\n"));
+		show_plain(entry);
+	}
+}
+
+/* Each of "files" is a path, or an object with one. */
+static void
+show_files(const struct entry *entry)
+{
+	struct str files = fields_list(entry->fields, "files");
+	struct buf lines = { 0 }, line = { 0 };
+	struct field file;
+
 	show_plain(entry);
+	while (fields_next(&files, &file)) {
+		buf_truncate(&line, 0);
+		if (file.type == FIELD_OBJECT)
+			expand(&line, "[{change} ]{path}[: {reason}]", file.bytes);
+		else if (file.type == FIELD_STRING)
+			buf_set(&line, file.bytes);
+		escape_line(&lines, buf_str(&line));
+		buf_add_byte(&lines, '\n');
+	}
+	put_body(entry, buf_str(&lines), FILES_SHOWN);
+	buf_free(&lines);
+	buf_free(&line);
 }
 
 static void
@@ -225,6 +274,7 @@ show_call(const struct entry *entry)
 		buf_add_byte(&heading, ' ');
 		buf_add_str(&heading, subject);
 	}
+	expand(&heading, "[ (hook {hook})][{?mention} (mentioned)]", entry->fields);
 	put_heading(entry, CTL_BOLD, "call", buf_str(&heading));
 	if (!is_short(subject))
 		put_body(entry, subject, SIZE_MAX);
@@ -252,18 +302,6 @@ show_decision(const struct entry *entry)
 	    fields_bool(entry->fields, "permitted") ? CTL_GREEN : CTL_RED,
 	    entry->view->label, buf_str(&heading));
 	buf_free(&heading);
-}
-
-/* Without the lines that delimit it for the model. */
-static struct str
-unwrap(struct str content)
-{
-	struct str first;
-
-	if (!str_starts(content, "<agentd:"))
-		return content;
-	str_split(&content, '\n', &first);
-	return str_slice(content, 0, str_find(content, STR("</agentd:")));
 }
 
 static void
@@ -295,7 +333,7 @@ static const struct view views[] = {
 	{ "config", "config", CTL_DIM,
 	    "{model} at {url}, mode {mode}, network {network}", NULL, NULL },
 	{ "sandbox", "sandbox", CTL_DIM,
-	    "{engine}[, image {image}][, runtime {runtime}]", NULL, NULL },
+	    "{engine}[, image {image}][, runtime {runtime}][, with {toolchains}]", NULL, NULL },
 	{ "user_message", "prompt", CTL_BOLD,
 	    "turn {turn}[{?attachment}, with an attachment]", "text",
 	    show_prompt },
@@ -319,7 +357,7 @@ static const struct view views[] = {
 	{ "tool_timeout", "timeout", CTL_RED, "{tool} after {seconds} s", NULL,
 	    NULL },
 	{ "connection", "connection", CTL_DIM,
-	    "{host}:{port} {outcome}, {sent} bytes sent, {received} received",
+	    "[{?published}in through ]{host}:{port} {outcome}, {sent} bytes sent, {received} received",
 	    NULL, NULL },
 	{ "taint", "tainted", CTL_YELLOW, "by {source}", NULL, NULL },
 	{ "todo", "to-do", CTL_DIM, "{id} {status}: {content}", NULL, NULL },
@@ -335,6 +373,20 @@ static const struct view views[] = {
 	    NULL, NULL },
 	{ "context_cleared", "cleared", CTL_DIM, "the conversation", NULL,
 	    NULL },
+	{ "context_rewound", "rewound", CTL_YELLOW, "to before turn {to}", NULL,
+	    NULL },
+	{ "image", "image", CTL_DIM, "{source}", NULL, NULL },
+	{ "image_dropped", "image", CTL_YELLOW, "{count} refused and dropped", NULL,
+	    NULL },
+	{ "instructions", "loaded", CTL_DIM, "{path}", NULL, NULL },
+	{ "delegate_start", "delegate", CTL_BOLD, "{kind}, started", NULL, NULL },
+	{ "delegate_end", "delegate", CTL_BOLD, "{kind}, {outcome}", NULL, NULL },
+	{ "mcp_server", "server", CTL_DIM,
+	    "{server} {state}[ in {engine}][: {reason}]", NULL, NULL },
+	{ "publish", "published", CTL_YELLOW, "port {port}", NULL, NULL },
+	{ "crossed", "crossed", CTL_GREEN, "[turn {turn}]", NULL, show_files },
+	{ "waiting", "waiting", CTL_YELLOW, "[turn {turn}]", NULL, show_files },
+	{ "discarded", "discarded", CTL_YELLOW, "", NULL, show_files },
 	{ "checkpoint", "checkpoint", CTL_DIM,
 	    "{when} turn {turn}[, {changed} changed][{?uncovered}, {uncovered} not covered]",
 	    NULL, NULL },
