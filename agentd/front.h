@@ -181,7 +181,8 @@ bool front_log_line(struct front *, struct str);
 
 /* Reports. */
 
-void front_banner(struct front *, struct str settings, struct str session);
+void front_banner(struct front *, struct str settings, struct str toolchains,
+    struct str session);
 /* The last exchange of a session that is resumed. */
 void front_recap(struct front *, struct str prompt, struct str reply);
 /* A prompt that was not typed just now, such as one that was queued. */

@@ -3,7 +3,8 @@
 
 local -a sessions settings providers
 providers=('provider '{openai,anthropic,openrouter,gemini,deepseek,mistral,groq,azure,ollama,llama.cpp})
-local modes='default acceptEdits contained dangerouslySkipPermissions'
+local folder='-C[project folder]:folder:_files -/'
+local modes='default acceptEdits contained plan dangerouslySkipPermissions'
 sessions=(last ${XDG_STATE_HOME:-$HOME/.local/state}/agentd/sessions/*(N/om:t))
 settings=(
 	'-f[configuration file]:file:_files'
@@ -12,12 +13,13 @@ settings=(
 )
 
 if [[ $service == agentd ]]; then
-	_arguments -s $settings \
-		'-C[project folder]:folder:_files -/' \
+	_arguments -s $settings $folder \
+		'(-r)-c[continue the latest session]' \
+		'*-i[attach an image]:image:_files' \
 		'-j[print log records in place of the answer]' \
 		'-n[check the configuration]' \
 		'-p[do one task and exit]:prompt:' \
-		"-r[resume a session]:session:($sessions)" \
+		"(-c)-r[resume a session]:session:($sessions)" \
 		'-v[show reasoning; with -n, the whole configuration]' \
 		'--help[list the flags]' '--version[print the version]' \
 		'--replay[run a log again]:log:_files' \
@@ -33,17 +35,28 @@ if [[ $service == agentd ]]; then
 		'--max-turns[replies for each message]:count:' \
 		'--max-tool-calls[calls in a session]:count:' \
 		'--max-context-tokens[context budget]:tokens:' \
-		'--max-cost-usd[cost of a session]:dollars:'
+		'--max-cost-usd[cost of a session]:dollars:' \
+		'::task:'
 elif (( CURRENT == 2 )); then
-	_values command list show verify abort prune diff undo redo check selftest
+	_values command setup list show verify abort prune diff undo redo apply discard \
+		rules home mcp check selftest
 else
 	shift words
 	(( CURRENT-- ))
 	case $words[1] in
 	check|selftest) _arguments $settings ;;
-	diff|undo) _arguments ":session:($sessions)" '::turn:(all)' ;;
+	setup) _arguments $settings[1] ;;
+	list) _arguments $folder '-s[only sessions with this text]:text:' ;;
+	diff|undo) _arguments $folder ":session:($sessions)" '::turn:(all)' ;;
+	redo) _arguments $folder ":session:($sessions)" ;;
+	apply) _arguments $folder $settings[1] $settings[3] ":session:($sessions)" '*:path:_files' ;;
+	discard) _arguments $folder ":session:($sessions)" '*:path:_files' ;;
 	verify) _arguments ":session:($sessions)" '::hash:' ;;
-	show|abort|redo) _arguments ":session:($sessions)" ;;
+	show) _arguments '-v[show more]' ":session:($sessions)" ;;
+	abort) _arguments ":session:($sessions)" ;;
+	rules) _arguments '1:action:(remove)' '2:number:(all)' ;;
+	home) _arguments '1:action:(clear)' ;;
+	mcp) _arguments $settings[1] $settings[3] '1:action:(list show trust import)' '2:name or file:_files' ;;
 	prune) _arguments ':days:' ;;
 	esac
 fi

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "agentd/core/session.h"
+#include "agentd/sessions.h"
 #include "lib/base/fields.h"
 #include "lib/base/io.h"
 
@@ -159,6 +160,7 @@ session_finish(struct session *session, enum status status)
 		    "agentd-audit did not close the log");
 		code = STATUS_FAILED;
 	}
+	sessions_touch(session->order_fd, session->id);
 	say_farewell(session);
 	front_close(session->front);
 	return code;

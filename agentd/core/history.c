@@ -71,21 +71,20 @@ history_open(struct session *session)
 	if (session->options.prompt != NULL)
 		return;
 	count = sessions_list(&session->places, &list);
-	for (size_t i = 0; i < count; i++) {
-		if (i < SEARCHED_MAX && listed < LISTED_MAX &&
-		    !str_is(str_from(list[i].id), session->id) &&
+	for (size_t i = 0; i < count && i < SEARCHED_MAX && listed < LISTED_MAX;
+	     i++)
+		if (!str_is(str_from(list[i].id), session->id) &&
 		    sessions_in_project(&session->places, list[i].id))
 			listed += add_recent(session, &list[i]);
-		free(list[i].id);
-	}
-	free(list);
+	sessions_free(list, count);
 }
 
 static void
 redact(struct session *session, enum destination destination, struct str text)
 {
-	if (destination == TO_PROMPTS)
-		front_save(session->front, text);
+	buf_add_uint(&session->history.awaited, destination, 1);
+	SEND(&session->hub, PROC_POLICY, history_redact,
+	    .text = utf8_head(text, REDACTED_MAX));
 }
 
 void

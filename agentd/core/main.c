@@ -23,6 +23,7 @@ run(struct session *session)
 		session_read_log(session);
 	session_log_start(session);
 	report_weakened(session);
+	report_left_waiting(session);
 	if (session->options.replay != NULL)
 		return batch_replay(session);
 	if (session->options.prompt != NULL)

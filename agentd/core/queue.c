@@ -24,7 +24,7 @@ queue_steer(struct session *session)
 	struct queue *queue = &session->queue;
 	struct cursor cursor = { .rest = buf_str(&queue->lines) };
 
-	if (queue->steered == 0)
+	if (!session_in_turn(session) || session->turn_kind != TURN_MESSAGE)
 		return;
 	for (size_t i = 0; cursor.rest.len > 0; i++) {
 		struct str line = cursor_counted(&cursor);

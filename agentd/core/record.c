@@ -78,6 +78,22 @@ session_log_start(struct session *session)
 	session_log_config(session, 0);
 }
 
+/* On this record, agentd-audit hands the log's hash to syslog. */
+void
+session_log_turn_end(struct session *session)
+{
+	static const char *const outcomes[] = { [OUTCOME_DONE] = "done",
+		[OUTCOME_FAILED] = "failed",
+		[OUTCOME_CANCELLED] = "cancelled",
+		[OUTCOME_LIMIT] = "limit" };
+	const struct imsg *end = &session->turn_end;
+	struct buf fields = { 0 };
+
+	fields_add_integer(&fields, "turn", (int64_t)end->turn_end.turn);
+	fields_add_text(&fields, "outcome", outcomes[end->turn_end.outcome]);
+	session_log(session, "turn_end", &fields);
+}
+
 void
 session_log_config(struct session *session, size_t first_statement)
 {

@@ -1,6 +1,8 @@
 /* What the supervisor itself has to say. */
 #include "agentd/core/session.h"
 #include "agentd/core/status.h"
+#include "agentd/exposure.h"
+#include "lib/base/fields.h"
 
 void
 notice_say(
@@ -33,7 +35,9 @@ report_banner(struct session *session)
 	status_add(&about, "%s%s", session->id,
 	    (session->flags & FLAG_RESUME) != 0 ? ", resumed" : "");
 	status_add(&about, "/help lists the commands");
-	front_banner(session->front, buf_str(&settings), buf_str(&about));
+	front_banner(session->front, buf_str(&settings),
+	    fields_string(buf_str(&session->children.toolchains), "names"),
+	    buf_str(&about));
 	if (prompts.rest.len > 0)
 		front_recap(session->front, cursor_counted(&prompts),
 		    buf_str(&session->last_reply));
@@ -41,22 +45,28 @@ report_banner(struct session *session)
 	buf_free(&about);
 }
 
+static void
+warn(void *context, const char *text)
+{
+	struct session *session = context;
+
+	front_notice(session->front, NOTICE_WARNING, str_from(text));
+}
+
 void
 report_weakened(struct session *session)
 {
-	const struct conf *conf = &session->conf;
+	exposure_weakenings(&session->conf, warn, session);
+}
 
-	if (conf->mode == MODE_SKIP_PERMISSIONS)
-		notice_say(session, NOTICE_WARNING,
-		    "dangerouslySkipPermissions weakens no-egress: the model may send the project to any public host");
-	if (conf->network == NETWORK_BRIDGE)
-		notice_say(session, NOTICE_WARNING,
-		    "network bridge weakens no-egress: commands reach the network directly, unchecked");
-	for (size_t i = 0; i < conf->mount_count; i++)
-		if (conf->mounts[i].writable)
-			notice_say(session, NOTICE_WARNING,
-			    "mount %s writable weakens contained and reversible: undo does not cover it",
-			    conf->mounts[i].path);
+void
+report_left_waiting(struct session *session)
+{
+	struct str rest = buf_str(&session->left_waiting), line;
+
+	while (str_split(&rest, '\n', &line))
+		front_notice(session->front, NOTICE_WARNING, line);
+	buf_free(&session->left_waiting);
 }
 
 void

@@ -84,7 +84,9 @@ struct session {
 	struct buf skills;   /* as in the message show_skills */
 	struct buf names;    /* agentd-tree's latest answer for Tab */
 	unsigned names_awaited;
-	int rules_fd; /* for "always"; or -1 */
+	int order_fd;            /* for sessions_touch() */
+	struct buf left_waiting; /* lines about other sessions' work */
+	int rules_fd;            /* for "always"; or -1 */
 
 	struct buf project_rules;
 	char *engine; /* NULL until the sandbox is up */
@@ -133,6 +135,7 @@ int session_check(struct session *);
 void session_read_log(struct session *);
 void session_log_start(struct session *);
 void session_log(struct session *, const char *event, struct buf *fields);
+void session_log_turn_end(struct session *);
 void session_log_config(struct session *, size_t first_statement);
 
 /* events.c */
@@ -232,6 +235,7 @@ void notice_say(struct session *, enum notice_level, const char *, ...)
     PRINTF(3, 4);
 void report_banner(struct session *);
 void report_weakened(struct session *);
+void report_left_waiting(struct session *);
 void report_turn(struct session *);
 void report_status(struct session *);
 

@@ -5,14 +5,18 @@
 #include <errno.h>
 #include <event2/event.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "agentd/always.h"
 #include "agentd/core/session.h"
 #include "agentd/exposure.h"
+#include "agentd/home.h"
+#include "agentd/root.h"
 #include "agentd/secrets.h"
 #include "agentd/sessions.h"
+#include "agentd/waiting.h"
 #include "lib/base/io.h"
 #include "lib/tools/tools.h"
 
@@ -59,12 +63,12 @@ start_front(struct session *session)
 static int
 open_session(struct session *session)
 {
-	const struct places *places = &session->places;
+	struct places *places = &session->places;
 
 	if (session->options.resume != NULL) {
-		session->id =
-		    sessions_find(places, session->options.resume, false);
-		if (!sessions_in_project(places, session->id))
+		session->id = sessions_find(
+		    places, session->options.resume, SESSIONS_RESUMABLE);
+		if (!sessions_adopt(places, session->id))
 			fatal_status(STATUS_USAGE,
 			    "session %s belongs to another project; agentctl list shows which",
 			    session->id);
@@ -75,6 +79,7 @@ open_session(struct session *session)
 	places_make_private(places, places->store);
 	places_make_private(places, places->workspaces);
 	sessions_lock(places, session->id);
+	session->order_fd = sessions_begin(places, session->id);
 	return sessions_open_log(places, session->id, true);
 }
 
@@ -135,6 +140,42 @@ watch_sandbox(struct session *session)
 	channel_send_fd(&session->hub, PROC_TREE, IMSG(sandbox_watch, 0), fd);
 }
 
+/* The answer changes the project, so it comes before all else. */
+static void
+ask_root(struct session *session)
+{
+	struct places *places = &session->places;
+	struct question question = { .open = true, .text.kind = ASK_PLAN };
+	enum front_input input;
+	enum front_answer answer;
+
+	session_listen(session);
+	if (!front_is_interactive(session->front) ||
+	    session->options.replay != NULL) {
+		notice_say(session, NOTICE_INFO,
+		    "only this folder is the project, so git does not work; -o \"root repository\" takes all of %s, and -o \"root here\" ends this notice",
+		    places->repository);
+		return;
+	}
+	buf_add_text(&question.text.title, "Work in the whole repository?");
+	buf_add_text(&question.text.body, places->repository);
+	buf_add_text(&question.text.reason,
+	    "this folder is only a part of it. With y, git works, and the model can read and change all of it; with n, only this folder. The answer is kept");
+	session->asking = &question;
+	input = front_ask(session->front, &question.text, &answer, NULL);
+	session->asking = NULL;
+	ask_free(&question);
+	if (input != FRONT_LINE) {
+		front_close(session->front);
+		exit(128 + (session->signal != 0 ? session->signal : SIGINT));
+	}
+	root_remember(
+	    places, answer == FRONT_YES ? ROOT_REPOSITORY : ROOT_HERE);
+	conf_free(&session->conf);
+	places_init(places, session->options.project);
+	settings_load(&session->options.settings, places, &session->conf);
+}
+
 void
 session_start(struct session *session)
 {
@@ -144,6 +185,8 @@ session_start(struct session *session)
 	int log, replay;
 
 	prctl(PR_SET_DUMPABLE, 0);
+	if (session->places.repository != NULL)
+		ask_root(session);
 	exposure_check(
 	    &session->places, &session->options.settings, &session->conf);
 	secrets_open(&secrets, &session->conf, session->options.replay == NULL);
@@ -151,7 +194,9 @@ session_start(struct session *session)
 	message_read_images(session);
 	replay = open_replay(session);
 	log = open_session(session);
-	session_listen(session);
+	home_prepare(&session->places, &session->conf);
+	if (session->front == NULL)
+		session_listen(session);
 	session->conf.interactive = front_is_interactive(session->front);
 	if (session->conf.interactive)
 		session->flags |= FLAG_INTERACTIVE;
@@ -183,6 +228,7 @@ session_start(struct session *session)
 	channel_flush(hub, PROC_BROKER);
 	start_front(session);
 	history_open(session);
+	waiting_mention(&session->places, session->id, &session->left_waiting);
 	session->rules_fd = session->conf.interactive &&
 		!conf_is_locked(&session->conf, CONF_PERMIT) ?
 	    always_open(&session->places) :

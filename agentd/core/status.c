@@ -4,6 +4,7 @@
 
 #include "agentd/core/session.h"
 #include "agentd/core/status.h"
+#include "lib/base/fields.h"
 
 #define PROJECT_CONTEXT "limit context "
 
@@ -176,6 +177,19 @@ status_extras(const struct session *session, struct buf *items)
 	add_servers(items, "mcp ", conf);
 }
 
+/* Their names, then what is mounted for them. */
+static void
+add_toolchains(struct buf *items, struct str toolchains)
+{
+	struct field field;
+
+	status_add(items, "%.*s", STR_ARG(fields_string(toolchains, "names")));
+	while (fields_next(&toolchains, &field))
+		if (str_is(field.name, "mount") ||
+		    str_is(field.name, "program"))
+			status_add(items, "%.*s", STR_ARG(field.bytes));
+}
+
 /* Begin the next row, and return its list. */
 static struct buf *
 add_row(struct status_row *rows, size_t *count, const char *label)
@@ -189,6 +203,7 @@ status_rows(
     const struct session *session, struct status_row rows[STATUS_ROWS_MAX])
 {
 	const struct conf *conf = &session->conf;
+	struct str toolchains = buf_str(&session->children.toolchains);
 	struct buf *items;
 	size_t count = 0;
 
@@ -211,6 +226,9 @@ status_rows(
 	    items, "image %s", conf->image != NULL ? conf->image : "host");
 	status_add(
 	    items, "network %s", conf_choice_name(CONF_NETWORK, conf->network));
+
+	if (fields_string(toolchains, "names").len > 0)
+		add_toolchains(add_row(rows, &count, "toolchains"), toolchains);
 
 	items = add_row(rows, &count, "gate");
 	status_add(

@@ -8,7 +8,7 @@
 
 struct session;
 
-/* A label of up to 8 characters, and a few short items. */
+/* A label of up to 10 characters, and a few short items. */
 struct status_row {
 	const char *label;
 	struct buf items; /* each ends with a NUL; the caller frees it */

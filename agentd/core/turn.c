@@ -3,6 +3,7 @@
 
 #include "agentd/core/session.h"
 #include "agentd/core/status.h"
+#include "agentd/sessions.h"
 #include "lib/base/io.h"
 
 /* How long agentd-tree may take to finish, once the session is ending. */
@@ -114,6 +115,7 @@ session_turn(struct session *session, const struct imsg *start)
 	session->turn_kind = (enum turn_kind)start->turn_start.kind;
 	memset(session->notice_bytes, 0, sizeof(session->notice_bytes));
 	channel_send(&session->hub, PROC_POLICY, start);
+	sessions_touch(session->order_fd, session->id);
 	queue_steer(session);
 	follow_turn(session);
 	session_end_reply(session, REPLY_BROKEN);
@@ -128,6 +130,7 @@ session_turn(struct session *session, const struct imsg *start)
 		front_set_draft(session->front, STR(""));
 	}
 	ask_offers(session);
+	session_log_turn_end(session);
 	return turn_status(&session->turn_end);
 }
 

@@ -10,28 +10,39 @@
 #define CHANGES_SHOWN 12
 #define PROMPT_SHOWN KIB
 
-/* A label, then the items with the screen's separator between them. */
+/* A line of items, with the screen's separator between them. */
+static void
+add_items(struct margin *margin, enum style style, struct str items)
+{
+	struct str item;
+
+	while (str_split(&items, '\0', &item)) {
+		margin_text(margin, style, item);
+		if (items.len > 0)
+			margin_inert(margin, style,
+			    str_from(screen_glyph(margin->screen, GLYPH_DOT)));
+	}
+	margin_end(margin);
+}
+
 static void
 show_items(
     struct front *front, enum style style, const char *label, struct str items)
 {
-	struct screen *screen = term_screen(front);
-	struct buf line = { 0 };
-	struct str item;
-
-	while (str_split(&items, '\0', &item)) {
-		if (line.len > 0)
-			buf_add_text(&line, screen_glyph(screen, GLYPH_DOT));
-		buf_add_str(&line, item);
-	}
-	margin_paragraph(screen, style, label, buf_str(&line));
-	buf_free(&line);
+	add_items(&(struct margin){ .screen = term_screen(front),
+		      .first_prefix = label,
+		      .prefix = "  ",
+		      .prefix_style = style },
+	    style, items);
 }
 
 void
-front_banner(struct front *front, struct str settings, struct str session)
+front_banner(struct front *front, struct str settings, struct str toolchains,
+    struct str session)
 {
 	show_items(front, STYLE_BOLD, "agentd ", settings);
+	if (toolchains.len > 0)
+		show_items(front, STYLE_DIM, "toolchains ", toolchains);
 	show_items(front, STYLE_DIM, "session ", session);
 	screen_put(&front->screen, STYLE_PLAIN, STR("\n"));
 }
@@ -76,9 +87,13 @@ front_list_row(struct front *front, struct str key, struct str text)
 void
 front_status_row(struct front *front, const char *label, struct str items)
 {
-	char *padded = xasprintf("  %-9s", label);
+	struct margin margin = {
+		.screen = term_screen(front), .prefix = "  ", .hang = 11
+	};
+	char *padded = xasprintf("%-11s", label);
 
-	show_items(front, STYLE_PLAIN, padded, items);
+	margin_text(&margin, STYLE_DIM, str_from(padded));
+	add_items(&margin, STYLE_PLAIN, items);
 	free(padded);
 }
 

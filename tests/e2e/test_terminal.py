@@ -37,7 +37,8 @@ def test_a_whole_session_reads_as_a_transcript(ws):
               reply("", call("edit_file", path="a.txt", old_string="old", new_string="new"),
                     call("run_bash", command="echo oops; exit 3"), usage=(5000, 20)),
               say("# Done\n- changed `a.txt`", usage=(5100, 30)))
-    terminal = start(ws, "-m", "contained", "--max-context-tokens", "51000")
+    terminal = start(ws, "-m", "contained", "--max-context-tokens", "51000",
+                     "-o", "toolchains none")
     terminal.enter("fix it")
     terminal.expect("turn 1")
     assert terminal.leave() == 0

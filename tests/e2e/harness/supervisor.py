@@ -74,7 +74,8 @@ def deliver(peer, name, /, **values):
 
 
 def at_the_prompt(ws, *arguments, **options):
-    agentd = Supervisor(ws, SESSION, "--network", "none", *arguments, terminal=True, **options)
+    agentd = Supervisor(ws, SESSION, "--network", "none", "-o", "toolchains none", *arguments,
+                        terminal=True, **options)
     agentd.policy.send("ready")
     agentd.tool.send("sandbox_ready", engine="none")
     agentd.terminal.prompt()

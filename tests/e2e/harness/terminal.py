@@ -11,6 +11,7 @@ import time
 import pyte
 
 TIMEOUT = int(os.environ.get("AGENTD_TEST_TIMEOUT", 60))
+HINT = re.compile(r"^(\w+ mode|copying the project): .*\n(?=>\Z)", re.M)  # it will be erased
 
 
 class Terminal:
@@ -89,9 +90,10 @@ class Terminal:
 
     def prompt(self):
         """Wait for an empty prompt on the last line, which has not been typed at."""
-        self.until(lambda: self.lines[-1] == ">" and len(self.text) > self._used, "prompt")
-        self._seen = len(self.text) - 1
-        self._prompt = len(self.text)
+        self.until(lambda: self.lines[-1] == ">" and len(HINT.sub("", self.text)) > self._used,
+                   "prompt")
+        self._prompt = len(HINT.sub("", self.text))
+        self._seen = self._prompt - 1
 
     def answer(self, line):
         """Wait for a question, and answer it."""
