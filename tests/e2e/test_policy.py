@@ -34,12 +34,40 @@ def verdicts(ws):
     ("default", "permit ask ask ask permit"),
     ("acceptEdits", "permit permit ask ask permit"),
     ("contained", "permit permit permit ask permit"),
+    ("plan", "permit deny permit ask permit"),
     ("dangerouslySkipPermissions", "permit permit permit permit permit")])
 def test_the_mode_decides_where_no_rule_does(ws, mode, expected):
     found = check(ws, ("read_file", {"path": "a"}), ("write_file", {"path": "a", "content": "x"}),
-                  ("run_bash", {"command": "ls"}), ("webfetch", {"url": "https://a.test/"}),
+                  ("run_bash", {"command": "make"}), ("webfetch", {"url": "https://a.test/"}),
                   ("todo_list", {}), flags=["-m", mode])
     assert [verdict for verdict, _ in found] == expected.split()
+
+
+def test_only_a_line_that_just_looks_is_spared_the_question(ws):
+    ws.configure('ask run "git log *"')
+    looks = ["ls -la", "git status --short", "cd src && git diff HEAD~1 | head -50", "git branch",
+             "find . -name '*.c' | sort 2>/dev/null", "sed -n 1,5p a.c; echo; cat b.c"]
+    asks = ["echo hi", "ls >out", "ls; make", "./ls", "git branch new", "git -c a=b status",
+            "find . -delete", "find . -exec ls {} +", "sed -i 1d a", "ls $(make)", "$X ls",
+            "LD_PRELOAD=x ls", "sort -o a a | cat", "git log", "cat .env", "cat ~/.ssh/config"]
+    found = check(ws, *(("run_bash", {"command": line}) for line in looks + asks),
+                  ("run_bash", {"command": "tail -f a", "background": True}))
+    assert dict(zip([*looks, *asks, "job"], (verdict for verdict, _ in found), strict=True)) == {
+        **dict.fromkeys(looks, "permit"), **dict.fromkeys([*asks, "job"], "ask")}
+
+
+def test_looking_asks_nothing_until_taint_limits_reading(ws):
+    ws.write("a", "text\n")
+    ws.configure("deny read notes when tainted")
+    assert ws.task(bash("cat a"), mode="default")[0].startswith("text\n")
+    ws.configure("network bridge")
+    assert ws.task(bash("cat *"), mode="default", status=4)[0].startswith("Refused")
+
+
+def test_no_rule_lets_a_file_tool_write_while_planning(ws):
+    ws.configure("permit write *.c")
+    written, ran = ws.task(write("a.c"), bash("echo $((6 * 7))"), mode="plan")
+    assert "mode plan changes nothing" in written and ran.startswith("42\n")
 
 
 def test_check_names_each_rule_and_runs_nothing(ws):
@@ -115,9 +143,9 @@ def test_searches_and_edits_obey_the_read_rules(ws):
     ws.configure("deny read private/", "ask read asked.txt")
     found, edited = ws.task(call("grep", pattern="needle"),
                             call("edit_file", path="asked.txt", old_string="needle on",
-                                 new_string="x"), status=4)
+                                 new_string="x"))
     assert re.findall(r"needle in (\S+)", found) == ["open.txt"]
-    assert edited.startswith("Refused") and "needle in" not in edited
+    assert "only the user can change it" in edited and "needle in" not in edited
 
 
 def test_a_write_that_would_fail_is_not_put_to_the_user(ws):
@@ -307,7 +335,7 @@ def test_a_result_says_what_it_does_not_show_as_it_is(ws):
     ws.task(bash("cat ./.env"), bash("wc <private/a"), bash("cat .env.example plain"),
             call("read_file", path="latin"), call("read_file", path="plain"))
     notes = [result.partition("<agentd:note>\n")[2] for result in ws.results()]
-    assert "deny reading .env, so" in notes[0] and "deny reading private, so" in notes[1]
+    assert "hide .env, so" in notes[0] and "hide private/a, so" in notes[1]
     assert "not what the file holds" in notes[3] and notes[2] == notes[4] == ""
 
 

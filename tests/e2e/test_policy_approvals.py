@@ -38,7 +38,7 @@ def test_mediated_once_is_once_and_no_carries_a_comment(ws):
 
 
 def test_a_patch_too_large_to_show_fails_even_if_it_needs_leave_to_read(ws):
-    ws.configure("tools apply_patch", "ask read notes")
+    ws.configure("tools apply_patch", "ask read notes when tainted", "network bridge")
     ws.write("notes", "a\n")
     for name in "xy":
         ws.write(name, ("z" * 99 + "\n") * 50_000)
@@ -124,6 +124,43 @@ def test_a_plan_is_approved_before_each_turns_first_action(ws):
     assert files(ws) == ["b", "c"] and "too vague" in ws.results()[2]
     assert [r["comment"] for r in ws.log("plan_rejected")] == ["too vague", ""]
     assert len(ws.log("plan_approved")) == 1
+
+
+def test_the_user_is_never_shown_an_empty_plan(ws):
+    terminal = begin(ws, bash("touch a"), call("write_scratchpad", content="Step one."),
+                     bash("touch b"), flags=["--approve-plan", "-m", "contained"])
+    terminal.expect("Step one.")
+    terminal.answer("y")
+    finish(terminal)
+    assert files(ws) == ["b"] and "approve a plan first" in ws.results()[0]
+
+
+def test_mediated_always_stands_in_for_the_mode_and_for_no_rule(ws):
+    ws.configure('ask run "touch ruled"', "ask write asked")
+    writes = [call("write_file", path=path, content="x") for path in ("w", "x", ".envrc", "asked")]
+    terminal = begin(ws, bash("touch a"), bash("touch b"), bash("touch ruled"), *writes)
+    terminal.expect('permit run "touch *"')
+    terminal.answer("a")
+    terminal.answer("n")
+    terminal.expect("permit write *")
+    terminal.answer("a")
+    terminal.answer("n")
+    finish(terminal)
+    assert answers(ws) == ["always", None, "no", "always", None, None, "no"]
+    ws.task(bash("touch c"), bash("touch ruled"), *writes, bash("touch .exrc"), mode="default",
+            status=4)
+    assert files(ws) == ["a", "b", "c", "w", "x"]
+
+
+def test_secrets_an_approved_read_gives_the_file_to_that_call_alone(ws):
+    ws.write("private.txt", "the crown jewels\n")
+    ws.configure("ask read private.txt")
+    terminal = begin(ws, call("read_file", path="private.txt"), bash("cat private.txt"),
+                     call("grep", pattern="crown", path="private.txt"), flags=["-m", "contained"])
+    terminal.answer("y")
+    terminal.answer("y")
+    finish(terminal)
+    assert ["jewels" in result for result in ws.results()] == [True, False, True]
 
 
 def test_an_answer_is_the_users_own_word(ws):

@@ -31,15 +31,13 @@ class Policy(Alone):
 
     def get_ready(self, sandbox=True):
         self.agentd.send("document", kind=0)
-        for kind in (1, 2, 3):
+        for kind in (1, 2, 3, 4):
             self.tree.send("document", kind=kind)
         for holder in (self.llm, self.broker):
             holder.send("fingerprints_end")
         expect(self.agentd, "ready")
-        self.tree.send("protect_end")
-        expect(self.tool, "protect_end")
         if sandbox:
-            self.tool.send("sandbox_ready")
+            self.tool.send("sandbox_ready", can_read_only=sandbox != "cannot confine")
 
     def start(self, *statements, system=(), sandbox=True):
         self.configure(*statements, system=system)
@@ -48,14 +46,23 @@ class Policy(Alone):
         expect(self.llm, "prompt")
         expect(self.tree, "checkpoint_begin")
 
-    def propose(self, tool="run_bash", **arguments):
-        self.llm.send("call", id="c", tool=tool, arguments=fields(*arguments.items()))
+    def work(self, *statements, **options):
+        self.start(*statements, **options)
+        self.tree.send("checkpoint_ready", turn=1)
+
+    def propose(self, tool="run_bash", conversation=0, **arguments):
+        self.llm.send("call", conversation=conversation, id="c", tool=tool,
+                      arguments=fields(*arguments.items()))
 
     def run_command(self, *statements):
-        self.start(*statements)
-        self.tree.send("checkpoint_ready", turn=1)
+        self.work(*statements)
         self.propose(command="work")
         return expect(self.tool, "run")["id"]
+
+    def file_run(self):
+        """The next run of a file tool, whose file is brought up to date first."""
+        self.tree.send("file_ready", id=expect(self.tree, "file_refresh")["id"])
+        return expect(self.tool, "run")
 
     def answer(self, answer, comment=""):
         question = expect(self.agentd, "ask")
@@ -87,7 +94,9 @@ IDLE = [("llm", "usage", {}), ("llm", "fingerprint", {"length": 9}),
         ("agentd", "answer", {"id": 1, "answer": ONCE}), ("tool", "cancel", {}),
         ("tool", "run_result", {}), ("tool", "plan", {}), ("tool", "sandbox_ready", {}),
         ("tool", "connect", {"host": "a.test", "port": 80}), ("web", "page", {}),
-        ("tree", "document", {"kind": 2}), ("tree", "protect", {}), ("tree", "preview", {}),
+        ("tree", "document", {"kind": 2}), ("tree", "file_ready", {}),
+        ("tree", "instructions_found", {}), ("llm", "request", {"conversation": 1}),
+        ("tree", "preview", {}),
         ("tree", "checkpoint_ended", {}), ("dial", "grant_done", {"holder": TOOL})]
 BUSY = [("llm", "call", {"conversation": 1}), ("llm", "request", {}), ("llm", "prompt_done", {}),
         ("tool", "run_result", {"id": 99}), ("tree", "checkpoint_ready", {"turn": 1}),
@@ -106,15 +115,22 @@ def test_mediated_a_message_out_of_order_ends_the_session(policy, peer, name, va
 
 def enter(policy, phase):
     """Bring it into the phase, and see that it is there."""
-    if phase in ("PHASE_STARTING", "PHASE_IDLE", "PHASE_COMMAND"):
+    if phase in ("PHASE_STARTING", "PHASE_IDLE", "PHASE_COMMAND", "PHASE_ATTACHING"):
         policy.configure()
         if phase != "PHASE_STARTING":
             policy.get_ready()
         if phase == "PHASE_COMMAND":
             policy.agentd.send("turn_start", kind=1, text="ls")
             expect(policy.agentd, "show_call")
+        if phase == "PHASE_ATTACHING":
+            policy.agentd.send("turn_start", text="@a", mentions="a\0")
+            expect(policy.tree, "checkpoint_begin")
         return
-    policy.start("limit turns 1", sandbox=phase != "PHASE_CLOSED")
+    hooks = ["hook before-finish true"] if phase == "PHASE_FINISHING" else []
+    policy.start("limit turns 1", *hooks, sandbox=phase != "PHASE_CLOSED")
+    if phase == "PHASE_FINISHING":
+        policy.llm.send("prompt_done")
+        expect(policy.agentd, "show_call")
     if phase in ("PHASE_REPLYING", "PHASE_REQUESTING"):
         policy.llm.send("request")
         expect(policy.llm, "request_answer")
@@ -136,7 +152,8 @@ def enter(policy, phase):
 
 TABLE = Table("policy-proc/main.c", "handlers", "policy", [
     f"PHASE_{name}" for name in ("STARTING", "IDLE", "WORKING", "REQUESTING", "REPLYING",
-                                 "CALLING", "COMMAND", "CLOSING", "CLOSED")])
+                                 "CALLING", "COMMAND", "ATTACHING", "FINISHING", "CLOSING",
+                                 "CLOSED")])
 
 
 @pytest.mark.parametrize("phase, name", TABLE.wrong_phase())
@@ -160,13 +177,12 @@ def is_silent(peer):
 
 
 def test_reading_calls_run_together_and_answer_in_order(policy):
-    policy.start("deny read private")
-    policy.tree.send("checkpoint_ready", turn=1)
+    policy.work("deny read private")
     for path in ("a", "private", "b"):
         policy.propose("read_file", path=path)
     policy.propose(command="work")
     policy.propose("read_file", path="c")
-    first, second = (expect(policy.tool, "run")["id"] for _ in range(2))
+    first, second = (policy.file_run()["id"] for _ in range(2))
     policy.tool.send("run_result", id=second, content="of b")
     policy.tool.wait_until_read()
     policy.tool.send("run_result", id=first, content="of a")
@@ -174,7 +190,7 @@ def test_reading_calls_run_together_and_answer_in_order(policy):
     command = expect(policy.tool, "run")
     assert b"work" in command["arguments"]
     policy.tool.send("run_result", id=command["id"])
-    assert b"path" in expect(policy.tool, "run")["arguments"]
+    assert b"path" in policy.file_run()["arguments"]
     shown = [policy.agentd.receive() for _ in range(9)]
     assert [name for name, _ in shown] == ["show_call", "show_result"] * 4 + ["show_call"]
     assert [values["subject"] for _, values in shown[::2]] == [
@@ -182,23 +198,24 @@ def test_reading_calls_run_together_and_answer_in_order(policy):
 
 
 def test_mediated_a_read_that_needs_approval_waits_for_those_before_it(policy):
-    policy.start("ask read private")
+    policy.work("ask read private")
     for path in ("a", "private", "b"):
         policy.propose("read_file", path=path)
-    first = expect(policy.tool, "run")["id"]
+    first = policy.file_run()["id"]
+    policy.tree.send("file_ready", id=expect(policy.tree, "file_refresh")["id"])
     policy.llm.wait_until_read()
     policy.tool.send("run_result", id=first)
     assert [policy.agentd.receive()[0] for _ in range(3)] == [
         "show_call", "show_result", "show_call"]
     assert policy.answer(NO)["body"] == b"private"
-    assert b"private" not in expect(policy.tool, "run")["arguments"]
+    assert b"private" not in policy.file_run()["arguments"]
 
 
 def test_a_cancel_stops_each_running_read(policy):
-    policy.start()
+    policy.work()
     for path in "abc":
         policy.propose("grep", pattern=path)
-    runs = [expect(policy.tool, "run")["id"] for _ in range(3)]
+    runs = [policy.file_run()["id"] for _ in range(3)]
     policy.agentd.send("cancel")
     assert [expect(policy.tool, "cancel")["id"] for _ in range(3)] == runs
     for run in reversed(runs):
@@ -217,18 +234,18 @@ def test_too_many_calls_at_once_end_the_session(policy):
     (".env", "@secret-files"), ("/p/sub/../.env", "@secret-files"), ("../x", "outside the project"),
     ("/etc/passwd", "outside the project"), ("/tmp/.env", "@secret-files")])
 def test_contained_a_link_that_the_runner_reports_is_decided_anew(policy, link, words):
-    policy.start()
+    policy.work()
     policy.propose("read_file", path="a")
-    policy.tool.send("run_result", id=expect(policy.tool, "run")["id"], outcome=FAILED, link=link)
+    policy.tool.send("run_result", id=policy.file_run()["id"], outcome=FAILED, link=link)
     assert words in policy.result()
     assert is_silent(policy.tool)
 
 
 def test_a_loop_of_links_ends(policy):
-    policy.start()
+    policy.work()
     policy.propose("read_file", path="a")
     for _ in range(17):
-        policy.tool.send("run_result", id=expect(policy.tool, "run")["id"], outcome=FAILED,
+        policy.tool.send("run_result", id=policy.file_run()["id"], outcome=FAILED,
                          link="a", content="a is a link")
     assert "a is a link" in policy.result()
 
@@ -299,7 +316,8 @@ def test_no_egress_taint_reaches_requests_that_are_already_waiting(policy):
     policy.agentd.send("answer", id=question["id"], answer=SESSION)
     assert question["grant"] == b"use api GET *"
     assert expect(policy.dial, "grant") == {
-        "holder": BROKER, "id": 1, "port": 443, "allow_private": 1, "host": b"api.test"}
+        "holder": BROKER, "id": 1, "port": 443, "allow_private": 1, "host": b"api.test",
+        "forbidden": b""}
     assert b"when tainted" in expect(policy.broker, "refusal")["reason"]
 
 
@@ -363,13 +381,13 @@ def test_a_cancelled_fetch_does_not_wait_for_its_socket(policy):
 
 def test_a_note_from_the_tree_reaches_the_model_once(policy):
     serial = policy.run_command()
-    policy.tree.send("note", text="a file was set aside")
+    policy.tree.send("note", text="a file waits")
     policy.tool.send("run_result", id=serial)
     seen = policy.result()
     for _ in range(2):
         policy.propose("nothing")
         seen += policy.result()
-    assert seen.count("<agentd:note>\na file was set aside\n") == 1
+    assert seen.count("<agentd:note>\na file waits\n") == 1
 
 
 def test_a_bridge_taints_from_the_start(policy):
@@ -387,10 +405,121 @@ def test_fail_closed_a_tool_that_ignores_a_cancel_ends_the_session(policy):
 
 
 def test_an_approval_of_a_search_shows_its_pattern(policy):
-    policy.start("ask read private/")
+    policy.work("ask read private/")
     policy.propose("grep", pattern="pass.*", path="private")
+    policy.tree.send("file_ready", id=expect(policy.tree, "file_refresh")["id"])
     question = policy.answer(NO)
     assert b"private" in question["title"] and question["body"] == b"pass.*"
+
+
+def grant_request(policy, conversation=0):
+    policy.llm.send("request", conversation=conversation)
+    answer = expect(policy.llm, "request_answer")
+    if answer["granted"]:
+        policy.llm.send("usage", conversation=conversation, output_tokens=1)
+    return answer
+
+
+def test_notes_and_typed_words_go_with_the_next_request_once(policy):
+    policy.start()
+    policy.tree.send("note", text="a file waits")
+    for text in ("use tabs", "and be brief"):
+        policy.agentd.send("steer", text=text)
+    policy.tree.wait_until_read()
+    policy.agentd.wait_until_read()
+    assert grant_request(policy)["content"] == (
+        b"<agentd:note>\na file waits\n</agentd:note>\n"
+        b"<agentd:user_input>\nuse tabs\n\nand be brief\n</agentd:user_input>")
+    assert expect(policy.agentd, "steer_taken")["count"] == 2
+    assert grant_request(policy)["content"] == b""
+
+
+@pytest.mark.parametrize("sandbox, runs", [(True, True), ("cannot confine", False)])
+def test_contained_looking_is_unasked_only_where_the_kernel_holds_it(policy, sandbox, runs):
+    policy.work("mode default", sandbox=sandbox)
+    policy.propose(command="git status && ls | sort")
+    if runs:
+        assert expect(policy.tool, "run")["read_only"] == 1
+    else:
+        policy.answer(ONCE)
+        assert expect(policy.tool, "run")["read_only"] == 0
+
+
+def test_a_look_that_had_to_write_is_put_to_the_user_the_next_time(policy):
+    policy.work("mode default")
+    policy.propose(command="git diff")
+    policy.tool.send("run_result", id=expect(policy.tool, "run")["id"], exit_status=128,
+                     content="lfs/tmp: Permission denied")
+    assert "make the same call again" in policy.result()
+    policy.propose(command="git diff")
+    policy.answer(ONCE)
+    assert expect(policy.tool, "run")["read_only"] == 0
+
+
+def test_secrets_a_hidden_file_is_asked_for_only_once_it_is_approved(policy):
+    policy.work("ask read private")
+    for answer in (NO, ONCE):
+        policy.propose("read_file", path="private")
+        refresh = expect(policy.tree, "file_refresh")
+        assert refresh["give"] == 0
+        policy.tree.send("file_ready", id=refresh["id"], given=1, content="unasked")
+        policy.answer(answer)
+    give = expect(policy.tree, "file_refresh")
+    assert (give["give"], give["path"]) == (1, b"private")
+    policy.tree.send("file_ready", id=give["id"], given=1, content="approved")
+    run = expect(policy.tool, "run")
+    assert (run["has_given"], run["given"]) == (1, b"approved")
+
+
+def start_delegates(policy, kind, count=1):
+    for _ in range(count):
+        policy.propose("delegate", task="look", kind=kind)
+    return [expect(policy.llm, "prompt")["conversation"] for _ in range(min(count, 4))]
+
+
+def test_a_fifth_delegate_waits_and_results_keep_their_order(policy):
+    policy.work()
+    assert start_delegates(policy, "explore", 5) == [1, 2, 3, 4]
+    assert grant_request(policy, 4)["conversation"] == 4
+    policy.llm.send("prompt_done", conversation=2, answer="of 2")
+    name, prompt = policy.llm.receive()
+    assert (name, prompt["conversation"]) == ("prompt", 5)
+    for number in (5, 4, 3, 1):
+        policy.llm.send("prompt_done", conversation=number, answer=f"of {number}")
+    assert [f"of {number}\n" in policy.result() for number in range(1, 6)] == [True] * 5
+
+
+def test_delegates_share_the_runner_and_the_fetcher(policy):
+    policy.work("permit fetch *")
+    for number in start_delegates(policy, "explore", 2):
+        for _ in range(5):
+            policy.propose("read_file", number, path="a")
+    for _ in range(10):
+        policy.tree.send("file_ready", id=expect(policy.tree, "file_refresh")["id"])
+    runs = [expect(policy.tool, "run")["id"] for _ in range(8)]
+    for number in start_delegates(policy, "web", 2):
+        policy.propose("webfetch", number, url=f"http://h{number}.test/")
+    first = expect(policy.dial, "grant")
+    policy.agentd.send("history_redact")
+    policy.llm.wait_until_read()
+    expect(policy.agentd, "history_entry")
+    assert is_silent(policy.tool) and is_silent(policy.dial)
+    policy.tool.send("run_result", id=runs[0])
+    expect(policy.tool, "run")
+    policy.dial.send("grant_done", holder=WEB, id=first["id"], error="no such host")
+    assert expect(policy.dial, "grant")["host"] == b"h4.test"
+
+
+def test_a_web_delegate_gets_no_instructions_and_no_notes(policy):
+    policy.work()
+    [number] = start_delegates(policy, "web")
+    policy.tree.send("note", text="a file waits")
+    policy.tree.wait_until_read()
+    policy.llm.send("instructions_get", conversation=number, path="src")
+    assert expect(policy.llm, "instructions_found")["content"] == b""
+    assert grant_request(policy, number)["content"] == b""
+    policy.propose("nothing", number)
+    assert "a file waits" not in policy.result()
 
 
 def test_the_files_of_the_policy_process_call_one_way():
