@@ -4,6 +4,7 @@
  */
 #include <sys/stat.h>
 
+#include <dirent.h>
 #include <glob.h>
 #include <locale.h>
 #include <stdlib.h>
@@ -25,9 +26,10 @@ struct search {
 	const struct conf *conf;
 	struct buf *out;
 	struct buf names;
-	struct buf folders; /* of the user's PATH */
-	struct buf private; /* filled when it is first needed */
-	struct buf mounted; /* real paths */
+	struct buf folders;  /* of the user's PATH */
+	struct buf prefixes; /* the folders above those, but for the system's */
+	struct buf private;  /* filled when it is first needed */
+	struct buf mounted;  /* real paths */
 	size_t mount_count;
 };
 
@@ -73,8 +75,10 @@ note_private(void *context, const char *path, const char *what UNUSED)
 
 	if (path == NULL)
 		return;
-	real = path_resolve(path);
 	add_path(&search->private, path);
+	/* Most are missing, and that is quicker to learn this way. */
+	if (access(path, F_OK) == -1 || (real = realpath(path, NULL)) == NULL)
+		return;
 	add_path(&search->private, real);
 	free(real);
 }
@@ -89,10 +93,12 @@ static void
 list_private(struct search *search)
 {
 	const struct conf *conf = search->conf;
+	char *home = path_resolve(search->places->home);
 	const char *file = NULL;
 
 	private_each(&(struct private_visitor){
-	    search->places->home, host_variable, note_private, search });
+	    home, host_variable, note_private, search });
+	free(home);
 	note_private(search, search->places->state, NULL);
 	note_private(search, search->places->config, NULL);
 	note_private(search, search->places->project, NULL);
@@ -204,19 +210,33 @@ expand(const struct search *search, const char *root, const char *list,
 }
 
 static void
+hide(struct search *search, const char *install, const char *name)
+{
+	char *path = xasprintf("%s/%s", install, name);
+	char *real = access(path, F_OK) == 0 ? realpath(path, NULL) : NULL;
+
+	if (real != NULL)
+		fields_add_text(search->out, "hide", real);
+	free(real);
+	free(path);
+}
+
+/* One listing is quicker than a look for each name. */
+static void
 hide_credentials(struct search *search, const char *install)
 {
-	for (const char *const *name = toolchains_hidden; *name != NULL;
-	     name++) {
-		char *path = xasprintf("%s/%s", install, *name);
-		char *real =
-		    access(path, F_OK) == 0 ? realpath(path, NULL) : NULL;
+	DIR *listing = opendir(install);
+	const struct dirent *entry;
 
-		if (real != NULL)
-			fields_add_text(search->out, "hide", real);
-		free(real);
-		free(path);
-	}
+	if (listing == NULL)
+		return;
+	while ((entry = readdir(listing)) != NULL)
+		for (const char *const *name = toolchains_hidden; *name != NULL;
+		     name++)
+			if (path_is_within(
+				str_from(*name), str_from(entry->d_name)))
+				hide(search, install, *name);
+	closedir(listing);
 }
 
 static void
@@ -302,18 +322,9 @@ list_roots(
     const struct search *search, const struct toolchain *row, struct buf *roots)
 {
 	expand(search, NULL, row->places, roots);
-	if (row->marker == NULL)
-		return;
-	EACH_PATH(folder, &search->folders)
-	{
-		char *above = xstrdup(folder);
-
-		*strrchr(above, '/') = '\0';
-		if (above[0] != '\0' && !path_within(above, "/usr") &&
-		    has_entry(above, row->marker))
-			add_path(roots, above);
-		free(above);
-	}
+	EACH_PATH(prefix, &search->prefixes)
+	if (row->marker != NULL && has_entry(prefix, row->marker))
+		add_path(roots, prefix);
 }
 
 static void
@@ -413,12 +424,19 @@ list_folders(struct search *search)
 	char *usual = xasprintf("%s/.local/bin", search->places->home);
 
 	while (str_split(&rest, ':', &folder))
-		if (!is_windows_drive(folder))
+		if (!is_windows_drive(folder) &&
+		    !path_is_within(folder, str_from(search->places->project)))
 			add_normal(&search->folders, folder);
 	EACH_PATH(normal, &search->folders)
-	if (search->places->project == NULL ||
-	    !path_within(normal, search->places->project))
+	{
+		char *above = xstrdup(normal);
+
+		*strrchr(above, '/') = '\0';
+		if (above[0] != '\0' && !path_within(above, "/usr"))
+			add_path(&search->prefixes, above);
 		fields_add_text(search->out, "path", normal);
+		free(above);
+	}
 	add_path(&search->folders, usual);
 	free(usual);
 }
@@ -456,6 +474,7 @@ toolchains_find(
 	fields_add_string(out, "names", buf_str(&search.names));
 	buf_free(&search.names);
 	buf_free(&search.folders);
+	buf_free(&search.prefixes);
 	buf_free(&search.private);
 	buf_free(&search.mounted);
 }

@@ -1,4 +1,4 @@
-# agentd-tool masks a secret file by mounting this empty one over it.
+# agentd-tool masks a toolchain's credentials by mounting this empty one over it.
 all: $(LIBEXEC)/empty
 $(LIBEXEC)/agentd-tool: | $(LIBEXEC)/empty
 

@@ -14,7 +14,9 @@ EVERYWHERE = {"c", "event_core", "seccomp", "cap-ng", "sodium"}
 # Beyond those.  A program that is not listed links nothing more.
 LIBRARIES = {"agentd": {"edit"}, "agentctl": {"json-c"}, "agentd-audit": {"json-c"},
              "agentd-llm": {"curl", "json-c"}, "agentd-web": {"curl"}, "agentd-html": {"gumbo"},
-             "agentd-broker": {"curl"}, "agentd-tree": {"md"}}
+             "agentd-broker": {"curl"}, "agentd-tree": {"md"}, "agentd-tool": {"md"},
+             "agentd-mcp-tool": {"md"}, "agentd-mcp": {"curl", "json-c"},
+             "agentd-schema": {"json-c", "pcre2", "m"}}
 PROGRAMS = sorted(path.name for pattern in ("bin/*", "libexec/agentd/agentd-*")
                   for path in BUILD.glob(pattern))
 plain_build = pytest.mark.skipif(BUILD != SOURCE / "build", reason="an instrumented build")

@@ -32,22 +32,6 @@ home_path(const struct setup *setup)
 	return setup->home;
 }
 
-static bool
-make_folders(char *path)
-{
-	char *slash = strrchr(path, '/');
-	bool made;
-
-	if (mkdir(path, 0700) == 0 || errno == EEXIST)
-		return true;
-	if (errno != ENOENT || slash == NULL || slash == path)
-		return false;
-	*slash = '\0';
-	made = make_folders(path);
-	*slash = '/';
-	return made && (mkdir(path, 0700) == 0 || errno == EEXIST);
-}
-
 /* The descriptor holds the lock, and stays open.  -1 with errno. */
 static int
 lock_first_free(const char *homes, char **path)
@@ -57,7 +41,7 @@ lock_first_free(const char *homes, char **path)
 
 		free(*path);
 		*path = xasprintf("%s/%u", homes, number);
-		if (!make_folders(*path) ||
+		if ((mkdir(*path, 0700) == -1 && errno != EEXIST) ||
 		    (folder = path_open_folder(AT_FDCWD, *path)) == -1)
 			return -1;
 		if (flock(folder, LOCK_EX | LOCK_NB) == 0)
