@@ -81,6 +81,7 @@ history_keep_past(struct history *history, struct entry *entries, size_t count,
 		past = history->past;
 	}
 	past->replacements = replacements;
+	past->left = history->count;
 	history_set_gist(&past->gist, &history->gist);
 
 	total = past->bytes;
@@ -116,7 +117,7 @@ restore(struct history *history)
 bool
 history_rewind(struct history *history, uint64_t turn)
 {
-	size_t end = 0;
+	size_t end;
 
 	if (turn <= history->lost_turn)
 		return false;
@@ -125,6 +126,7 @@ history_rewind(struct history *history, uint64_t turn)
 		restore(history);
 	history_set_gist(&history->gist,
 	    history->past != NULL ? &history->past->gist : NULL);
+	end = history->past != NULL ? history->past->left : 0;
 	for (; end < history->count && history->entries[end].turn < turn; end++)
 		if (history->entries[end].is_request)
 			history_note_request(

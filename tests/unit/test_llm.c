@@ -174,6 +174,93 @@ only_a_local_server_is_asked_about_itself(void **state UNUSED)
 	    QUESTION_NONE);
 }
 
+static void
+print_history(struct buf *out, const struct history *history)
+{
+	buf_printf(out, "%zu|%s|%s|%s", history->weight,
+	    buf_text(&history->gist.first_request),
+	    buf_text(&history->gist.last_request),
+	    buf_text(&history->gist.summary));
+	for (size_t i = 0; i < history->count; i++)
+		buf_add_counted(out, buf_str(&history->entries[i].fields));
+}
+
+/* A reply, steering words, a compaction or /clear. */
+static void
+take_a_step(struct history *history, unsigned *seed)
+{
+	struct buf record = { 0 }, text = { 0 };
+	int choice = rand_r(seed) % 16;
+
+	buf_printf(&text, "<agentd:user_input>%d", rand_r(seed));
+	fields_add_string(&record, "text", buf_str(&text));
+	fields_add_string(&record, "content", buf_str(&text));
+	fields_add_string(&record, "summary", buf_str(&text));
+	fields_add_integer(&record, "kept", rand_r(seed) % 8);
+	if (choice == 0)
+		history_clear(history);
+	else if (choice < 5)
+		history_compact(history, buf_str(&record));
+	else if (choice < 8 && history->count > 0)
+		history_add_request(history, history->turn, buf_str(&text));
+	else
+		history_add_reply(history, buf_str(&record));
+	buf_free(&record);
+	buf_free(&text);
+}
+
+#define TURNS 60
+
+static void
+a_rewind_gives_the_history_as_it_was_before_that_turn(void **state UNUSED)
+{
+	for (unsigned first_seed = 0; first_seed < 200; first_seed++) {
+		struct history history = { 0 };
+		struct buf before[TURNS] = { 0 }, now = { 0 };
+		unsigned seed = first_seed;
+
+		for (uint64_t turn = 1; turn < TURNS; turn++) {
+			uint64_t to = 1 + (uint64_t)rand_r(&seed) % turn;
+
+			print_history(&before[turn], &history);
+			history_add_request(&history, turn, STR("go"));
+			for (int n = rand_r(&seed) % 8; n > 0; n--)
+				take_a_step(&history, &seed);
+			if (rand_r(&seed) % 4 != 0 || before[to].len == 0)
+				continue;
+			assert_true(history_rewind(&history, to));
+			print_history(&now, &history);
+			assert_true(
+			    str_equal(buf_str(&now), buf_str(&before[to])));
+			buf_free(&now);
+			while (to <= turn)
+				buf_free(&before[to++]);
+		}
+		for (size_t i = 0; i < TURNS; i++)
+			buf_free(&before[i]);
+		history_free(&history);
+	}
+}
+
+static void
+a_rewind_past_what_is_kept_changes_nothing(void **state UNUSED)
+{
+	struct history history = { 0 };
+	struct buf large = { 0 };
+
+	buf_printf(&large, "%*s", (int)(HISTORY_PAST_MAX / 3), "");
+	for (uint64_t turn = 1; turn <= 3; turn++) {
+		history_add_request(&history, turn, buf_str(&large));
+		history_clear(&history);
+	}
+	history_add_request(&history, 4, STR("go"));
+	assert_false(history_rewind(&history, 1));
+	assert_int_equal(history.count, 1);
+	assert_true(history_rewind(&history, 2));
+	history_free(&history);
+	buf_free(&large);
+}
+
 int
 main(void)
 {
@@ -181,6 +268,9 @@ main(void)
 		cmocka_unit_test(
 		    events_do_not_depend_on_where_the_bytes_are_split),
 		cmocka_unit_test(an_event_of_too_many_values_is_not_parsed),
+		cmocka_unit_test(
+		    a_rewind_gives_the_history_as_it_was_before_that_turn),
+		cmocka_unit_test(a_rewind_past_what_is_kept_changes_nothing),
 		cmocka_unit_test(known_servers_get_their_own_fields),
 		cmocka_unit_test(only_a_local_server_is_asked_about_itself),
 		cmocka_unit_test(
