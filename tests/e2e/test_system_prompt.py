@@ -2,8 +2,12 @@
 import datetime
 import os
 import re
+import subprocess
+
+import pytest
 
 from harness import say
+from harness.providers import APIS, speak
 
 
 def prompt(ws, *flags):
@@ -12,9 +16,21 @@ def prompt(ws, *flags):
     return ws.model.requests[-1]["messages"][0]["content"]
 
 
-def test_the_first_request_is_small_with_every_tool(ws):
-    prompt(ws, "--model", "gpt-5")
-    assert len(ws.model.requests[0]["tools"]) == 14 and len(ws.model.bodies[0]) < 10_000
+@pytest.mark.parametrize("api", APIS)
+def test_the_first_request_is_small_with_every_tool(ws, api):
+    subprocess.run(["git", "init", "-q", ws.project], check=True)
+    ws.script(speak(api, "ok"))
+    assert ws.run("-o", f"api {api}", "--model", "gpt-5", "-m", "plan", "-p", "go").status == 0
+    assert len(ws.model.requests[0]["tools"]) == 15 and len(ws.model.bodies[0]) < 10_000
+
+
+def test_it_says_what_waits_for_the_user_and_how_ports_work(ws):
+    text = prompt(ws)
+    assert "All of git works; commits wait" in text and "reach the user as you go, but" in text
+    assert "/publish PORT" in text and "/forward PORT" in text
+    text = prompt(ws, "-o", "apply never", "-o", "git read-only", "-o", "forward 5432")
+    assert "wait for the user's /apply" in text and "commits never reach the user" in text
+    assert "Forwarded: 5432." in text
 
 
 def test_it_leads_with_the_tools_at_hand(ws):
