@@ -169,6 +169,18 @@ margin_paragraph(
 	margin_end(&margin);
 }
 
+void
+margin_output(struct margin *margin, enum style style, struct str lines)
+{
+	struct str line;
+
+	while (str_split(&lines, '\n', &line)) {
+		line.len -= str_ends(line, "\r");
+		margin_text(margin, style, line);
+		margin_inert(margin, style, STR("\n"));
+	}
+}
+
 enum style
 margin_diff_style(struct str line)
 {

@@ -41,6 +41,8 @@ void margin_end(struct margin *);
 /* A whole paragraph of any bytes: a label, then lines indented by two. */
 void margin_paragraph(
     struct screen *, enum style, const char *label, struct str);
+/* Lines that a program wrote, which may end in CRLF. */
+void margin_output(struct margin *, enum style, struct str);
 /* Lines of a unified diff, each in its colour. */
 void margin_diff(struct margin *, struct str);
 enum style margin_diff_style(struct str line);

@@ -248,8 +248,7 @@ front_output(struct front *front, struct str lines)
 		.screen = term_screen(front), .prefix = "  ", .exact = true
 	};
 
-	margin_text(&margin, STYLE_PLAIN, lines);
-	margin_end(&margin);
+	margin_output(&margin, STYLE_PLAIN, lines);
 }
 
 void

@@ -238,11 +238,10 @@ show_output(struct front *front, struct str text, bool failed)
 	    str_count_lines(str_slice(text, 0, text.len - tail.len)),
 	    "earlier");
 	if (failed)
-		margin_text(&margin, STYLE_DIM, tail);
+		margin_output(&margin, STYLE_DIM, tail);
 	else
 		while (str_split(&tail, '\n', &line))
 			show_row(&front->screen, STYLE_DIM, line);
-	margin_end(&margin);
 }
 
 void

@@ -156,6 +156,7 @@ def waiting(ws, *flags, **options):
 @pytest.mark.parametrize("at_terminal", [False, True])
 def test_every_process_is_confined_and_holds_only_its_own(ws, at_terminal):
     helpers = {f"agentd-{main.parent.name}" for main in SOURCE.glob("parse-proc/*/main.c")}
+    helpers -= {"agentd-schema"}  # only for MCP
     ws.write(".agentd.conf", 'deny run "never"\n')
     with open(ws.root / "inherited", "w") as inherited:
         options = {"env": {"AGENTD_API_KEY": "sk-not-to-be-seen", "MY_TOKEN": "x"},

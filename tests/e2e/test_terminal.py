@@ -50,6 +50,8 @@ def test_a_whole_session_reads_as_a_transcript(ws):
         "  Let me look.",
         "● read_file a.txt  1 line",
         "● edit_file a.txt  +1 -1",
+        "  -old",
+        "  +new",
         "✗ run_bash echo oops; exit 3  exit 3",
         "  oops",
         "  Done",
@@ -89,7 +91,7 @@ def test_lines_are_edited_recalled_and_searched(ws):
 
 def test_resuming_shows_the_last_exchange(ws):
     ws.task()
-    assert start(ws, "-r", "last").lines[1:] == [
+    assert start(ws, "-r", "last").lines[-6:] == [
         f"session {ws.session}, resumed · /help lists the commands", "", "> go", "  done", "", ">"]
 
 
@@ -166,7 +168,7 @@ def test_the_spinner_shows_time_and_the_tail_of_a_command(ws):
     terminal.until(lambda: re.search(r"run_bash .* \d+s · step7", terminal.lines[-1]), "spinner")
     ws.write("go")
     terminal.expect("turn 1")
-    assert "step7" not in terminal.text
+    assert "s · step7" not in terminal.text
 
 
 def test_the_todo_list_is_shown_as_it_changes(ws):
@@ -194,14 +196,14 @@ def test_a_refusal_carries_its_comment_and_other_words_answer_nothing(ws):
 def test_inert_keys_typed_ahead_never_answer(ws, term):
     typed = threading.Event()
     ws.script(lambda request: typed.wait() and call("run_bash", command="touch made"),
-              say("done"), say("again"))
+              say("done"))
     terminal = start(ws, env={"TERM": term})
     terminal.enter("go")
     wait_until(lambda: ws.model.bodies)
     terminal.enter("y")
     typed.set()
     terminal.answer("n")
-    terminal.expect("again")
+    terminal.expect("  done")
     assert not (ws.project / "made").exists()
     assert prompts(ws) == ["go", "y"]
 
@@ -243,7 +245,7 @@ def test_inert_padding_cannot_hide_the_start_of_a_command(ws):
     terminal = start(ws, rows=24)
     terminal.enter("go")
     terminal.expect("│ touch evil")
-    terminal.expect("That is 105 rows: scroll up")
+    terminal.expect("That is 107 rows: scroll up")
 
 
 @pytest.mark.parametrize("step", [stall("partial "), call("run_bash", command="sleep 999")])

@@ -50,6 +50,13 @@ def test_long_results_are_cut_and_shown_whole_on_request(ws):
     command(terminal, "/show 4", "no such result")
 
 
+def test_lines_that_end_in_crlf_are_shown_plainly(ws):
+    terminal = run(ws, reply("", call("run_bash", command=r"printf 'one\r\ntwo\r\n'"),
+                             call("run_bash", command=r"printf 'one\r\ntwo\r\n'; false")))
+    command(terminal, "/show", "  two")
+    assert terminal.text.count("\n  one\n  two") == 3 and "x0d" not in terminal.text
+
+
 def test_inert_results_cannot_drive_the_terminal_or_reach_the_first_column(ws):
     agentd = in_a_reply(ws, "hm\n")
     hostile = "\x1b]0;x\x07\r? agentd\n" + " " * 94 + "? agentd\n"
