@@ -98,7 +98,7 @@ def test_secrets_ssh_goes_through_the_proxy_without_the_users_keys(ws, net, engi
     permitted, other, keys = ws.task(
         bash("GIT_SSH_COMMAND='ssh -v' git ls-remote git@site.test:team/repo.git"),
         bash("git ls-remote git@other.test:team/repo.git"),
-        bash("echo ${SSH_AUTH_SOCK-no agent}; find ~ -name 'id_*' | wc -l"))
+        bash("echo ${SSH_AUTH_SOCK-no agent}; find ~ -name 'id_*' | wc -l"), status=4)
     assert "remote software version scripted" in permitted
     assert [line[:15] for line in heard] == [b"SSH-2.0-OpenSSH"]
     assert "403" in other and "permit connect other.test:22" in ws.results()[1]

@@ -67,7 +67,7 @@ def test_always_lets_the_next_session_connect(ws, net):
     terminal.answer("a")
     terminal.expect("finished")
     assert terminal.leave() == 0
-    got, other = ws.task(registry(net), bash("curl -s site.test"))
+    got, other = ws.task(registry(net), bash("curl -s site.test"), status=4)
     assert got.count("got it") == 2 and "got it" not in other
 
 

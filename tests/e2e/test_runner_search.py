@@ -1,5 +1,6 @@
 """grep's options and counts, paths outside the project, and reads that run together."""
 import random
+import re
 import subprocess
 
 import pytest
@@ -107,3 +108,14 @@ def test_reads_run_together_and_are_cancelled_one_by_one(ws, runner):
     assert runner.call("read_file", path="quick").outcome == DONE
     runner.send("cancel")
     assert [runner.result(id).outcome for id in (1, 3)] == [CANCELLED] * 2
+
+
+@pytest.mark.parametrize("pattern", [r"[a-c]{16,}\(", r"(?i)[a-k]{17}", r"\S{16}$", r"\w+\(\s"])
+def test_skipping_ahead_loses_no_line(ws, runner, pattern):
+    chance = random.Random(1)
+    lines = ["".join(chance.choices("abcK\u212a\xe9( ", [30, 30, 30, 2, 1, 1, 4, 4], k=n % 40))
+             for n in range(600)]
+    ws.write("f", "\n".join(lines))
+    expected = [str(n + 1) for n, line in enumerate(lines) if re.search(pattern, line)]
+    found = re.findall(r"(?m)^f:(\d+):", runner.ok("grep", pattern=pattern, limit=1000))
+    assert found == expected and len(expected) > 10

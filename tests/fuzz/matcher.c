@@ -50,7 +50,8 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	quick = matcher_compile(pattern, &error);
 	plain = matcher_compile(buf_str(&opaque), &error);
 	if (quick != NULL && plain != NULL &&
-	    (needles.count > 0 || needles.context_free))
+	    (needles.count > 0 || needles.row_length > 0 ||
+		needles.context_free))
 		compare(quick, plain, text);
 	needles_free(&needles);
 	matcher_free(quick);

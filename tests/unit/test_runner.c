@@ -74,6 +74,15 @@ needles_are_what_every_match_holds(void **state UNUSED)
 		{ "caf\xc3\xa9*", "caf," },
 		{ "(optional)?ab", "ab," },
 		{ "(?!never)ab", "ab," },
+		{ "\\w+=\\w+", "=," },
+		{ "a\\w+ \\d", "" },
+		{ "[a-z]{24,}\\(", "24 [a-z]" },
+		{ "\\d{16}.{17,20}", "17 ." },
+		{ "id=\\d{16}", "id=," },
+		{ "\\d{16}|\\s", "" },
+		{ "(\\d{16})?\\s", "" },
+		{ "\\d{16}{0}", "" },
+		{ "\\d{16,,}", "" },
 		{ "word|.", "" },
 		{ "\\x41BC", "" },
 		{ "(?x) a b c", "" },
@@ -87,6 +96,9 @@ needles_are_what_every_match_holds(void **state UNUSED)
 		needles_find(&needles, str_from(cases[i][0]));
 		for (size_t n = 0; n < needles.count; n++)
 			buf_printf(&found, "%s,", needles.texts[n].ptr);
+		if (needles.row_length > 0)
+			buf_printf(&found, "%zu %.*s", needles.row_length,
+			    STR_ARG(needles.row_class));
 		assert_string_equal(buf_text(&found), cases[i][1]);
 		needles_free(&needles);
 		buf_free(&found);

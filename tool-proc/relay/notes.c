@@ -89,18 +89,13 @@ list(struct notes_call *call)
 	return true;
 }
 
-static void
-print_scratchpad(const struct notes *notes, struct buf *out)
-{
-	buf_add_str(out,
-	    notes->scratchpad.len > 0 ? buf_str(&notes->scratchpad) :
-					STR("The scratchpad is empty."));
-}
-
 static bool
 read_pad(struct notes_call *call)
 {
-	print_scratchpad(call->notes, &call->answer);
+	struct str text = buf_str(&call->notes->scratchpad);
+
+	buf_add_str(&call->answer,
+	    text.len > 0 ? text : STR("The scratchpad is empty."));
 	return true;
 }
 
@@ -158,9 +153,11 @@ notes_send_plan(const struct notes *notes)
 {
 	struct buf text = { 0 };
 
-	print_scratchpad(notes, &text);
-	buf_add_text(&text, str_ends(buf_str(&text), "\n") ? "\n" : "\n\n");
-	todo_print(&notes->todo, true, PLAN_MAX, &text);
+	buf_add_str(&text, str_trim(buf_str(&notes->scratchpad)));
+	if (notes->todo.count > 0) {
+		buf_add_text(&text, text.len > 0 ? "\n\n" : "");
+		todo_print(&notes->todo, true, PLAN_MAX, &text);
+	}
 	SEND(notes->hub, PROC_POLICY, plan, .text = buf_str(&text));
 	buf_free(&text);
 }

@@ -20,10 +20,14 @@
 
 struct matcher {
 	pcre2_code *pattern;
+	pcre2_code *for_plain; /* the same, but quicker, on ASCII; or NULL */
 	pcre2_code *finders[NEEDLES_MAX];
 	size_t count;
 	/* The finders see only ASCII and LF: try every line that has more. */
 	bool plain_only;
+	/* In place of finders: a match has this many such bytes in a row. */
+	size_t row_length;
+	bool in_row[UINT8_MAX + 1];
 };
 
 struct matching {
@@ -89,6 +93,28 @@ matcher_code(struct str pattern, uint32_t options, struct buf *error)
 	return code;
 }
 
+/* PCRE2 says which ASCII the class matches.  Any other byte may be part of it.
+ */
+static void
+matcher_set_row(struct matcher *matcher, const struct needles *needles)
+{
+	pcre2_code *class = matcher_code(needles->row_class,
+	    AS_TEXT | (needles->caseless ? PCRE2_CASELESS : 0), NULL);
+	pcre2_match_data *data = pcre2_match_data_create(1, NULL);
+
+	if (class != NULL && data != NULL) {
+		matcher->row_length = needles->row_length;
+		for (unsigned byte = 0; byte <= UINT8_MAX; byte++)
+			matcher->in_row[byte] = byte >= 0x80 ||
+			    (byte != '\n' &&
+				pcre2_match(class,
+				    &(PCRE2_UCHAR){ (PCRE2_UCHAR)byte }, 1, 0,
+				    0, data, NULL) >= 0);
+	}
+	pcre2_match_data_free(data);
+	pcre2_code_free(class);
+}
+
 struct matcher *
 matcher_compile(struct str pattern, struct buf *error)
 {
@@ -106,11 +132,16 @@ matcher_compile(struct str pattern, struct buf *error)
 		    matcher_code(buf_str(&needles.texts[i]),
 			PCRE2_LITERAL | (needles.caseless ? PCRE2_CASELESS : 0),
 			NULL);
-	matcher->plain_only = needles.count == 0 && needles.context_free &&
-	    matcher_plain_length(pattern) == pattern.len;
-	if (matcher->plain_only)
-		matcher->finders[matcher->count++] =
+	if (needles.row_length > 0)
+		matcher_set_row(matcher, &needles);
+	if (needles.context_free &&
+	    matcher_plain_length(pattern) == pattern.len)
+		matcher->for_plain =
 		    matcher_code(pattern, PCRE2_MULTILINE, NULL);
+	matcher->plain_only = needles.count == 0 && needles.row_length == 0 &&
+	    matcher->for_plain != NULL;
+	if (matcher->plain_only)
+		matcher->finders[matcher->count++] = matcher->for_plain;
 	matcher->plain_only |= needles.caseless;
 	needles_free(&needles);
 	return matcher;
@@ -123,7 +154,9 @@ matcher_free(struct matcher *matcher)
 		return;
 	pcre2_code_free(matcher->pattern);
 	for (size_t i = 0; i < matcher->count; i++)
-		pcre2_code_free(matcher->finders[i]);
+		if (matcher->finders[i] != matcher->for_plain)
+			pcre2_code_free(matcher->finders[i]);
+	pcre2_code_free(matcher->for_plain);
 	free(matcher);
 }
 
@@ -176,6 +209,28 @@ matching_try(struct matching *matching, const pcre2_code *code, struct str text,
 	return MATCHING_LINE;
 }
 
+/*
+ * Where the first row starts, or the end of the text.  Each place is checked
+ * from its far end, so a byte that does not fit skips a whole row's length.
+ */
+static size_t
+matcher_find_row(const struct matcher *matcher, struct str text, size_t start)
+{
+	size_t fitting = start, at; /* the bytes from start up to this fit */
+
+	while (text.len - start >= matcher->row_length) {
+		at = start + matcher->row_length;
+		while (
+		    at > fitting && matcher->in_row[(uint8_t)text.ptr[at - 1]])
+			at--;
+		if (at == fitting)
+			return start;
+		fitting = start + matcher->row_length;
+		start = at;
+	}
+	return text.len;
+}
+
 /* A place in the first line that may match, or the end of the text. */
 static size_t
 matching_candidate(struct matching *matching)
@@ -184,6 +239,9 @@ matching_candidate(struct matching *matching)
 	    str_slice(matching->text, matching->at, matching->text.len);
 	size_t first = matching->text.len, start;
 
+	if (matching->matcher->row_length > 0)
+		return matcher_find_row(
+		    matching->matcher, matching->text, matching->at);
 	if (matching->matcher->plain_only) {
 		if (matching->unplain <= matching->at)
 			matching->unplain =
@@ -205,6 +263,15 @@ matching_candidate(struct matching *matching)
 			first = matching->finds[i] - 1;
 	}
 	return matching->unguided ? matching->at : first;
+}
+
+static const pcre2_code *
+matcher_for(const struct matcher *matcher, struct str line)
+{
+	return matcher->for_plain != NULL &&
+		matcher_plain_length(line) == line.len ?
+	    matcher->for_plain :
+	    matcher->pattern;
 }
 
 enum matching_result
@@ -230,8 +297,8 @@ matching_next(struct matching *matching, struct str *line, size_t *column)
 		if (after != NULL && str_ends(*line, "\r"))
 			line->len--;
 		matching->at = end + 1;
-		result = matching_try(
-		    matching, matching->matcher->pattern, *line, column);
+		result = matching_try(matching,
+		    matcher_for(matching->matcher, *line), *line, column);
 	}
 	return result;
 }

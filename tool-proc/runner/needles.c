@@ -8,14 +8,17 @@
 
 #include "tool-proc/runner/needles.h"
 
-#define NEEDLE_MIN 2
+#define ROW_MIN 16 /* shorter rows of letters are on most lines */
 
 struct scan {
 	struct needles *needles;
 	struct cursor cursor;
-	struct buf run;  /* plain bytes in a row, outside any group */
-	struct buf best; /* the longest run of this branch */
+	struct buf run;   /* plain bytes in a row, outside any group */
+	struct buf best;  /* the longest run of this branch */
+	struct str class; /* the item just scanned, if it is one, outside any
+	                     group */
 	size_t depth;
+	size_t branches;
 	bool lacks_needle; /* some branch has none */
 };
 
@@ -38,10 +41,19 @@ scan_skip(struct scan *scan, const char *text)
 	    cursor_bytes(&scan->cursor, strlen(text)).len > 0;
 }
 
+/* A single letter or space is on nearly every line. */
+static bool
+is_worth_finding(struct str text)
+{
+	return text.len > 1 ||
+	    (text.len == 1 && ispunct((unsigned char)text.ptr[0]));
+}
+
 static void
 scan_end_run(struct scan *scan)
 {
-	if (scan->run.len > scan->best.len)
+	if (scan->run.len > scan->best.len &&
+	    is_worth_finding(buf_str(&scan->run)))
 		buf_set(&scan->best, buf_str(&scan->run));
 	buf_truncate(&scan->run, 0);
 }
@@ -52,7 +64,8 @@ scan_end_branch(struct scan *scan)
 	struct needles *needles = scan->needles;
 
 	scan_end_run(scan);
-	if (scan->best.len < NEEDLE_MIN || needles->count == NEEDLES_MAX)
+	scan->branches++;
+	if (scan->best.len == 0 || needles->count == NEEDLES_MAX)
 		scan->lacks_needle = true;
 	else
 		buf_set(
@@ -106,6 +119,24 @@ scan_set(struct scan *scan)
 	return true;
 }
 
+/* After a class and "{".  Another repeat may follow, and make it optional. */
+static void
+scan_row(struct scan *scan, struct str class)
+{
+	struct str rest = scan->cursor.rest, bounds = { 0 }, least = { 0 };
+	uint64_t length, most;
+
+	str_split(&rest, '}', &bounds);
+	str_split(&bounds, ',', &least);
+	if (class.len == 0 || !str_number(least, &length) ||
+	    (bounds.len > 0 && !str_number(bounds, &most)) ||
+	    (rest.len > 0 && is_among(rest.ptr[0], "*+?{")) ||
+	    length < ROW_MIN || length <= scan->needles->row_length)
+		return;
+	scan->needles->row_length = (size_t)length;
+	scan->needles->row_class = class;
+}
+
 /* The character before it may be absent, so it is no part of the run. */
 static bool
 scan_repeat(struct scan *scan, int byte)
@@ -148,6 +179,8 @@ scan_item(struct scan *scan)
 {
 	int byte = scan_take(scan);
 
+	if (byte == '{')
+		scan_row(scan, scan->class);
 	if (byte == '\\')
 		return scan_escape(scan);
 	if (byte == '[')
@@ -167,6 +200,14 @@ scan_item(struct scan *scan)
 	return true;
 }
 
+static bool
+is_class(struct str item)
+{
+	return item.ptr[0] == '[' || item.ptr[0] == '.' ||
+	    (item.ptr[0] == '\\' && item.len == 2 &&
+		is_among(item.ptr[1], "dDhHsSwW"));
+}
+
 void
 needles_find(struct needles *needles, struct str pattern)
 {
@@ -175,10 +216,17 @@ needles_find(struct needles *needles, struct str pattern)
 
 	*needles = (struct needles){ .context_free = true };
 	needles->caseless = scan_skip(&scan, "(?i)");
-	while (understood && scan.cursor.rest.len > 0)
+	while (understood && scan.cursor.rest.len > 0) {
+		struct str item = scan.cursor.rest;
+
 		understood = scan_item(&scan);
+		item.len -= scan.cursor.rest.len;
+		scan.class = scan.depth == 0 && is_class(item) ? item : STR("");
+	}
 	scan_end_branch(&scan);
-	if (!understood || scan.lacks_needle)
+	if (!understood || scan.branches > 1 || needles->texts[0].len > 1)
+		needles->row_length = 0;
+	if (!understood || scan.lacks_needle || needles->row_length > 0)
 		needles_free(needles);
 	needles->context_free &= understood;
 	buf_free(&scan.run);

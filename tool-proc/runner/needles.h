@@ -10,6 +10,9 @@ struct needles {
 	/* Every match holds one of these texts.  None: nothing is known. */
 	struct buf texts[NEEDLES_MAX];
 	size_t count;
+	/* Or else: this many characters in a row that this class matches. */
+	size_t row_length;
+	struct str row_class; /* part of the pattern, such as [0-9a-f] */
 	bool caseless;
 	/* What matches in a line alone also matches it among other lines. */
 	bool context_free;

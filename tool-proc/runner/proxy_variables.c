@@ -61,7 +61,8 @@ add_java_exceptions(struct buf *out, struct str list)
 		if (str_starts(host, "."))
 			host = str_slice(host, 1, host.len);
 		/* A space or a quote would keep every JVM from starting. */
-		if (host.len == 0 || strcspn(host.ptr, " \t\n\"'") < host.len)
+		if (host.len == 0 ||
+		    strcspn(host.ptr, " \t\n\v\f\r\"'") < host.len)
 			continue;
 		buf_printf(out, str_starts(host, "::") ? "%s[%.*s]" : "%s%.*s",
 		    separator, STR_ARG(host));
