@@ -87,6 +87,11 @@ def test_check_answers_every_line_and_runs_nothing(ws):
 
 def test_the_manual_has_every_statement_and_its_examples_are_good(ws):
     page = (SOURCE / "man/agentd.conf.5").read_text()
+    table = (SOURCE / "lib/conf/conf_settings.c").read_text()
+    for keyword in re.findall(r'\] = { "([a-z-]+)",', table):
+        assert re.search(rf"^\.(It|D1)? ?Ic (permit \| (ask \| )?)?{keyword} ", page, re.M), keyword
+    for host in re.findall(r'{ NAMED_\w+, "(.*?)"', (SOURCE / "lib/conf/registries.c").read_text()):
+        assert host in page
     for line in statements(ws.run("-nv", "-f", "/dev/null").stdout):
         words = line.split()
         if words[0] in ("ask", "deny"):
@@ -95,10 +100,10 @@ def test_the_manual_has_every_statement_and_its_examples_are_good(ws):
             assert f".It Cm {words[1]} Ta {words[2]} " in page or words[1] == "context"
         else:
             assert f".It Ic {words[0]} " in page
-    section = page.partition(".Sh EXAMPLES")[2].partition(".Sh ")[0]
-    examples = re.findall(r"^\.Bd.*?\n(.*?)^\.Ed", section, flags=re.S | re.M)
-    assert len(examples) == 4
-    (ws.home / ".rustup").mkdir()
+    examples = [text for text in re.findall(r"^\.Bd.*?\n(.*?)^\.Ed", page, flags=re.S | re.M)
+                if not text.startswith(("mcp NAME", "agentd:"))]
+    examples += [path.read_text() for path in (SOURCE / "examples").glob("*.conf")]
+    assert len(examples) == 10
     for example in examples:
         result = ws.run("-n", "-f", "/dev/null", prefix=with_system_file(ws, example))
         assert result.status == 0, result.stderr
