@@ -30,17 +30,19 @@ def verdicts(ws, system, *paths, flags=(), tool="read_file", **options):
 @pytest.mark.parametrize("name", sorted(path.stem for path in RELEASED.glob("*.conf")))
 def test_a_released_configuration_keeps_its_meaning(ws, name):
     """Each .txt is what the first release's "agentd -nv" printed.  Never write one anew."""
+    system = (RELEASED / f"{name}.conf").read_text()
     result = ws.run("-nv", "-f", "/dev/null", env={"HOME": "/home/user"},
-                    prefix=with_system_file(ws, (RELEASED / f"{name}.conf").read_text()))
+                    prefix=with_system_file(ws, system))
     assert (result.status, result.stderr) == (0, "")
     then = (RELEASED / f"{name}.txt").read_text().splitlines()
     # Two defaults have changed: there is one more tool, and commits are asked about.
     now = [re.sub(r"^git ask$", "git read-only", line).removesuffix(" delegate")
            for line in result.stdout.splitlines()
-           if not re.match(r"(apply|home|root|toolchains|limit (home|workspace)) ", line)]
-    for lines in then, now:
-        lines.sort(key=lambda line: line if line.startswith("# lock") else "")
-    assert now == then
+           if not re.match(r"(apply|home|root|toolchains|limit (home|workspace)|# lock) ", line)]
+    assert now == [line for line in then if not line.startswith("# lock")]
+    for lock in re.findall(r"^# lock (.*?)  #", "\n".join(then), re.M):
+        line = "limit turns 1" if lock == "limit" else f"{lock} 1"
+        assert "is locked by" in check(ws, system, line).stderr, lock
 
 
 def test_the_locked_down_example_leaves_only_the_editor(ws):

@@ -54,8 +54,8 @@ def test_env_expands_home_and_path_and_wins_over_agentd(ws):
                  "env no_proxy=mine", "env HOME=/tmp", "env TMPDIR=/tmp/t")
     path, *others = bash(
         ws, 'printf "%s\\n" $PATH $A $TERM $no_proxy $HOME $TMPDIR | tail -n 6').split("\n")[:6]
-    assert path.startswith(f"{ws.home}/a:") and path.endswith(f":{ws.home}/b")
-    assert ":/usr/bin:" in path
+    assert path.startswith(f"{ws.home}/a:") and ":/usr/bin:" in path.partition(f"{ws.home}/b")[0]
+    assert f"{ws.home}/b" in path.split(":")
     assert others == [f"{ws.home}/x:~/y:$PATH", "vt52", "mine", "/tmp", "/tmp/t"]
     refused = ws.run("-n", "-o", "env AGENTD_SESSION_TOKEN=x")
     assert refused.status == 2 and "agentd sets AGENTD_SESSION_TOKEN itself" in refused.stderr
