@@ -145,6 +145,7 @@ struct call {
 	struct buf given;
 	struct line line;
 	bool read_only; /* a command that may not write or use the network */
+	unsigned delegated_tools; /* those of the delegate that it starts */
 	struct url *url;
 	unsigned hops; /* redirects or links so far */
 	bool rerouted; /* it has just met one, and is to be decided anew */

@@ -74,20 +74,22 @@ analyse(struct call *call)
 {
 	struct session *session = call->session;
 	struct helper *shell = &session->shell;
-	struct buf patterns = { 0 };
+	struct buf patterns = { 0 }, start = { 0 };
 	struct imsg answer;
 
+	session_locate(session, &start, STR(""));
 	line_patterns(&patterns, &session->conf);
 	if (helper_ask(shell,
 		IMSG(shell_analyse, .line = call_argument(call),
 		    .project = str_from(session->setup.project),
 		    .home = str_from(session->conf.home),
-		    .patterns = buf_str(&patterns),
+		    .start = buf_str(&start), .patterns = buf_str(&patterns),
 		    .last_ran = session->last_line_ran),
 		MSG_shell_line, &answer) &&
 	    !line_load(&call->line, &session->conf, &answer))
 		helper_drop(shell, "broke the protocol");
 	buf_free(&patterns);
+	buf_free(&start);
 	session->last_line_ran = false;
 	if (shell->fault == NULL)
 		return;
@@ -98,6 +100,22 @@ analyse(struct call *call)
 		    "%s; until the session is resumed, commands are not analysed and no pattern matches them",
 		    buf_text(&call->line.unanalysed));
 	session->told_of_shell = true;
+}
+
+/* Neither class has "delegate", so a delegate cannot start another. */
+static void
+choose_delegated_tools(struct call *call)
+{
+	const struct toolset *set = &call->session->tools;
+	enum action_class class =
+	    call_starts_web_delegate(call) ? CLASS_FETCH : CLASS_READ;
+
+	for (size_t i = 0; i < set->count; i++)
+		if (set->tools[i].class == class)
+			call->delegated_tools |= set->offered & TOOL_BIT(i);
+	if (call->delegated_tools == 0)
+		decision_raise(&call->decision, VERDICT_DENY, "tools",
+		    "the setting \"tools\" leaves this kind of delegate none");
 }
 
 enum step
@@ -112,6 +130,8 @@ check_rules(struct call *call)
 	    (class == CLASS_WRITE || class == CLASS_CALL))
 		decision_raise(decision, VERDICT_DENY, "mode plan",
 		    "mode plan changes nothing; give your plan as your answer, and the user can approve it");
+	if (call->tool.executor == EXECUTOR_DELEGATE)
+		choose_delegated_tools(call);
 	if (class == CLASS_NONE) {
 		decision_raise(decision, VERDICT_PERMIT, "always",
 		    "this tool is always permitted");

@@ -14,21 +14,6 @@ delegate_find(struct delegation slots[DELEGATES_MAX], uint64_t conversation)
 	return NULL;
 }
 
-/* Neither class has "delegate", so a delegate cannot start another. */
-static unsigned
-tools_for(const struct call *call)
-{
-	const struct toolset *set = &call->session->tools;
-	enum action_class class =
-	    call_starts_web_delegate(call) ? CLASS_FETCH : CLASS_READ;
-	unsigned tools = 0;
-
-	for (size_t i = 0; i < set->count; i++)
-		if (set->tools[i].class == class)
-			tools |= TOOL_BIT(i);
-	return tools & set->offered;
-}
-
 static struct str
 choices_of(const struct call *call)
 {
@@ -74,7 +59,7 @@ open_slot(struct delegation *slot, struct call *call)
 		.call = call,
 		.delegate = { .id = ++session->last_delegate,
 		    .kind = call_starts_web_delegate(call) ? "web" : "explore",
-		    .tools = tools_for(call) },
+		    .tools = call->delegated_tools },
 		.conversation = { .session = session,
 		    .turn = call->turn,
 		    .delegate = &slot->delegate,
@@ -108,16 +93,10 @@ delegate_open_waiting(
 			continue;
 		while (slot < DELEGATES_MAX && slots[slot].call != NULL)
 			slot++;
-		if (call->turn->halted) {
+		if (call->turn->halted)
 			call->awaited = AWAIT_NOTHING;
-		} else if (tools_for(call) == 0) {
-			call->awaited = AWAIT_NOTHING;
-			call->result.ran = true;
-			result_refuse(call, "no tools",
-			    "Not started: the setting \"tools\" leaves this kind of delegate none.");
-		} else if (slot < DELEGATES_MAX) {
+		else if (slot < DELEGATES_MAX)
 			open_slot(&slots[slot], call);
-		}
 	}
 }
 

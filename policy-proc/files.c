@@ -178,6 +178,7 @@ files_decide(struct call *call)
 {
 	const struct rules rules = call_rules(call);
 	struct action action;
+	bool is_held = false;
 
 	for (size_t i = 0; i < call->target_count; i++)
 		check_scope(call, i);
@@ -197,7 +198,15 @@ files_decide(struct call *call)
 	for (size_t i = 0; i < call->target_count; i++) {
 		action = files_action(call, i, call->tool.class);
 		decision_add(&call->decision, &rules, &action);
+		is_held |= action.class == CLASS_WRITE && action.root == NULL &&
+		    rules_object(&rules, &action) &&
+		    pathfilter_rule_matches(
+			NAMED_HOST_RUN, STR(""), action.path, false);
 	}
+	/* The gate does not take this process's word that the user agreed. */
+	if (is_held && call->decision.verdict == VERDICT_ASK)
+		buf_add_text(&call->decision.reason,
+		    "; this writes only the workspace, and the file then waits to be applied");
 }
 
 bool
@@ -205,18 +214,24 @@ files_find_guarded_operand(
     const struct call *call, const struct rules *rules, struct buf *path)
 {
 	struct str operands = buf_str(&call->line.operands), word;
+	struct action read = { .class = CLASS_READ };
+	struct buf whole = { 0 };
+	bool found = false;
 
-	for (int i = 0; i < OPERANDS_MAX && str_split(&operands, '\0', &word);
+	for (int i = 0;
+	     !found && i < OPERANDS_MAX && str_split(&operands, '\0', &word);
 	     i++) {
-		struct action read = { .class = CLASS_READ };
-		bool inside = path_normalise(
-		    path, str_from(call->session->setup.project), word);
+		bool inside;
 
+		buf_truncate(&whole, 0);
+		session_locate(call->session, &whole, word);
+		inside = path_normalise(path,
+		    str_from(call->session->setup.project), buf_str(&whole));
 		read.path = str_slice(buf_str(path), !inside, path->len);
-		if (rules_object(rules, &read))
-			return true;
+		found = rules_object(rules, &read);
 	}
-	return false;
+	buf_free(&whole);
+	return found;
 }
 
 static enum step

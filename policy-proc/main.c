@@ -24,7 +24,7 @@ struct policy {
 	struct egress egress;
 	struct turns turns;
 	struct delegation delegates[DELEGATES_MAX];
-	unsigned instructions_due; /* requests that tree has not answered */
+	bool instructions_due; /* agentd-llm has asked, and tree not answered */
 };
 
 /* The user's, then each slot for a delegate.  A free slot has no calls. */
@@ -35,14 +35,17 @@ nth_conversation(struct policy *policy, size_t nth)
 			  &policy->delegates[nth - 1].conversation;
 }
 
-/* Each of agentd-llm's messages about a conversation begins with its id. */
+/* The delegate that a message is about, or NULL.  These begin with its id. */
 static struct delegation *
 delegation_of(struct policy *policy, const struct imsg *message)
 {
+	static const bool has_id[MSG_COUNT] = { [MSG_request] = true,
+		[MSG_usage] = true,
+		[MSG_call] = true,
+		[MSG_prompt_done] = true };
 	struct delegation *slot;
 
-	if (message->from != PROC_LLM || message->type == MSG_fingerprint ||
-	    message->type == MSG_fingerprints_end || message->first == 0)
+	if (!has_id[message->type] || message->first == 0)
 		return NULL;
 	if ((slot = delegate_find(policy->delegates, message->first)) == NULL)
 		channel_violation(message, "no such conversation");
@@ -116,23 +119,15 @@ on_image(void *context, const struct imsg *message)
 		    error);
 }
 
-/* A web delegate sees nothing of the project. */
 static void
 on_instructions_get(void *context, const struct imsg *message)
 {
 	struct policy *policy = context;
-	struct hub *hub = &policy->session.hub;
-	const struct delegation *slot = delegation_of(policy, message);
 
-	if (slot != NULL && call_starts_web_delegate(slot->call)) {
-		SEND(hub, PROC_LLM, instructions_found,
-		    .conversation = slot->delegate.id);
-		return;
-	}
-	if (policy->instructions_due++ == CONVERSATIONS_MAX)
+	if (policy->instructions_due)
 		channel_violation(message, "too many");
-	SEND(hub, PROC_TREE, instructions_get,
-	    .conversation = message->instructions_get.conversation,
+	policy->instructions_due = true;
+	SEND(&policy->session.hub, PROC_TREE, instructions_get,
 	    .is_skill = message->instructions_get.is_skill,
 	    .path = message->instructions_get.path);
 }
@@ -144,12 +139,12 @@ on_instructions_found(void *context, const struct imsg *message)
 	struct session *session = &policy->session;
 	struct buf text = { 0 };
 
-	if (policy->instructions_due-- == 0)
+	if (!policy->instructions_due)
 		channel_violation(message, "not asked for");
+	policy->instructions_due = false;
 	session_clean(session, &text, message->instructions_found.content);
 	wrap_cap(&text, INSTRUCTIONS_MAX);
 	SEND(&session->hub, PROC_LLM, instructions_found,
-	    .conversation = message->instructions_found.conversation,
 	    .path = utf8_head(message->instructions_found.path, 8 * KIB),
 	    .content = buf_str(&text));
 	buf_free(&text);
@@ -318,12 +313,12 @@ static const struct handler handlers[MSG_COUNT] = {
 	[MSG_steer] = { on_turn, ANY_PHASE, MANY },
 	[MSG_checkpoint_ready] = { on_turn, ANY_PHASE, MANY },
 	[MSG_checkpoint_ended] = { on_checkpoint_ended, IN(PHASE_CLOSING), MANY },
+	[MSG_instructions_get] = { on_instructions_get, IN(PHASE_WORKING), MANY },
 	/* For these, the phase is that of the conversation that they name. */
 	[MSG_request] = { on_conversation, IN(PHASE_WORKING), MANY },
 	[MSG_usage] = { on_conversation, IN(PHASE_REPLYING), MANY },
 	[MSG_call] = { on_conversation, IN(PHASE_WORKING) | IN(PHASE_CALLING), MANY },
 	[MSG_prompt_done] = { on_prompt_done, IN(PHASE_WORKING), MANY },
-	[MSG_instructions_get] = { on_instructions_get, IN(PHASE_WORKING), MANY },
 	/* Each of these ends the session unless it is being waited for. */
 	[MSG_instructions_found] = { on_instructions_found, ANY_PHASE, MANY },
 	[MSG_preview] = { on_call_reply, ANY_PHASE, MANY },

@@ -51,6 +51,18 @@ session_note(struct session *session, struct str text)
 	buf_free(&block);
 }
 
+void
+session_locate(const struct session *session, struct buf *out, struct str path)
+{
+	const char *folder = session->setup.folder;
+
+	if (!str_starts(path, "/"))
+		buf_printf(out, "%s%s%s%s", session->setup.project,
+		    folder[0] != '\0' ? "/" : "", folder,
+		    path.len > 0 ? "/" : "");
+	buf_add_str(out, path);
+}
+
 static void
 teach_shell(struct session *session, bool is_typed, struct str text)
 {

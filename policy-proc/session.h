@@ -82,6 +82,8 @@ void session_wrap(
     const struct session *, struct buf *, enum wrap_kind, struct str);
 /* Tell the model, along with the next result, message or request. */
 void session_note(struct session *, struct str text);
+/* Append the absolute path that a command, or the user, means by this one. */
+void session_locate(const struct session *, struct buf *, struct str path);
 void session_learn_typed(struct session *, struct str);
 /* Take in a tool_result record, whether it is new or being resumed. */
 void session_learn_result(struct session *, struct str fields);

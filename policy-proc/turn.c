@@ -57,7 +57,6 @@ begin_message(struct turns *turns, const struct imsg *message)
 static bool
 queue_mention(struct turns *turns)
 {
-	const char *folder = turns->conversation.session->setup.folder;
 	struct buf path = { 0 }, arguments = { 0 };
 	struct call *call;
 	struct str word;
@@ -67,9 +66,7 @@ queue_mention(struct turns *turns)
 	    !str_split(&turns->mentions_left, '\0', &word))
 		return false;
 	is_folder = str_ends(word, "/");
-	if (folder[0] != '\0' && !str_starts(word, "/"))
-		buf_printf(&path, "%s/", folder);
-	buf_add_str(&path, word);
+	session_locate(turns->conversation.session, &path, word);
 	fields_add_string(&arguments, "path", buf_str(&path));
 	if (is_folder)
 		fields_add_text(&arguments, "pattern", "*");

@@ -33,12 +33,11 @@ suits_openai(const struct toolset *set, const struct conf *conf)
 #define COUNT(name, max, text, preset) { name, TOOL_TYPE_AMOUNT, false, 1, max, text, preset, false, NULL }
 #define EACH .per_item = true
 #define STATUS MAY("status", CHOICE, 0, 0, NULL, EACH, .values = tools_statuses)
-#define FILE_PATH NEED("path", PATH, 1, TOOL_PATH_MAX, "Relative to the project, or absolute")
+#define FILE_PATH NEED("path", PATH, 1, TOOL_PATH_MAX, NULL)
 
 static const struct tool_spec tools_table[] = {
 	{ "read_file", CLASS_READ, "path",
-	    "Read a text file, or see an image. Each line comes after its number and a tab, which are not part of the file. "
-	    "If more follows, the result says where to go on.", {
+	    "Read a text file, or see an image. Each line comes after its number and a tab, which are not in the file.", {
 		FILE_PATH,
 		MAY("offset", POSITION, 1, OFFSET_MAX, "First line to read"),
 		COUNT("limit", TOOL_LINES_MAX, "How many lines", TOOL_LINES_DEFAULT) },
@@ -55,29 +54,28 @@ static const struct tool_spec tools_table[] = {
 	    "Search inside files. Gives path:line: text for each matching line. Skips what git ignores.", {
 		NEED("pattern", TEXT, 1, TOOL_PATTERN_MAX, "Perl-style regular expression; escape a literal ( or ["),
 		MAY("path", PATH, 0, TOOL_PATH_MAX, "File or folder; default the project"),
-		MAY("include", GLOB, 0, TOOL_PATTERN_MAX, "Only files that match this glob, like *.c"),
-		MAY("context", AMOUNT, 0, TOOL_CONTEXT_MAX, "Lines to show before and after each match"),
+		MAY("include", GLOB, 0, TOOL_PATTERN_MAX, "A glob for files, like *.c"),
+		MAY("context", AMOUNT, 0, TOOL_CONTEXT_MAX, "Lines around each match"),
 		MAY("ignore_case", BOOL, 0, 0, NULL),
-		MAY("files_only", BOOL, 0, 0, "List only the files that match"),
-		COUNT("limit", TOOL_MATCHES_MAX, "Most matches or files to show", TOOL_MATCHES_DEFAULT) },
+		MAY("files_only", BOOL, 0, 0, NULL),
+		COUNT("limit", TOOL_MATCHES_MAX, "Most to show", TOOL_MATCHES_DEFAULT) },
 	    .executor = EXECUTOR_FILES, .search = SEARCH_FILE_OR_FOLDER,
 	    .question = "Search {} for lines that match this?" },
 
 	{ "write_file", CLASS_WRITE, "path",
 	    "Create a file, or replace all of one. Missing folders are made.", {
 		FILE_PATH,
-		NEED("content", BYTES, 0, TOOL_CONTENT_MAX, "The whole text of the file") },
+		NEED("content", BYTES, 0, TOOL_CONTENT_MAX, NULL) },
 	    .executor = EXECUTOR_FILES, .question = "Write {}?" },
 
 	{ "edit_file", CLASS_WRITE, "path",
-	    "Change part of an existing file by replacing old_string with new_string. "
-	    "For several changes to one file, give edits instead.", {
+	    "Replace old_string with new_string in a file. For several changes, give edits instead.", {
 		FILE_PATH,
 		NEED("old_string", BYTES, 1, TOOL_CONTENT_MAX,
 		    "Text copied exactly from the file, with its indentation but no line numbers. "
 		    "It must occur once, so include nearby lines if need be", EACH),
-		NEED("new_string", BYTES, 0, TOOL_CONTENT_MAX, "The text to put in its place", EACH),
-		MAY("replace_all", BOOL, 0, 0, "Replace every occurrence", EACH),
+		NEED("new_string", BYTES, 0, TOOL_CONTENT_MAX, NULL, EACH),
+		MAY("replace_all", BOOL, 0, 0, NULL, EACH),
 		MAY("edits", LIST, 1, TOOL_ITEMS_MAX, "Applied in order; if one fails, none is") },
 	    .executor = EXECUTOR_FILES, .question = "Write {}?", .quotes = true,
 	    .advice = "Read a file before you edit it, and change only what the task needs." },
@@ -88,8 +86,8 @@ static const struct tool_spec tools_table[] = {
 		NEED("command", TEXT, 1, TOOL_COMMAND_MAX, NULL),
 		MAY("timeout", SECONDS, 1, TOOL_SECONDS_MAX, "Seconds until it is killed"),
 		MAY("background", BOOL, 0, 0,
-		    "Leave it running, as for a server. Then use the commands agentd-job list, "
-		    "agentd-job output N, agentd-job wait N [SECONDS] and agentd-job stop N") },
+		    "Leave it running, as for a server. Then run agentd-job list, "
+		    "or agentd-job output N, wait N [SECONDS] or stop N") },
 	    .executor = EXECUTOR_SHELL, .question = "Run this command?",
 	    .advice = "Build or test your work before you call it done." },
 
@@ -100,16 +98,16 @@ static const struct tool_spec tools_table[] = {
 	    .executor = EXECUTOR_WEB, .question = "Fetch this page?" },
 
 	{ "todo_append", CLASS_NONE, "content",
-	    "Add to your to-do list, which the user sees. Give one item's content, or several as items.", {
+	    "Add to your to-do list, which the user sees. Give content, or several items.", {
 		MAY("id", ID, 1, TOOL_TODO_ID_MAX, "Default the next free number", EACH),
 		NEED("content", TEXT, 1, TOOL_TODO_MAX, NULL, EACH),
 		STATUS,
 		MAY("items", LIST, 1, TOOL_ITEMS_MAX, NULL) },
 	    .executor = EXECUTOR_NOTES, .quiet = true,
-	    .advice = "Plan a task of many steps in the to-do list, and keep it current; a short one needs no list." },
+	    .advice = "Keep a to-do list current for a long task, not a short one." },
 
 	{ "todo_update", CLASS_NONE, "id",
-	    "Change a to-do item's status or content. Give one item's id, or several as items.", {
+	    "Change a to-do item's status or content. Give id, or several items.", {
 		NEED("id", ID, 1, TOOL_TODO_ID_MAX, NULL, EACH),
 		MAY("content", TEXT, 1, TOOL_TODO_MAX, NULL, EACH),
 		STATUS,
@@ -148,7 +146,7 @@ static const struct tool_spec tools_table[] = {
 	    "+line\n"
 	    "*** Delete File: PATH\n"
 	    "*** End Patch", {
-		NEED("input", BYTES, 1, TOOL_CONTENT_MAX, "The whole patch") },
+		NEED("input", BYTES, 1, TOOL_CONTENT_MAX, NULL) },
 	    .executor = EXECUTOR_FILES, .question = "Write {}?", .freeform = true,
 	    .targets = patch_targets, .suits = suits_openai },
 

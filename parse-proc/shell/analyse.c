@@ -178,7 +178,7 @@ shell_examine_script(struct shell_analysis *analysis, struct shell_node *outer,
 
 void
 shell_analyse(struct shell_line *line, struct str text, const char *project,
-    const char *home)
+    const char *start, const char *home)
 {
 	struct shell_analysis analysis = {
 		.line = line,
@@ -187,6 +187,7 @@ shell_analyse(struct shell_line *line, struct str text, const char *project,
 	};
 	struct shell_node top = { 0 };
 
+	analysis.start = start != NULL ? str_from(start) : analysis.project;
 	*line = (struct shell_line){ 0 };
 	if (str_has_byte(text, '\0'))
 		shell_unanalysed(&analysis, "it holds a NUL");

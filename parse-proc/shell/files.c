@@ -140,7 +140,7 @@ shell_resolve(const struct shell_analysis *analysis, struct shell_word word,
     struct buf *path)
 {
 	return resolve(analysis, word,
-	    analysis->folder.len > 0 ? analysis->folder : analysis->project,
+	    analysis->folder.len > 0 ? analysis->folder : analysis->start,
 	    path);
 }
 
@@ -175,7 +175,7 @@ check_path(struct shell_analysis *analysis, struct shell_command *command,
 {
 	struct buf path = { 0 };
 
-	if (resolve(analysis, word, analysis->project, &path))
+	if (resolve(analysis, word, analysis->start, &path))
 		command->classes |= classes_of(analysis, buf_str(&path));
 	if (analysis->folder.len > 0 &&
 	    shell_spend(analysis, analysis->folder.len) &&

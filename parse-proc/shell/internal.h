@@ -40,6 +40,7 @@ struct shell_node {
 struct shell_analysis {
 	struct shell_line *line;
 	struct str project;
+	struct str start;
 	struct str home;
 	struct str folder; /* where the last cd went; empty if not known */
 	struct shell_variable *variables;

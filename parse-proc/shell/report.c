@@ -57,7 +57,7 @@ shell_report(struct shell_report *report, struct doubt *doubt,
 	struct shell_line line;
 
 	shell_analyse(&line, text, request->shell_analyse.project.ptr,
-	    request->shell_analyse.home.ptr);
+	    request->shell_analyse.start.ptr, request->shell_analyse.home.ptr);
 	for (size_t i = 0; i < line.count; i++) {
 		size_t commands = report->commands.len;
 		size_t operands = report->operands.len;

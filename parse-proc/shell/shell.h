@@ -89,11 +89,12 @@ struct shell_line {
 
 /*
  * Never fails: what could be analysed is listed, even after a syntax error.
+ * start is the folder that the line starts in, or NULL for the project.
  * project and home are absolute paths or NULL; they let "rm -r /home/me" be
  * known for what it is.  The result does not point into text.
  */
 void shell_analyse(struct shell_line *, struct str text, const char *project,
-    const char *home);
+    const char *start, const char *home);
 void shell_free(struct shell_line *);
 
 /* Whether it sends output to a file, /dev/null and the like apart. */

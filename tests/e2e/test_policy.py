@@ -2,6 +2,7 @@
 import json
 import random
 import re
+import subprocess
 
 import pytest
 
@@ -60,8 +61,22 @@ def test_looking_asks_nothing_until_taint_limits_reading(ws):
     ws.write("a", "text\n")
     ws.configure("deny read notes when tainted")
     assert ws.task(bash("cat a"), mode="default")[0].startswith("text\n")
-    ws.configure("network bridge")
-    assert ws.task(bash("cat *"), mode="default", status=4)[0].startswith("Refused")
+    ws.script(bash("cat *"), say("done"))
+    assert ws.run("-p", "go", input="this taints").status == 4
+
+
+def test_a_line_is_read_from_the_folder_that_it_starts_in(ws):
+    subprocess.run(["git", "init", "-q", ws.project], check=True)
+    for path in ("sub/full", "sub/private", "other"):
+        ws.write(path, "text")
+    ws.configure("root repository", "deny read /sub/private")
+    ws.script(bash(": >full"), bash(": >other"), say("done"))
+    assert ws.run("-C", str(ws.project / "sub"), "-m", "contained", "-p", "see @full").status == 4
+    assert verdicts(ws) == [("permit", True), ("ask", False), ("permit", True)]
+    ws.script(bash("cat private"), bash("cat full"), say("done"))
+    assert ws.run("-C", str(ws.project / "sub"), "-p", "look").status == 4
+    assert verdicts(ws) == [("ask", False), ("permit", True)]
+    assert b'source=\\"sub/full\\"' in ws.model.bodies[0]
 
 
 def test_no_rule_lets_a_file_tool_write_while_planning(ws):

@@ -1,4 +1,6 @@
 """agentd-policy's questions, answered at a terminal."""
+import re
+
 from harness import call, reply, say
 
 
@@ -38,13 +40,15 @@ def test_mediated_once_is_once_and_no_carries_a_comment(ws):
 
 
 def test_a_patch_too_large_to_show_fails_even_if_it_needs_leave_to_read(ws):
-    ws.configure("tools apply_patch", "ask read notes when tainted", "network bridge")
+    ws.configure("tools apply_patch", "ask read notes when tainted")
     ws.write("notes", "a\n")
     for name in "xy":
         ws.write(name, ("z" * 99 + "\n") * 50_000)
+    ws.script(say("Read."))
+    assert ws.run("-p", "see", input="this taints").status == 0
     terminal = begin(ws, call("apply_patch", input=(
         "*** Begin Patch\n*** Update File: notes\n-a\n+b\n"
-        "*** Delete File: x\n*** Delete File: y\n*** End Patch\n")))
+        "*** Delete File: x\n*** Delete File: y\n*** End Patch\n")), flags=["-r", "last"])
     terminal.answer("y")
     finish(terminal)
     assert "too large to show" in ws.results()[0] and files(ws) == ["notes", "x", "y"]
@@ -147,9 +151,20 @@ def test_mediated_always_stands_in_for_the_mode_and_for_no_rule(ws):
     terminal.answer("n")
     finish(terminal)
     assert answers(ws) == ["always", None, "no", "always", None, None, "no"]
-    ws.task(bash("touch c"), bash("touch ruled"), *writes, bash("touch .exrc"), mode="default",
-            status=4)
+    ws.task(bash("touch c"), bash("touch ruled"), *writes, mode="default", status=4)
     assert files(ws) == ["a", "b", "c", "w", "x"]
+
+
+def test_gated_approving_a_write_that_the_host_would_run_does_not_apply_it(ws):
+    ws.configure("ask write @host-run")
+    terminal = begin(ws, call("write_file", path=".envrc", content="x\n"))
+    terminal.expect(re.compile(r"waits\s+to\s+be\s+applied"))
+    terminal.answer("y")
+    terminal.expect("All over.")
+    terminal.until(lambda: ws.log("waiting"), "held file")
+    assert files(ws) == []
+    terminal.answer("y")
+    assert terminal.leave() == 0 and files(ws) == [".envrc"]
 
 
 def test_secrets_an_approved_read_gives_the_file_to_that_call_alone(ws):

@@ -86,6 +86,12 @@ def test_with_choices_no_text_of_a_page_reaches_the_users_conversation(ws, net, 
     assert not any("PLANTED" in body for body in bodies(ws, of_user=True))
 
 
+def test_a_delegate_has_no_tool_that_the_session_lacks(ws):
+    ws.configure("tools delegate grep")
+    ws.task(delegate("fetch it", "web"), delegate("find it"), say("No."))
+    assert '"tools" leaves' in ws.results()[0] and tools(ws.model.requests[2]) == ["grep"]
+
+
 def test_four_delegates_run_at_once(ws):
     together = threading.Barrier(4, timeout=TIMEOUT)
     answer = by_task(**{task: say(f"{task} is done") for task in "abcd"})

@@ -510,16 +510,22 @@ def test_delegates_share_the_runner_and_the_fetcher(policy):
     assert expect(policy.dial, "grant")["host"] == b"h4.test"
 
 
-def test_a_web_delegate_gets_no_instructions_and_no_notes(policy):
+def test_a_web_delegate_gets_no_notes(policy):
     policy.work()
     [number] = start_delegates(policy, "web")
     policy.tree.send("note", text="a file waits")
     policy.tree.wait_until_read()
-    policy.llm.send("instructions_get", conversation=number, path="src")
-    assert expect(policy.llm, "instructions_found")["content"] == b""
     assert grant_request(policy, number)["content"] == b""
     policy.propose("nothing", number)
     assert "a file waits" not in policy.result()
+
+
+def test_secrets_instructions_are_redacted_on_their_way(policy):
+    policy.start()
+    policy.llm.send("instructions_get", path="src")
+    assert expect(policy.tree, "instructions_get")["path"] == b"src"
+    policy.tree.send("instructions_found", path="src/AGENTS.md", content="use ghp_" + "a1B2" * 9)
+    assert expect(policy.llm, "instructions_found")["content"].startswith(b"use [REDACTED")
 
 
 def test_the_files_of_the_policy_process_call_one_way():

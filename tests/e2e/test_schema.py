@@ -27,6 +27,8 @@ def within_unpublished_bounds(tool, name, value):
     if name in LISTS and isinstance(value, list):
         return all(within_unpublished_bounds(tool, *pair)
                    for item in value for pair in item.items())
+    if name == "choices" and isinstance(value, list):
+        return all(word and "\0" not in word for word in value)
     if not isinstance(value, str):
         return True
     may_hold_nul = tool in ("write_file", "edit_file") and name != "path"
@@ -44,7 +46,8 @@ def random_value(rng, schema):
         edge = schema[rng.choice(["minimum", "maximum"])]
         return rng.choice([int, float])(edge + rng.randint(-1, 1))
     if schema["type"] == "array":
-        return [random_arguments(rng, schema["items"]) for _ in range(rng.randint(1, 2))]
+        return [(random_arguments if schema["items"]["type"] == "object" else random_value)(
+            rng, schema["items"]) for _ in range(rng.randint(1, 2))]
     if schema["type"] == "boolean":
         return rng.random() < 0.5
     return rng.choice(schema.get("enum", STRINGS))
@@ -90,7 +93,7 @@ def may_be_normalised(schema, value):
 def test_the_validator_agrees_with_jsonschema(ws):
     rng, cases = random.Random(1), []
     schemas = published(ws)
-    assert len(schemas) == 14
+    assert len(schemas) == 15
     for tool, schema in schemas.items():
         jsonschema.Draft202012Validator.check_schema(schema)
         oracle = jsonschema.Draft202012Validator(schema)

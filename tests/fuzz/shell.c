@@ -29,7 +29,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct shell_line line;
 
 	str_split(&text, '\n', &pattern);
-	shell_analyse(&line, text, "/home/me/project", "/home/me");
+	shell_analyse(&line, text, "/home/me/project", NULL, "/home/me");
 	if (line.count > LINE_COMMANDS_MAX)
 		abort();
 	for (size_t i = 0; i < line.count; i++) {

@@ -54,8 +54,8 @@ main(void)
 	while (getdelim(&text, &room, '\0', stdin) > 0) {
 		struct shell_line line;
 
-		shell_analyse(
-		    &line, str_from(text), "/home/me/project", "/home/me");
+		shell_analyse(&line, str_from(text), "/home/me/project", NULL,
+		    "/home/me");
 		printf("{\"unanalysed\":");
 		print_bytes(str_from(line.unanalysed));
 		printf(",\"commands\":[");

@@ -12,7 +12,7 @@ analyse(const char *text)
 {
 	struct shell_line line;
 
-	shell_analyse(&line, str_from(text), PROJECT, "/home/me");
+	shell_analyse(&line, str_from(text), PROJECT, NULL, "/home/me");
 	return line;
 }
 
@@ -344,7 +344,7 @@ test_project_under_etc(UNUSED void **state)
 {
 	struct shell_line line;
 
-	shell_analyse(&line, STR("a > x; a > ../x"), "/etc/nginx", NULL);
+	shell_analyse(&line, STR("a > x; a > ../x"), "/etc/nginx", NULL, NULL);
 	assert_false(shell_in_class(line.commands[0], NAMED_ETC));
 	assert_true(shell_in_class(line.commands[1], NAMED_ETC));
 	shell_free(&line);
