@@ -111,6 +111,7 @@ ask_for_policy(struct session *session)
 		if (answer == FRONT_ALWAYS &&
 		    !store_rules(session, buf_str(&question->text.rules)))
 			answer = FRONT_YES;
+		session->declined = answer == FRONT_NO;
 		ask_log(
 		    session, question, kind_names[question->text.kind], answer);
 		SEND(&session->hub, PROC_POLICY, answer, .id = id,

@@ -110,6 +110,7 @@ on_call(void *context, const struct imsg *message)
 	order_catch_up(session);
 	toolset_init(&set, &session->conf);
 	tool = toolset_find(&set, message->show_call.tool);
+	session->declined = false;
 	session->quiet_call = tool != NULL && tool->quiet;
 	session->is_command = tool != NULL ? tool->executor == EXECUTOR_SHELL :
 					     is_hook(message->show_call.tool);
@@ -132,6 +133,9 @@ on_result(void *context, const struct imsg *message)
 {
 	struct session *session = context;
 	bool users_own = session->turn_kind == TURN_COMMAND;
+	/* Whoever has just said no needs no explanation. */
+	bool declined = session->declined &&
+	    str_is(message->show_result.summary, "refused");
 
 	channel_drain(&session->hub, PROC_TOOL);
 	front_result(session->front,
@@ -140,7 +144,7 @@ on_result(void *context, const struct imsg *message)
 		.whole = users_own,
 		.is_command = session->is_command,
 		.summary = message->show_result.summary,
-		.detail = message->show_result.detail,
+		.detail = declined ? STR("") : message->show_result.detail,
 		.diff = message->show_result.diff });
 	front_busy(session->front, "thinking");
 	order_tick(session);

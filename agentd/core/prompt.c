@@ -26,15 +26,19 @@ submit(struct session *session, struct str line, enum status *status)
 static void
 interrupt(struct session *session)
 {
-	bool had_draft = front_set_draft(session->front, STR(""));
+	bool had_draft;
 
 	session->interrupted = false;
+	/* Esc has already stopped all that it stops. */
+	if (session->interrupts == 0)
+		return;
+	had_draft = front_set_draft(session->front, STR(""));
 	queue_clear(session);
 	if (had_draft && session->signal == SIGINT)
 		session->signal = 0;
 	if (had_draft)
 		session->interrupts = 0;
-	else if (session->interrupts > 0 && session->signal == 0)
+	else if (session->signal == 0)
 		notice_say(session, NOTICE_INFO,
 		    "%s again aborts the session; %s leaves it",
 		    front_how_to_interrupt(session->front),

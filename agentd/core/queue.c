@@ -5,18 +5,6 @@
  */
 #include "agentd/core/session.h"
 
-static void
-drop_first(struct session *session, struct buf *line)
-{
-	struct buf *lines = &session->queue.lines;
-	struct cursor cursor = { .rest = buf_str(lines) };
-
-	buf_set(line, cursor_counted(&cursor));
-	buf_consume(lines, lines->len - cursor.rest.len);
-	front_queued(session->front, buf_str(lines));
-	front_prompt(session->front, buf_str(line));
-}
-
 /* A command waits for the turn's end, and so does all that follows it. */
 void
 queue_steer(struct session *session)
@@ -56,9 +44,15 @@ queue_add(struct session *session, struct str line)
 bool
 queue_take(struct session *session, struct buf *line)
 {
-	if (session->queue.lines.len == 0)
+	struct buf *lines = &session->queue.lines;
+	struct cursor cursor = { .rest = buf_str(lines) };
+
+	if (lines->len == 0)
 		return false;
-	drop_first(session, line);
+	buf_set(line, cursor_counted(&cursor));
+	buf_consume(lines, lines->len - cursor.rest.len);
+	front_queued(session->front, buf_str(lines));
+	front_prompt(session->front, buf_str(line));
 	return true;
 }
 
@@ -66,6 +60,7 @@ void
 queue_clear(struct session *session)
 {
 	buf_free(&session->queue.lines);
+	session->queue.dropped += session->queue.steered;
 	session->queue.steered = 0;
 	front_queued(session->front, STR(""));
 }
@@ -74,13 +69,19 @@ void
 queue_on_taken(void *context, const struct imsg *message)
 {
 	struct session *session = context;
+	struct queue *queue = &session->queue;
 	struct buf line = { 0 };
 
-	if (message->steer_taken.count > session->queue.steered)
+	if (message->steer_taken.count > queue->dropped + queue->steered)
 		channel_violation(message, "more than were sent");
-	session->queue.steered -= message->steer_taken.count;
 	order_catch_up(session);
-	for (uint64_t i = 0; i < message->steer_taken.count; i++)
-		drop_first(session, &line);
+	for (uint64_t i = 0; i < message->steer_taken.count; i++) {
+		if (queue->dropped > 0) {
+			queue->dropped--;
+		} else {
+			queue->steered--;
+			queue_take(session, &line);
+		}
+	}
 	buf_free(&line);
 }

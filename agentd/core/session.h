@@ -44,6 +44,7 @@ struct order {
 struct queue {
 	struct buf lines; /* counted strings */
 	size_t steered;   /* so many of the first have gone to agentd-policy */
+	size_t dropped;   /* those that had gone when the queue was cleared */
 };
 
 /* See history.c. */
@@ -96,6 +97,7 @@ struct session {
 	bool is_summary; /* the reply is a summary of the conversation */
 	bool answered;   /* the latest reply has words in it */
 	bool quiet_call; /* the running call needs no mention if it succeeds */
+	bool declined;   /* the user has said no to a question about it */
 	bool is_command; /* it is a shell's */
 	size_t notice_bytes[PROC_COUNT];
 	bool had_turn;
@@ -168,7 +170,7 @@ void message_rewind(struct session *, struct str argument);
 /* queue.c */
 void queue_add(struct session *, struct str line);
 void queue_steer(struct session *);
-/* Between turns: take the first line, and show it. */
+/* Take the first line, and show it. */
 bool queue_take(struct session *, struct buf *line);
 void queue_clear(struct session *);
 imsg_handler queue_on_taken;

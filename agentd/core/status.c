@@ -177,13 +177,11 @@ status_extras(const struct session *session, struct buf *items)
 	add_servers(items, "mcp ", conf);
 }
 
-/* Their names, then what is mounted for them. */
 static void
-add_toolchains(struct buf *items, struct str toolchains)
+add_mounts(struct buf *items, struct str toolchains)
 {
 	struct field field;
 
-	status_add(items, "%.*s", STR_ARG(fields_string(toolchains, "names")));
 	while (fields_next(&toolchains, &field))
 		if (str_is(field.name, "mount") ||
 		    str_is(field.name, "program"))
@@ -204,6 +202,7 @@ status_rows(
 {
 	const struct conf *conf = &session->conf;
 	struct str toolchains = buf_str(&session->children.toolchains);
+	struct str names = fields_string(toolchains, "names");
 	struct buf *items;
 	size_t count = 0;
 
@@ -227,8 +226,11 @@ status_rows(
 	status_add(
 	    items, "network %s", conf_choice_name(CONF_NETWORK, conf->network));
 
-	if (fields_string(toolchains, "names").len > 0)
-		add_toolchains(add_row(rows, &count, "toolchains"), toolchains);
+	if (names.len > 0) {
+		status_add(add_row(rows, &count, "toolchains"), "%.*s",
+		    STR_ARG(names));
+		add_mounts(add_row(rows, &count, "read-only"), toolchains);
+	}
 
 	items = add_row(rows, &count, "gate");
 	status_add(

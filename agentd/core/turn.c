@@ -55,18 +55,23 @@ session_await_ready(struct session *session)
 	return !session_is_over(session);
 }
 
-/* Wait for something to happen, while the user may type. */
-static void
+/* Wait for something to happen, while the user may type.  False at the end of
+ * input. */
+static bool
 hear_user(struct session *session)
 {
 	struct buf typed = { 0 };
-	enum front_input input = front_read_ahead(session->front, &typed);
-	struct str line = str_trim(buf_str(&typed));
+	enum front_input input;
+	struct str line;
 
+	session->reading_ahead = true;
+	input = front_read_ahead(session->front, &typed);
+	session->reading_ahead = false;
+	line = str_trim(buf_str(&typed));
 	if (input == FRONT_ESCAPE)
 		session->interrupted = true;
 	if (input == FRONT_END)
-		session_wait(session);
+		queue_add(session, STR("/exit"));
 	if (line.len > 0) {
 		session->interrupts = 0;
 		history_add(session, buf_str(&typed));
@@ -78,6 +83,20 @@ hear_user(struct session *session)
 		}
 	}
 	buf_free(&typed);
+	return input != FRONT_END;
+}
+
+/* After Esc, what is queued goes on to be sent.  An interrupt drops it. */
+static void
+stop_turn(struct session *session)
+{
+	session->interrupted = session->question.open = false;
+	SEND(&session->hub, PROC_POLICY, cancel, 0);
+	front_busy(session->front, "stopping");
+	if (session->interrupts > 0) {
+		queue_clear(session);
+		front_set_draft(session->front, STR(""));
+	}
 }
 
 static void
@@ -87,21 +106,16 @@ follow_turn(struct session *session)
 	    FLAG_INTERACTIVE;
 
 	while (session_in_turn(session) && !session_is_over(session)) {
-		if (session->interrupted) {
-			session->interrupted = session->question.open = false;
-			SEND(&session->hub, PROC_POLICY, cancel, 0);
-			front_busy(session->front, "stopping");
-		} else if (ask_is_due(session)) {
+		if (session->interrupted)
+			stop_turn(session);
+		else if (ask_is_due(session))
 			ask_for_policy(session);
-		} else if (typed_at) {
-			session->reading_ahead = true;
-			hear_user(session);
-			session->reading_ahead = false;
-		} else {
+		else if (typed_at)
+			typed_at = hear_user(session);
+		else
 			session_wait(session);
-		}
 	}
-	session->queue.steered = 0;
+	session->queue.steered = session->queue.dropped = 0;
 }
 
 enum status
@@ -124,11 +138,6 @@ session_turn(struct session *session, const struct imsg *start)
 		return STATUS_FAILED;
 	advise(session);
 	report_turn(session);
-	/* After Esc, what is queued is sent; an interrupt drops it. */
-	if (session->interrupts > 0) {
-		queue_clear(session);
-		front_set_draft(session->front, STR(""));
-	}
 	ask_offers(session);
 	session_log_turn_end(session);
 	return turn_status(&session->turn_end);

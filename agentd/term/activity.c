@@ -50,7 +50,7 @@ on_tick(int fd UNUSED, short events UNUSED, void *context)
 		buf_add_text(&line, dot);
 		escape_line(&line, tail);
 	} else if (screen->footer.queued.len > 0) {
-		buf_printf(&line, "%sEsc stops, and sends what is queued", dot);
+		buf_printf(&line, "%sEsc stops now", dot);
 	} else if (front->editor.reading) {
 		buf_printf(&line, "%sEsc stops; type to steer", dot);
 	}

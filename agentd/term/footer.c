@@ -56,6 +56,26 @@ add_remarks(const struct screen *screen, struct buf *bytes, unsigned *count,
 	buf_free(&row);
 }
 
+/* A word includes the blank after it. */
+static size_t
+word_end(struct str line, size_t at)
+{
+	while (at < line.len && line.ptr[at] != ' ' && line.ptr[at] != '\n')
+		at++;
+	return at < line.len ? at + 1 : at;
+}
+
+/* A word that would fit only on a row of its own gets one. */
+static void
+start_word(struct margin *margin, struct str word)
+{
+	unsigned columns = screen_text_columns(word),
+		 width = margin->screen->width;
+
+	if (margin->column + columns >= width && columns < width / 2)
+		margin_inert(margin, STYLE_PLAIN, STR("\n"));
+}
+
 /* Lay the line out as rows, and find the cursor among them. */
 static void
 lay_out(const struct screen *screen, struct buf *rows, unsigned *row,
@@ -70,13 +90,24 @@ lay_out(const struct screen *screen, struct buf *rows, unsigned *row,
 		.prefix_style = STYLE_BOLD,
 		.exact = true };
 	struct str line = buf_str(&footer->line);
+	size_t at = 0;
 
 	margin_inert(&margin, STYLE_PLAIN, STR(" "));
-	margin_text(&margin, STYLE_PLAIN, str_slice(line, 0, footer->cursor));
-	*row = count_breaks(buf_str(&paper.out));
-	*column = margin.column > 0 ? margin.column : 2;
-	margin_text(
-	    &margin, STYLE_PLAIN, str_slice(line, footer->cursor, line.len));
+	do {
+		size_t end = word_end(line, at);
+
+		start_word(&margin, str_slice(line, at, end));
+		if (at <= footer->cursor &&
+		    (footer->cursor < end || end == line.len)) {
+			margin_text(&margin, STYLE_PLAIN,
+			    str_slice(line, at, footer->cursor));
+			*row = count_breaks(buf_str(&paper.out));
+			*column = margin.column > 0 ? margin.column : 2;
+			at = footer->cursor;
+		}
+		margin_text(&margin, STYLE_PLAIN, str_slice(line, at, end));
+		at = end;
+	} while (at < line.len);
 	screen_put(&paper, STYLE_PLAIN, STR("\n"));
 	*rows = paper.out;
 }
@@ -88,7 +119,8 @@ lay_out(const struct screen *screen, struct buf *rows, unsigned *row,
 static unsigned
 add_line(const struct screen *screen, struct buf *bytes, unsigned count)
 {
-	unsigned used = count + ROWS_SPARED, cursor, column, first, above;
+	unsigned used = count + ROWS_SPARED, cursor = 0, column = 0, first,
+		 above;
 	unsigned room = screen->height > used ? screen->height - used : 1;
 	struct str rest, row;
 	struct buf rows;

@@ -154,6 +154,13 @@ show_omission(struct front *front, size_t lines, const char *which)
 	buf_free(&text);
 }
 
+/* To say that one line is left out would take as much room as that line. */
+static size_t
+rows_for(struct str text, size_t most)
+{
+	return most + (str_count_lines(text) == most + 1);
+}
+
 static bool
 is_change(struct str line)
 {
@@ -188,8 +195,10 @@ shorten_diff(struct buf *out, struct str diff)
 			if (many)
 				buf_printf(out, "%.*s\n", STR_ARG(line));
 		} else if (in_hunk && !str_starts(line, "\\")) {
-			bool shown = is_change(line) || follows_change ||
-			    is_change(diff);
+			bool shown = is_change(line) ||
+			    (follows_change && is_change(diff)) ||
+			    ((follows_change || is_change(diff)) &&
+				str_trim(line).len > 0);
 
 			if (shown && !adjoins && number > 1)
 				buf_printf(
@@ -208,10 +217,12 @@ show_diff(struct front *front, struct str diff)
 {
 	struct buf shorter = { 0 };
 	struct str rest, line;
+	size_t rows;
 
 	shorten_diff(&shorter, diff);
 	rest = buf_str(&shorter);
-	for (int n = 0; n < DIFF_ROWS && str_split(&rest, '\n', &line); n++)
+	rows = rows_for(rest, DIFF_ROWS);
+	while (rows-- > 0 && str_split(&rest, '\n', &line))
 		show_row(&front->screen,
 		    str_starts(line, " ") ? STYLE_DIM : margin_diff_style(line),
 		    line);
@@ -224,11 +235,12 @@ static void
 show_output(struct front *front, struct str text, bool failed)
 {
 	struct margin margin = { .screen = &front->screen, .prefix = "  " };
-	size_t start, lines = 0, most = failed ? FAILURE_LINES : OUTPUT_LINES;
+	size_t start, lines = 0, most;
 	struct str tail, line;
 
 	while (str_ends(text, "\n"))
 		text.len--;
+	most = rows_for(text, failed ? FAILURE_LINES : OUTPUT_LINES);
 	tail = failed ? utf8_tail(text, FAILURE_MAX) : text;
 	for (start = tail.len; start > 0; start--)
 		if (tail.ptr[start - 1] == '\n' && ++lines == most)

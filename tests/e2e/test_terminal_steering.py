@@ -87,6 +87,35 @@ def test_escape_stops_the_turn_and_sends_what_is_queued(ws):
     assert terminal.leave() == 0
 
 
+def test_ctrl_c_drops_the_queue_and_keeps_what_is_typed_after_it(ws):
+    agentd = in_a_reply(ws, "hm\n")
+    agentd.terminal.send("queued\rdraft")
+    agentd.terminal.expect("queued: queued\n> draft")
+    agentd.terminal.send("\x03")
+    skip_to(agentd.policy, "cancel")
+    agentd.terminal.send("next")
+    agentd.terminal.rewind()
+    agentd.terminal.expect("> next")
+    agentd.policy.send("steer_taken", count=1)
+    agentd.policy.send("turn_end")
+    agentd.terminal.rewind()
+    agentd.terminal.expect("turn 0")
+    agentd.terminal.enter()
+    assert skip_to(agentd.policy, "turn_start")["text"] == b"next"
+    agentd.close()
+
+
+def test_ctrl_d_leaves_once_the_turn_is_over(ws):
+    release, step = held(say("first"))
+    ws.script(step)
+    terminal = start(ws)
+    wait_until(lambda: ws.model.bodies)
+    terminal.send("\x04")
+    terminal.expect("queued: /exit")
+    release.set()
+    assert terminal.wait() == 0 and "  first" in terminal.lines
+
+
 def test_escape_at_a_question_runs_nothing(ws):
     ws.script(call("run_bash", command="touch made"))
     terminal = start(ws, "-m", "default")
