@@ -1,7 +1,7 @@
 /* The steps that act on a call's verdict, and put it to the user. */
 #include <inttypes.h>
 
-#include "policy-proc/call.h"
+#include "policy-proc/mcp.h"
 
 #define PLAN_MAX (256 * KIB)
 
@@ -75,7 +75,8 @@ add_title(struct buf *title, const struct call *call)
 		text = str_slice(text, hole + 2, text.len);
 	}
 	buf_printf(title, "%.*s%s?", (int)text.len - 1, text.ptr,
-	    fields_bool(buf_str(&call->arguments), "background") ?
+	    call->tool.class == CLASS_RUN &&
+		    fields_bool(buf_str(&call->arguments), "background") ?
 		" in the background" :
 		"");
 }
@@ -103,6 +104,8 @@ add_body(struct buf *body, const struct call *call)
 {
 	if (call->url != NULL) {
 		url_format(body, call->url);
+	} else if (call->mcp != NULL) {
+		mcp_call_describe(body, call);
 	} else if (call->tool.class != CLASS_WRITE) {
 		buf_add_str(body, call_argument(call));
 	} else if (call->preview.diff.len > 0) {

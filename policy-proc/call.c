@@ -3,7 +3,7 @@
 
 #include "lib/base/io.h"
 #include "lib/text/utf8.h"
-#include "policy-proc/call.h"
+#include "policy-proc/mcp.h"
 
 #define NAME_MAX_BYTES 128
 
@@ -44,7 +44,7 @@ static call_step *const executors[] = {
 	[EXECUTOR_WEB] = fetch_page,
 	[EXECUTOR_USER] = ask_for_model,
 	[EXECUTOR_DELEGATE] = await_delegate,
-	[EXECUTOR_MCP] = stop,
+	[EXECUTOR_MCP] = mcp_call_run,
 };
 
 static enum step
@@ -105,7 +105,8 @@ await_checkpoint(struct call *call)
 
 	if (turn->has_checkpoint || call->decision.verdict == VERDICT_DENY ||
 	    (call->tool.executor != EXECUTOR_FILES &&
-		call->tool.executor != EXECUTOR_SHELL))
+		call->tool.executor != EXECUTOR_SHELL &&
+		!mcp_call_uses_workspace(call)))
 		return STEP_NEXT;
 	if (turn->checkpoint_error.len == 0) {
 		turn->wants_checkpoint = true;
@@ -290,6 +291,8 @@ call_new(struct session *session, struct turn *turn, struct str id,
 	    tool != NULL ? *tool : (struct tool_spec){ .class = CLASS_NONE };
 	if (tool != NULL)
 		tools_summarise(&call->subject, tool, arguments);
+	else
+		mcp_call_adopt(call);
 	return call;
 }
 

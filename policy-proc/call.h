@@ -111,7 +111,8 @@ enum awaited {
 	AWAIT_RUN,
 	AWAIT_FILE,
 	AWAIT_SOCKET,
-	AWAIT_PAGE
+	AWAIT_PAGE,
+	AWAIT_MCP
 };
 
 struct call {
@@ -126,6 +127,7 @@ struct call {
 	struct buf subject;    /* a few words for the screen */
 	struct buf error;      /* why it is invalid */
 	struct tool_spec tool; /* zeroed if there is none of that name */
+	const struct mcp_tool *mcp; /* if it is a server's */
 	uint64_t hash;
 	bool valid;
 

@@ -1,5 +1,5 @@
 /* The steps that give a call its verdict.  None of them changes anything. */
-#include "policy-proc/call.h"
+#include "policy-proc/mcp.h"
 
 static bool
 parse_url(struct call *call)
@@ -23,7 +23,9 @@ is_valid(struct call *call)
 	struct buf normal = { 0 };
 	bool fits;
 
-	if (call->tool.name == NULL ||
+	if (call->tool.executor == EXECUTOR_MCP && call->delegate == NULL)
+		return mcp_call_is_valid(call);
+	if (call->tool.name == NULL || call->tool.executor == EXECUTOR_MCP ||
 	    (call->origin == ORIGIN_MODEL &&
 		(offered & TOOL_BIT(call->tool.id)) == 0)) {
 		buf_truncate(&call->error, 0);
@@ -140,6 +142,10 @@ check_rules(struct call *call)
 		    &(struct action){ .class = class,
 			.at = &call->url->at,
 			.typed = typed_has_url(&session->typed, call->url) });
+	} else if (class == CLASS_CALL) {
+		struct action action = mcp_tools_action(call->mcp);
+
+		decision_add(decision, &rules, &action);
 	} else if (class == CLASS_RUN) {
 		analyse(call);
 		decision_add_line(
@@ -147,7 +153,8 @@ check_rules(struct call *call)
 	} else {
 		files_decide(call);
 	}
-	if ((class == CLASS_WRITE || class == CLASS_RUN) &&
+	if ((class == CLASS_WRITE || class == CLASS_RUN ||
+		class == CLASS_CALL) &&
 	    redact_has_marker(&session->redactor, buf_str(&call->arguments)))
 		decision_raise(decision, VERDICT_DENY, "redaction",
 		    "it holds a redaction marker, which stands for a secret that is still in place; edit around the marker");

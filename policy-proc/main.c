@@ -9,6 +9,7 @@
 #include "lib/text/utf8.h"
 #include "policy-proc/delegate.h"
 #include "policy-proc/egress.h"
+#include "policy-proc/mcp.h"
 #include "policy-proc/start.h"
 #include "policy-proc/turn.h"
 #include "sandbox/confine.h"
@@ -22,6 +23,7 @@ struct policy {
 	struct session session;
 	struct start start;
 	struct egress egress;
+	struct mcp mcp;
 	struct turns turns;
 	struct delegation delegates[DELEGATES_MAX];
 	bool instructions_due; /* agentd-llm has asked, and tree not answered */
@@ -271,15 +273,27 @@ on_call_reply(void *policy, const struct imsg *message)
 }
 
 static void
-on_connect(void *policy, const struct imsg *message)
+on_mcp(void *policy, const struct imsg *message)
 {
-	egress_connect(&((struct policy *)policy)->egress, message);
+	mcp_take(&((struct policy *)policy)->mcp, message);
 }
 
 static void
-on_use(void *policy, const struct imsg *message)
+on_connect(void *context, const struct imsg *message)
 {
-	egress_use(&((struct policy *)policy)->egress, message);
+	struct policy *policy = context;
+
+	if (!mcp_egress_take(&policy->mcp, message))
+		egress_connect(&policy->egress, message);
+}
+
+static void
+on_use(void *context, const struct imsg *message)
+{
+	struct policy *policy = context;
+
+	if (!mcp_egress_take(&policy->mcp, message))
+		egress_use(&policy->egress, message);
 }
 
 /* An interrupted fetch no longer waits for its socket. */
@@ -289,6 +303,8 @@ on_grant_done(void *context, const struct imsg *message)
 	struct policy *policy = context;
 	struct call *call;
 
+	if (mcp_egress_take(&policy->mcp, message))
+		return;
 	if (message->grant_done.holder != PROC_WEB)
 		egress_take_socket(&policy->egress, message);
 	else if ((call = find_call(
@@ -330,9 +346,17 @@ static const struct handler handlers[MSG_COUNT] = {
 	[MSG_connect] = { on_connect, ANY_PHASE, MANY },
 	[MSG_use] = { on_use, ANY_PHASE, MANY },
 	[MSG_grant_done] = { on_grant_done, ANY_PHASE, MANY },
+	/* So may an MCP server, which goes its own way. */
+	[MSG_mcp_pin] = { on_mcp, IN(PHASE_STARTING), MANY },
+	[MSG_mcp_sandbox] = { on_mcp, ANY_PHASE, MANY },
+	[MSG_mcp_ready] = { on_mcp, ANY_PHASE, MANY },
+	[MSG_mcp_down] = { on_mcp, ANY_PHASE, MANY },
+	[MSG_mcp_progress] = { on_mcp, ANY_PHASE, MANY },
+	[MSG_mcp_result] = { on_mcp, ANY_PHASE, MANY },
 };
 
 static const struct handler check_handlers[MSG_COUNT] = {
+	[MSG_mcp_pin] = { on_mcp, IN(PHASE_STARTING), MANY },
 	[MSG_document] = { on_start, IN(PHASE_STARTING), MANY },
 	[MSG_call] = { on_conversation, IN(PHASE_IDLE) | IN(PHASE_WORKING), MANY },
 	[MSG_preview] = { on_call_reply, IN(PHASE_CALLING), MANY },
@@ -371,6 +395,8 @@ advance(void *context)
 
 	if (user->phase == PHASE_STARTING && start_finish(&policy->start))
 		user->phase = PHASE_IDLE;
+	if (user->phase != PHASE_STARTING)
+		mcp_advance(&policy->mcp, user->turn);
 	for (int round = 0; round < 2; round++) {
 		egress_advance(&policy->egress);
 		turn_advance(&policy->turns);
@@ -385,6 +411,13 @@ advance(void *context)
 		for (size_t i = 0; i < conversation->call_count; i++)
 			timer_follow_question(conversation->calls[i]);
 	}
+}
+
+static void
+on_server_closed(void *policy, enum proc_id peer)
+{
+	mcp_take_end(&((struct policy *)policy)->mcp, peer);
+	advance(policy);
 }
 
 static void
@@ -407,6 +440,7 @@ main(void)
 	    handlers, &policy);
 	child_helper(&session->shell, &session->setup, PROC_SHELL);
 	child_helper(&policy.start.conf_parser, &session->setup, PROC_CONF);
+	child_helper(&policy.mcp.schema, &session->setup, PROC_SCHEMA);
 	confine(CONFINE_POLICY);
 
 	if (session->setup.job == JOB_CHECK)
@@ -414,7 +448,10 @@ main(void)
 	session->hub.phase = phase;
 	session->hub.phase_names = phase_names;
 	session->hub.handled = advance;
+	session->hub.server_closed = on_server_closed;
 	session->egress = &policy.egress;
+	session->mcp = &policy.mcp;
+	policy.mcp.session = session;
 	policy.start.session = policy.egress.session =
 	    policy.turns.conversation.session = session;
 	policy.egress.turn = policy.turns.conversation.turn =

@@ -6,8 +6,9 @@
 #include "policy-proc/egress.h"
 
 #define SUMMARY_MAX 64
-#define EDITED_MAX (TOOL_COMMAND_MAX - 2 * CONF_LINE_MAX) /* room for a hook \
-	                                                   */
+#define EDITED_MAX                                                \
+	(TOOL_COMMAND_MAX - 2 * CONF_LINE_MAX) /* room for a hook \
+	                                        */
 
 /* Whether it may show network content, though it asks for no connection. */
 static bool
@@ -201,7 +202,8 @@ run_take_result(struct call *call, const struct imsg *message)
 	bool done = message->run_result.outcome == OUTCOME_DONE;
 
 	session->runs--;
-	session->lingering = message->run_result.lingering != 0;
+	session->lingering =
+	    message->run_result.lingering != 0 || session->has_writer;
 	if (!done && call->timer.state != TIMER_GRACE &&
 	    files_follow_link(
 		call, message->run_result.target, message->run_result.link)) {

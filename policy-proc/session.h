@@ -54,6 +54,7 @@ struct session {
 	struct budget budget;
 	struct question question;
 	struct egress *egress;
+	struct mcp *mcp;
 	struct replay *replay; /* NULL without --replay */
 	struct buf grants;
 	struct buf pending;  /* blocks that the model has yet to see */
@@ -69,7 +70,8 @@ struct session {
 	bool ran_command;
 	bool last_line_ran; /* the latest that agentd-shell analysed */
 	bool lingering;     /* something that a command started may be alive */
-	uint64_t turn;      /* the number of the latest */
+	bool has_writer; /* an MCP server can write the workspace at any time */
+	uint64_t turn;   /* the number of the latest */
 	uint64_t last_delegate; /* likewise */
 	uint64_t last_id;       /* of a run or a fetch */
 	uint64_t clock;         /* show_call and show_result messages so far */

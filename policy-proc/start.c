@@ -1,6 +1,7 @@
 /* Start-up: the project's rules, and the instructions. */
 #include "policy-proc/start.h"
 #include "lib/text/utf8.h"
+#include "policy-proc/mcp.h"
 
 #define SKILLS_MAX MIB
 #define DOCUMENT_MAX (64 * KIB) /* of each, once revealed */
@@ -92,6 +93,7 @@ start_finish(struct start *start)
 	if (start->kinds != (1U << DOCUMENT_COUNT) - 1 || start->holders != 0)
 		return false;
 	toolset_init(&session->tools, conf);
+	mcp_tools_init(session->mcp);
 	if (session->setup.job == JOB_SESSION) {
 		send_instructions(start);
 		resume_report_delegates(session);

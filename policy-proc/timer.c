@@ -3,7 +3,7 @@
 
 #include "lib/base/events.h"
 #include "lib/base/io.h"
-#include "policy-proc/call.h"
+#include "policy-proc/mcp.h"
 
 #define GRACE_SECONDS 30          /* for a tool to stop, once told to */
 #define TIMER_SECONDS_MAX 2000000 /* three weeks; anything longer is none */
@@ -90,6 +90,8 @@ timer_interrupt(struct call *call)
 
 	if (awaited == AWAIT_SOCKET)
 		call->awaited = AWAIT_NOTHING;
+	if (awaited == AWAIT_MCP)
+		mcp_call_interrupt(call);
 	if ((awaited != AWAIT_RUN && awaited != AWAIT_PAGE) ||
 	    call->timer.state == TIMER_GRACE)
 		return;
