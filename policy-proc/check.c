@@ -175,8 +175,7 @@ only_looks(const struct call *call)
 	    !fields_bool(buf_str(&call->arguments), "background");
 }
 
-/* Only the mode's own question is spared, and only if the kernel can stand in.
- */
+/* Only the mode's question is spared, and only if the kernel stands in. */
 enum step
 check_looking(struct call *call)
 {

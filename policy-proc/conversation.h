@@ -22,8 +22,7 @@ enum phase {
 	PHASE_CALLING,    /* some of its calls have no result yet */
 	/* From here on, llm has no part. */
 	PHASE_COMMAND,   /* the user's own !command */
-	PHASE_ATTACHING, /* the files that the message mentions are being read
-	                  */
+	PHASE_ATTACHING, /* mentioned files are being read */
 	PHASE_FINISHING, /* the model has answered, and the hooks run */
 	PHASE_CLOSING,   /* the gate is finishing */
 	PHASE_CLOSED /* the turn's end waits for the sandbox to have started */

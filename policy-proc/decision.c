@@ -1,5 +1,4 @@
-/* From actions to a verdict and its reason, by the rules and the mode.  Pure.
- */
+/* From actions to a verdict and a reason, by the rules and the mode.  Pure. */
 #include "policy-proc/decision.h"
 #include "lib/text/utf8.h"
 #include "policy-proc/grants.h"
@@ -62,6 +61,10 @@ suggest_rule(struct buf *out, const struct action *action)
 {
 	struct buf pattern = { 0 };
 
+	if (grants_registry(action) != NULL) {
+		buf_printf(out, "permit connect %s", grants_registry(action));
+		return;
+	}
 	if (action->class == CLASS_RUN) {
 		if (action->command == NULL ||
 		    action->command->pattern.len == 0)
@@ -72,7 +75,7 @@ suggest_rule(struct buf *out, const struct action *action)
 		    STR_ARG(action->credential), STR_ARG(action->method),
 		    STR_ARG(action->path));
 	} else if (action->at != NULL) {
-		grants_name_host(&pattern, action);
+		authority_format(&pattern, action->at);
 	} else if (action->class == CLASS_CALL) {
 		buf_printf(&pattern, "%.*s %.*s", STR_ARG(action->server),
 		    STR_ARG(action->tool));
@@ -116,8 +119,8 @@ add_origin(struct buf *out, const struct conf_rule *rule)
 }
 
 static void
-by_rule(struct decision *decision, const struct conf_rule *rule,
-    const struct action *action)
+by_rule(struct decision *decision, const struct rules *rules,
+    const struct conf_rule *rule, const struct action *action)
 {
 	struct buf *reason = &decision->reason;
 
@@ -130,8 +133,9 @@ by_rule(struct decision *decision, const struct conf_rule *rule,
 	if (action->command != NULL)
 		buf_printf(reason, " matches `%.*s`",
 		    STR_ARG(utf8_head(action->command->text, QUOTED_MAX)));
-	/* The user cannot override the system's or the project's rule. */
-	if (rule->layer != LAYER_SYSTEM && rule->layer != LAYER_PROJECT)
+	/* The user cannot override a floor. */
+	if (!conf_rule_is_floor(rules->conf, rule) &&
+	    rule->layer != LAYER_PROJECT)
 		suggest_rule(&decision->remedy, action);
 }
 
@@ -149,7 +153,7 @@ by_mode(struct decision *decision, const struct rules *rules,
 	    (conf->mode == MODE_PLAN ? MODE_CONTAINED : conf->mode) >= from;
 
 	if (!permit && (always = rules_always(rules, action)) != NULL) {
-		by_rule(decision, always, action);
+		by_rule(decision, rules, always, action);
 		return;
 	}
 	if (!permit) {
@@ -190,7 +194,7 @@ guard_host(struct decision *decision, const struct rules *rules,
 
 	decision->allow_private = rules_name_host(rules, action, true);
 	if (guard != NULL && !decision->allow_private) {
-		by_rule(decision, guard, action);
+		by_rule(decision, rules, guard, action);
 	} else if (decision->verdict != VERDICT_DENY &&
 	    is_model_endpoint(rules->conf, action->at) &&
 	    !rules_name_host(rules, action, false)) {
@@ -215,11 +219,11 @@ by_rules(struct decision *decision, const struct rules *rules,
 	     list < PATHFILTER_LISTS; list++) {
 		rule = rules_last_match(rules, list, action);
 		if (rule != NULL && rule->verdict != VERDICT_PERMIT)
-			by_rule(decision, rule, action);
+			by_rule(decision, rules, rule, action);
 	}
 	rule = rules_last_match(rules, PATHFILTER_RULES, action);
 	if (rule != NULL && rule->verdict >= least)
-		by_rule(decision, rule, action);
+		by_rule(decision, rules, rule, action);
 	return rule != NULL;
 }
 

@@ -1,5 +1,4 @@
-/* From actions to a verdict and its reason, by the rules and the mode.  Pure.
- */
+/* From actions to a verdict and a reason, by the rules and the mode.  Pure. */
 #ifndef POLICY_DECISION_H
 #define POLICY_DECISION_H
 

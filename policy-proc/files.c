@@ -1,5 +1,4 @@
-/* The files that a call touches: their real paths, their rules, and previews.
- */
+/* The files that a call touches: real paths, rules and previews. */
 #include <string.h>
 
 #include "lib/path/normal.h"
@@ -11,8 +10,7 @@
 #define LINKS_MAX 16       /* for each target */
 #define DIFF_MAX (7 * MIB) /* of one call, so that it fits a question */
 
-/* From here on, a "path" argument is the very path that is decided and opened.
- */
+/* From here on, the "path" argument is the one that is decided and opened. */
 static void
 set_path(struct call *call, size_t index, struct str path)
 {
@@ -288,8 +286,7 @@ files_take_ready(struct call *call, const struct imsg *message)
 		    call, "failed", "%.*s", STR_ARG(message->file_ready.error));
 }
 
-/* The project's path of the nth file that a command empties; empty if outside.
- */
+/* The path of the nth file that a command empties; empty if it is outside. */
 static bool
 find_emptied(const struct call *call, size_t nth, struct buf *path)
 {

@@ -2,17 +2,14 @@
 #include "policy-proc/grants.h"
 #include "lib/conf/registries.h"
 
-void
-grants_name_host(struct buf *out, const struct action *action)
+const char *
+grants_registry(const struct action *action)
 {
 	enum named_class registry = action->class == CLASS_CONNECT ?
 	    registry_find(action->at) :
 	    NAMED_NONE;
 
-	if (registry != NAMED_NONE)
-		buf_add_text(out, named_class_name(registry));
-	else
-		authority_format(out, action->at);
+	return registry != NAMED_NONE ? named_class_name(registry) : NULL;
 }
 
 static void
@@ -27,9 +24,11 @@ name_grant(struct buf *out, const struct action *action, struct str line)
 		    STR_ARG(action->credential), STR_ARG(action->method),
 		    STR_ARG(str_is(action->method, "GET") ? STR("*") :
 							    action->path));
+	} else if (grants_registry(action) != NULL) {
+		buf_printf(out, "connect %s", grants_registry(action));
 	} else if (action->at != NULL) {
 		buf_printf(out, "%s ", action_class_name(action->class));
-		grants_name_host(out, action);
+		authority_format(out, action->at);
 	} else if (action->class == CLASS_CALL) {
 		buf_printf(out, "call %.*s %.*s", STR_ARG(action->server),
 		    STR_ARG(action->tool));

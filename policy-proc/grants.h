@@ -11,11 +11,10 @@
 #define GRANTS_MAX (256 * KIB)     /* in a session */
 #define GRANTS_OFFER_MAX (2 * KIB) /* in one question */
 
-/* Add the grant that would cover the action.  line is a command's whole line.
- */
+/* Add the grant that would cover the action.  line is a whole command. */
 void grants_want(struct buf *wanted, const struct action *, struct str line);
-/* Append the host and port, or the name of the registry that they belong to. */
-void grants_name_host(struct buf *, const struct action *);
+/* The name of the registry that a connection is to, such as @pypi; or NULL. */
+const char *grants_registry(const struct action *);
 bool grants_cover(const struct buf *held, const struct buf *wanted);
 /* Append what a grant would add; nothing if it is too long to offer. */
 void grants_offer(

@@ -1,5 +1,4 @@
-/* The user's hooks: commands that run in the sandbox, as calls like any other.
- */
+/* The user's hooks: commands that run in the sandbox, as calls. */
 #include "policy-proc/turn.h"
 
 #define HOOK_SECONDS 600 /* unless "limit tool-time" gives a time */

@@ -1,5 +1,4 @@
-/* The project's .agentd.conf, which agentd-conf parses and which only tightens.
- */
+/* The project's .agentd.conf, which agentd-conf parses.  It only tightens. */
 #include "lib/base/fields.h"
 #include "lib/text/escape.h"
 #include "lib/text/utf8.h"

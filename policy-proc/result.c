@@ -268,8 +268,7 @@ record_result(struct call *call, struct str content)
 	}
 	if (result->network)
 		fields_add_bool(&fields, "network", true);
-	/* An answer counts as typed words; the comment on a refusal does not.
-	 */
+	/* An answer counts as typed words; a refusal's comment does not. */
 	if (!result->failed && result->typed.len > 0)
 		record_add_redacted(
 		    call->session, &fields, "typed", buf_str(&result->typed));

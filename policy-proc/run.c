@@ -6,9 +6,8 @@
 #include "policy-proc/egress.h"
 
 #define SUMMARY_MAX 64
-#define EDITED_MAX                                                \
-	(TOOL_COMMAND_MAX - 2 * CONF_LINE_MAX) /* room for a hook \
-	                                        */
+/* Of the files' names, which leaves room in the line for a hook's command. */
+#define EDITED_MAX (TOOL_COMMAND_MAX - 2 * CONF_LINE_MAX)
 
 /* Whether it may show network content, though it asks for no connection. */
 static bool

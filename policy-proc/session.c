@@ -91,8 +91,7 @@ session_learn_result(struct session *session, struct str fields)
 		teach_shell(session, false, content);
 	if (typed.len > 0)
 		session_learn_typed(session, typed);
-	/* A mention is part of its message, and a hook that passes is no news.
-	 */
+	/* A mention is in its message, and a hook that passes is no news. */
 	if (fields_bool(fields, "by_user") && !fields_bool(fields, "mention") &&
 	    (fields_string(fields, "hook").len == 0 ||
 		fields_bool(fields, "is_error")))

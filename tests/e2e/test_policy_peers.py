@@ -11,7 +11,7 @@ from harness.workspace import BUILD, SOURCE, TIMEOUT
 
 TOOL, WEB, BROKER = (PROCS.index(name) for name in ("tool", "web", "broker"))
 FAILED, CANCELLED = 1, 2
-NO, ONCE, SESSION = range(3)
+NO, ONCE, SESSION, ALWAYS = range(4)
 CREDENTIAL = 'credential api url https://api.test/v1 header "Authorization: Bearer" file /k env API'
 
 
@@ -526,6 +526,34 @@ def test_secrets_instructions_are_redacted_on_their_way(policy):
     assert expect(policy.tree, "instructions_get")["path"] == b"src"
     policy.tree.send("instructions_found", path="src/AGENTS.md", content="use ghp_" + "a1B2" * 9)
     assert expect(policy.llm, "instructions_found")["content"].startswith(b"use [REDACTED")
+
+
+@pytest.mark.parametrize("system, offered", [((), b'permit run "make *"\n'), (["lock permit"], b"")])
+def test_always_is_not_offered_or_kept_under_a_lock(policy, system, offered):
+    policy.work("mode default", system=system)
+    policy.propose(command="make")
+    assert policy.answer(ALWAYS)["rules"] == offered
+    policy.tool.send("run_result", id=expect(policy.tool, "run")["id"])
+    policy.propose(command="make")
+    expect(*((policy.tool, "run") if offered else (policy.agentd, "ask")))
+
+
+def test_no_egress_always_covers_a_registry_and_opens_no_private_address(policy):
+    policy.run_command()
+    for number, (host, rule) in enumerate([("pypi.org", "@pypi"), ("a.test", "a.test:443")]):
+        policy.tool.send("connect", id=number, host=host, port=443)
+        assert policy.answer(ALWAYS)["rules"].decode() == f"permit connect {rule}\n"
+        expect(policy.dial, "grant")
+    for number, host in enumerate(["files.pythonhosted.org", "a.test"], 2):
+        policy.tool.send("connect", id=number, host=host, port=443)
+        assert expect(policy.dial, "grant")["allow_private"] == 0
+
+
+def test_a_lock_keeps_a_built_in_denial_from_being_softened(policy):
+    policy.work("ask read @secret-files", system=["lock permit"])
+    policy.propose("read_file", path=".env")
+    result = policy.result()
+    assert "Denied" in result and "can allow" not in result
 
 
 def test_the_files_of_the_policy_process_call_one_way():
