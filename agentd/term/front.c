@@ -23,10 +23,14 @@ term_screen(struct front *front)
 bool
 term_ring(struct front *front, uint64_t away_ms)
 {
-	if (!front->interactive ||
-	    io_now_ms() - front->keyboard.heard_at < away_ms)
+	uint64_t now = io_now_ms();
+
+	if (!front->interactive || now - front->keyboard.heard_at < away_ms)
 		return false;
-	screen_control(&front->screen, "\a");
+	/* A turn that ends in a question rings once. */
+	if (now - front->rang_at >= BELL_CHECK_MS)
+		screen_control(&front->screen, "\a");
+	front->rang_at = now;
 	return true;
 }
 

@@ -63,6 +63,7 @@ struct front {
 	struct buf notices; /* waiting for the end of the model's line */
 	struct event *notice_timer;
 
+	uint64_t rang_at; /* io_now_ms() */
 	bool asking;
 	bool rang;      /* for this question */
 	bool ask_again; /* the shell has had the screen since it was shown */

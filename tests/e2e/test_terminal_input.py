@@ -113,7 +113,8 @@ def test_tab_completes_paths_and_offers_no_hidden_name(ws):
     for keys, lines in [("see @s\t", ["> see @src/"]),
                         ("\t", ["  @src/my\\ notes.md  @src/parse.c  @src/parse.h", "> see @src/"]),
                         ("m\tand src/.\t", ["> see @src/my\\ notes.md and src/.editorconfig"]),
-                        ("out/\t ../\t.", ["> see @src/my\\ notes.md and src/.editorconfig out/ ../."])]:
+                        ("out/\t ../\t.",
+                         ["> see @src/my\\ notes.md and src/.editorconfig out/ ../."])]:
         terminal.send(keys)
         shows(terminal, *lines)
     terminal.rewind()

@@ -5,6 +5,7 @@ import pytest
 
 from harness import call, reply, say
 from harness.audit import fields
+from harness.net import net_fixture  # noqa: F401
 from harness.supervisor import at_the_prompt, deliver, in_a_reply, skip_to
 
 APPLY, DISCARD, ACCEPT, SPLIT = 3, 4, 6, 7
@@ -99,6 +100,15 @@ def test_the_bell_calls_only_someone_who_is_away(ws):
     agentd.close()
 
 
+def test_the_bell_says_that_a_long_turn_has_ended(ws):
+    agentd = in_a_reply(ws, "hm\n")
+    agentd.terminal.expect(re.compile(r"thinking · 1\ds"))
+    assert b"\a" not in agentd.terminal.output
+    agentd.policy.send("turn_end")
+    agentd.terminal.until(lambda: b"\a" in agentd.terminal.output, "bell")
+    agentd.close()
+
+
 def test_a_first_copy_shows_its_progress_above_what_is_typed(ws):
     agentd = at_the_prompt(ws)
     terminal = agentd.terminal
@@ -117,7 +127,8 @@ def test_a_first_copy_shows_its_progress_above_what_is_typed(ws):
 def test_apply_and_discard_send_normal_paths(ws):
     agentd = at_the_prompt(ws)
     for line, kind, paths in [("/apply", APPLY, b""),
-                              (f"/apply ./a/ 'b c' d\\ e {ws.project}/f", APPLY, b"a\0b c\0d e\0f\0"),
+                              (f"/apply ./a/ 'b c' d\\ e {ws.project}/f", APPLY,
+                               b"a\0b c\0d e\0f\0"),
                               ('/discard "it\'s"', DISCARD, b"it's\0")]:
         agentd.terminal.enter(line)
         job = skip_to(agentd.tree, "tree_job")
@@ -157,3 +168,15 @@ def test_apply_ask_takes_all_some_or_none(ws, answers, crossed):
         terminal.answer(answer)
     assert terminal.leave() == 0
     assert exists(ws, "a.txt", "b.txt") == crossed
+
+
+def test_the_banner_and_status_name_toolchains_ports_and_servers(ws, net):
+    cargo = ws.home / ".cargo/bin/cargo"
+    cargo.parent.mkdir(parents=True)
+    cargo.touch(0o755)
+    ws.configure("publish 3000", "forward 5432", "mcp clock command /bin/cat")
+    terminal = ws.terminal(columns=120)
+    terminal.expect(re.compile(r"publish 3000 · forward 5432 · mcp clock\ntoolchains .*cargo"))
+    command(terminal, "/status", re.compile(
+        rf"toolchains .*cargo.*read-only .*{cargo.parent}.*"
+        r"ports +publish 3000 · forward 5432\n  mcp +clock", re.S))
