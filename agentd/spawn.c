@@ -272,7 +272,7 @@ with_helpers(const struct launch *launch)
 	struct stat status;
 
 	if ((procs & P(TREE)) != 0)
-		procs |= P(DIFF) | P(GIT);
+		procs |= P(DIFF) | P(GIT) | P(DOOR);
 	if ((procs & P(WEB)) != 0)
 		procs |= P(HTML);
 	if ((procs & P(POLICY)) != 0)
