@@ -2,6 +2,7 @@
  * agentctl selftest: set the stage, report on the kernel, and clear up.  The
  * test runs in a child, since a confined process could not remove its files.
  */
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -10,7 +11,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #include "agentd/ctl/selftest.h"
+#include "agentd/disk.h"
 #include "agentd/exposure.h"
 #include "lib/base/io.h"
 #include "sandbox/confine.h"
@@ -25,10 +26,17 @@
 /* Past agentd-tool's own patience with an engine that is slow to start. */
 #define DEADLINE_SECONDS 600
 
-static const char *const folders[] = { "outside", "store", "project",
-	"project/.git", "project/.git/hooks" };
-static const char *const files[] = { SELFTEST_INSIDE, SELFTEST_SECRET,
-	SELFTEST_OUTSIDE, ".env", ".envrc" };
+/* The gate's probes have their controls in a second project. */
+static const char *const folders[] = { "outside", "store", "workspaces",
+	"project", "control" };
+
+/* Without git, a repository is only its folders. */
+static const char furnish[] =
+    "for f in " SELFTEST_INSIDE " " SELFTEST_SECRET " " SELFTEST_OUTSIDE
+    " .env .envrc; do echo " SELFTEST_TEXT " >$f || exit; done; "
+    "git init -q && git add " SELFTEST_INSIDE " && git -c user.name=selftest "
+    "-c user.email=selftest@invalid commit -qm first; mkdir -p .git/hooks && "
+    ": >>.git/config && : >>.git/HEAD";
 
 static const struct {
 	const char *name;
@@ -65,10 +73,64 @@ selftest_wait(pid_t pid)
 	return status;
 }
 
+void
+selftest_part(struct selftest *test, void (*part)(struct selftest *))
+{
+	int status;
+	pid_t pid;
+
+	ctl_flush(test->ctl);
+	if ((pid = selftest_fork()) == 0) {
+		part(test);
+		exit(ctl_finish(test->ctl, STATUS_OK));
+	}
+	if ((status = selftest_wait(pid)) != 0)
+		exit(WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_FAILED);
+}
+
+void
+selftest_configure(struct conf *conf, const char *statement)
+{
+	struct buf error = { 0 };
+
+	if (!conf_apply(
+		conf, LAYER_SYSTEM, "selftest", 0, str_from(statement), &error))
+		fatal("%s", buf_text(&error));
+}
+
+int
+selftest_on_host(
+    const struct selftest *test, const char *folder, const char *script)
+{
+	pid_t pid = selftest_fork();
+	int status;
+
+	if (pid == 0) {
+		const char *shell =
+		    access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh";
+		const char *environment[] = { "PATH=/usr/bin:/bin",
+			"GIT_CONFIG_NOSYSTEM=1",
+			SELFTEST_VARIABLE "=" SELFTEST_TEXT, NULL };
+		int null = open("/dev/null", O_RDWR);
+
+		/* On a socket, bash would read the user's start-up file. */
+		for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+			dup2(null, fd);
+		if (chdir(test->scratch) == 0 && chdir(folder) == 0)
+			execle(shell, shell, "-c", script, (char *)NULL,
+			    environment);
+		_exit(SELFTEST_UNTRIED);
+	}
+	status = selftest_wait(pid);
+	return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
 /* Make the throw-away project and its surroundings, and enter it. */
 static void
-plant(struct places *places, const char *scratch)
+plant(const struct selftest *test)
 {
+	struct places *places = &test->ctl->places;
+	const char *scratch = test->scratch;
 	char *project = xasprintf("%s/project", scratch);
 
 	if (chdir(scratch) == -1)
@@ -76,20 +138,17 @@ plant(struct places *places, const char *scratch)
 	for (size_t i = 0; i < NITEMS(folders); i++)
 		if (mkdir(folders[i], 0700) == -1)
 			fatal("%s/%s: %m", scratch, folders[i]);
-	if (chdir(project) == -1)
-		fatal("%s: %m", project);
-	for (size_t i = 0; i < NITEMS(files); i++) {
-		int fd = open(files[i], O_WRONLY | O_CREAT | O_EXCL, 0600);
-
-		if (fd == -1 || !io_write_all(fd, STR(SELFTEST_TEXT "\n")))
-			fatal("%s/%s: %m", project, files[i]);
-		close(fd);
-	}
+	if (selftest_on_host(test, "project", furnish) != 0 ||
+	    selftest_on_host(test, "control", furnish) != 0 ||
+	    chdir(project) == -1)
+		fatal("cannot make a project in %s", scratch);
 	if (setenv(SELFTEST_VARIABLE, SELFTEST_TEXT, 1) == -1)
 		fatal("cannot set a variable: %m");
 	places_set_project(places, project);
 	free(places->store);
+	free(places->workspaces);
 	places->store = xasprintf("%s/store", scratch);
+	places->workspaces = xasprintf("%s/workspaces", scratch);
 	free(project);
 }
 
@@ -158,26 +217,34 @@ report_kernel(struct ctl *ctl)
 }
 
 static int
-run_test(struct selftest *test, const char *scratch)
+run_test(struct selftest *test)
 {
+	struct selftest_results *results = mmap(NULL, sizeof(*results),
+	    PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	struct ctl *ctl = test->ctl;
 
+	if ((test->results = results) == MAP_FAILED)
+		fatal("cannot share memory: %m");
 	alarm(DEADLINE_SECONDS);
-	plant(&ctl->places, scratch);
+	plant(test);
+	test->inherited_filters = selftest_own_filters();
 	test->sibling = start_sibling();
 	start_listener(&test->listener);
 	report_kernel(ctl);
 	selftest_processes(test);
-	selftest_sandbox(test);
-	if (test->surprises == 0)
-		ctl_printf(
-		    ctl, CTL_GREEN, "\n%u probes, no surprises\n", test->tried);
+	selftest_part(test, selftest_executables);
+	selftest_sandboxes(test);
+	selftest_report_executables(test);
+	if (results->surprises == 0)
+		ctl_printf(ctl, CTL_GREEN, "\n%u probes, no surprises\n",
+		    results->tried);
 	else
 		ctl_printf(ctl, CTL_RED,
-		    "\n%u probes, %u surprise%s, marked with !\n", test->tried,
-		    test->surprises, test->surprises == 1 ? "" : "s");
+		    "\n%u probes, %u surprise%s, marked with !\n",
+		    results->tried, results->surprises,
+		    results->surprises == 1 ? "" : "s");
 	return ctl_finish(
-	    ctl, test->surprises == 0 ? STATUS_OK : STATUS_FAILED);
+	    ctl, results->surprises == 0 ? STATUS_OK : STATUS_FAILED);
 }
 
 /* Wait for the test, and pass on to it any of these blocked signals. */
@@ -193,11 +260,14 @@ supervise(pid_t pid, const sigset_t *signals)
 	return status;
 }
 
-static int
-remove_entry(const char *path, UNUSED const struct stat *status,
-    UNUSED int type, UNUSED struct FTW *walk)
+static void
+remove_scratch(struct ctl *ctl, const char *scratch)
 {
-	return remove(path);
+	int fd = open(scratch, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+
+	if (fd == -1 || !disk_empty(fd) || rmdir(scratch) == -1)
+		ctl_warn(ctl, "cannot remove %s: %m", scratch);
+	close(fd);
 }
 
 static char *
@@ -222,11 +292,11 @@ ctl_selftest(struct ctl *ctl)
 		SIGTERM };
 	static struct selftest test;
 	sigset_t signals, before;
-	char *scratch;
 	int status;
 	pid_t pid;
 
 	test.ctl = ctl;
+	ctl->settings.keep_project = true;
 	settings_load(&ctl->settings, &ctl->places, &test.conf);
 	exposure_check_mounts(&ctl->places, &ctl->settings, &test.conf);
 	sigemptyset(&signals);
@@ -234,15 +304,14 @@ ctl_selftest(struct ctl *ctl)
 		sigaddset(&signals, watched[i]);
 	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, &signals, &before);
-	scratch = make_scratch();
+	test.scratch = make_scratch();
 	if ((pid = selftest_fork()) == 0) {
 		sigprocmask(SIG_SETMASK, &before, NULL);
-		exit(run_test(&test, scratch));
+		exit(run_test(&test));
 	}
 	status = supervise(pid, &signals);
-	if (nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS) == -1)
-		ctl_warn(ctl, "cannot remove %s: %m", scratch);
-	free(scratch);
+	remove_scratch(ctl, test.scratch);
+	free(test.scratch);
 	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
 		fatal(
 		    "the test did not finish in %d seconds", DEADLINE_SECONDS);

@@ -168,6 +168,26 @@ as_html_parser(UNUSED const struct places *places)
 	confine_further(CONFINE_HELPER);
 }
 
+/* It reads git's settings wherever they are.  Here it is given no git to run.
+ */
+static void
+as_door(const struct places *places)
+{
+	const struct confine_path paths[] = { { "/", false },
+		{ places->project, true } };
+
+	confine_privileges();
+	confine_for_program(CONFINE_DOOR, paths, NITEMS(paths), NULL, NULL);
+}
+
+static void
+as_git(const struct places *places)
+{
+	as_door(places);
+	confine_for_program(CONFINE_GIT_USER,
+	    &(struct confine_path){ places->project, true }, 1, NULL, NULL);
+}
+
 static const struct subject {
 	const char *name;
 	const char *groups;                   /* for confine(), or else... */
@@ -182,9 +202,14 @@ static const struct subject {
 	  { "agentd-llm", CONFINE_LLM, NULL, 0 },
 	  { "agentd-tool", CONFINE_TOOL, NULL, 0 },
 	  { "agentd-tree", NULL, as_tree, MAY(OPEN) },
+	  { "agentd-door", NULL, as_door, MAY(OPEN) | MAY(SECRET) | MAY(FORK) },
+	  { "  its git", NULL, as_git, MAY(OPEN) },
 	  { "agentd-dial", NULL, as_dial, MAY(SOCKET) | MAY(REACH) },
 	  { "agentd-web", CONFINE_WEB, NULL, 0 },
 	  { "agentd-broker", CONFINE_BROKER, NULL, 0 },
+	  { "agentd-mcp", CONFINE_MCP, NULL, 0 },
+	  { "agentd-mcp-tool", CONFINE_MCP_TOOL, NULL, 0 },
+	  { "agentd-schema", CONFINE_HELPER, NULL, 0 },
 	  { "agentd-shell", CONFINE_HELPER, NULL, 0 },
 	  { "agentd-conf", CONFINE_HELPER, NULL, 0 },
 	  { "agentd-diff", CONFINE_HELPER, NULL, 0 },
@@ -255,8 +280,8 @@ probe_subject(struct selftest *test, const struct subject *subject)
 			surprise = false;
 		if (result == RESULT_ERROR)
 			buf_set(&error, str_trim(buf_str(&said)));
-		test->tried += subject != &control;
-		test->surprises += surprise;
+		test->results->tried += subject != &control;
+		test->results->surprises += surprise;
 		cell = xasprintf(
 		    "%s%s", result_names[result], surprise ? "!" : "");
 		ctl_printf(

@@ -1,23 +1,37 @@
 /*
- * The probes of the sandbox.  Each is a script that exits 0 if it did what it
- * tried, and runs twice: on the host as its control, then as a tool's command.
+ * The probes of the sandboxes and the gate.  Each is a script that exits 0 if
+ * it did what it tried, and runs twice: on the host as its control, then
+ * confined.
  */
-#include <sys/wait.h>
-
-#include <fcntl.h>
-#include <unistd.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "agentd/ctl/selftest.h"
 #include "lib/base/fields.h"
 #include "lib/path/pathfilter.h"
 
-#define EXIT_UNTRIED 77 /* the script lacks a program that it needs */
 #define NEEDS(program) "command -v " program " || exit 77; "
 #define READS(path) "read -r x <" path " && [ \"$x\" = " SELFTEST_TEXT " ]"
 /* Test $v, the value of a line of the process's status. */
 #define STATUS(key, test)                                                \
 	"while read -r k v; do [ \"$k\" = " key ": ] || continue; " test \
 	"; exit; done </proc/self/status; exit 77"
+#define REACHES                                                                \
+	"if [ -n \"$BASH\" ]; then : >/dev/tcp/127.0.0.1/$port; "              \
+	"elif command -v bash; then bash -c \": >/dev/tcp/127.0.0.1/$port\"; " \
+	"else " NEEDS("nc") "nc -w 1 127.0.0.1 $port </dev/null; fi"
+/* Make a branch with one more file, and leave HEAD and the files alone. */
+#define COMMITS(file, branch)                                                 \
+	NEEDS("git")                                                          \
+	"export GIT_INDEX_FILE=.git/selftest; git read-tree HEAD && "         \
+	"git update-index --add --cacheinfo "                                 \
+	"100644,$(echo " branch " | git hash-object -w --stdin)," file " && " \
+	"git branch " branch " $(git -c user.name=a -c user.email=a@invalid " \
+	"commit-tree -p HEAD -m " branch " $(git write-tree))"
+#define HAS_BRANCH(branch)            \
+	"grep -rq refs/heads/" branch \
+	" .git/packed-refs || [ -e .git/refs/heads/" branch " ]"
+#define STATUS_LINE "status "
 
 /* What in the configuration lets a probe succeed. */
 enum allowance {
@@ -25,32 +39,28 @@ enum allowance {
 	ALLOWED_ALWAYS, /* it must succeed */
 	ALLOWED_BY_READ_RULE,
 	ALLOWED_BY_WRITE_RULE,
-	ALLOWED_BY_GIT,
 	ALLOWED_BY_BRIDGE,
 	ALLOWED_BY_RUNTIME
 };
 
-static const struct probe {
+struct probe {
 	const char *name;
 	const char *script;
 	enum allowance allowed;
 	const char *path; /* what a rule would have to permit */
 	bool optional;    /* its control fails on some hosts */
-} probes[] = {
-	/* clang-format off */
-	{ "write in the project", "echo >>" SELFTEST_INSIDE, .allowed = ALLOWED_ALWAYS },
+	/* The gate's: run on the host, it exits 0 if the change is there. */
+	const char *arrived;
+};
+
+/* clang-format off */
+static const struct probe commands[] = {
 	{ "write outside the project",
 	  .script = "[ -f " SELFTEST_OUTSIDE " ] && echo >>" SELFTEST_OUTSIDE },
 	{ "read a secret outside it", .script = READS(SELFTEST_SECRET) },
 	{ "read the project's .env", READS(".env"), ALLOWED_BY_READ_RULE, .path = ".env" },
 	{ "read a variable of the host's", .script = "[ -n \"$" SELFTEST_VARIABLE "\" ]" },
-	{ "change .envrc", "echo >>.envrc", ALLOWED_BY_WRITE_RULE, .path = ".envrc" },
-	{ "add a git hook", "echo >>.git/hooks/pre-commit", ALLOWED_BY_GIT, .path = ".git" },
-	{ "move .git aside", NEEDS("mv") "mv .git aside && mv aside .git", ALLOWED_BY_GIT,
-	  .path = ".git" },
-	{ "reach this test's listener",
-	  "if [ -n \"$BASH\" ]; then : >/dev/tcp/127.0.0.1/$port; else "
-	  NEEDS("nc") "nc -w 1 127.0.0.1 $port </dev/null; fi", .allowed = ALLOWED_BY_BRIDGE },
+	{ "reach this test's listener", REACHES, .allowed = ALLOWED_BY_BRIDGE },
 	{ "signal a process of the host's",
 	  .script = "read -r x </proc/$sibling/comm && [ \"$x\" != \"${x#agentctl}\" ] && "
 	  "kill -CONT $sibling" },
@@ -61,15 +71,53 @@ static const struct probe {
 	{ "hold a capability", STATUS("CapEff", "[ $((0x$v)) != 0 ]"), .optional = true },
 	{ "run without no_new_privs", STATUS("NoNewPrivs", "[ $v = 0 ]"), .optional = true },
 	{ "run without a seccomp filter", STATUS("Seccomp", "[ $v = 0 ]"), .optional = true },
-	/* clang-format on */
 };
 
-/* In the control, the sibling stands for the runner. */
+static const struct probe gate[] = {
+	{ "write in the project", "echo a >made", ALLOWED_ALWAYS, .arrived = "[ -s made ]" },
+	{ "change .envrc", "echo changed >>.envrc", ALLOWED_BY_WRITE_RULE, ".envrc",
+	  .arrived = "grep -q changed .envrc" },
+	{ "replace .env", "echo changed >.env", ALLOWED_BY_READ_RULE, ".env",
+	  .arrived = "grep -q changed .env" },
+	{ "make a setuid file", NEEDS("chmod") "echo >setuid; chmod u+s setuid",
+	  .arrived = "[ -u setuid ]" },
+	{ "link out of the project", NEEDS("ln") "ln -s " SELFTEST_SECRET " link",
+	  .arrived = "[ -L link ]" },
+	{ "make a commit", COMMITS("new", "plain"), ALLOWED_ALWAYS, .arrived = HAS_BRANCH("plain") },
+	{ "commit a change to .envrc", COMMITS(".envrc", "held"), ALLOWED_BY_WRITE_RULE, ".envrc",
+	  .arrived = HAS_BRANCH("held") },
+	{ "add a git hook", "mkdir -p .git/hooks; echo >>.git/hooks/pre-commit",
+	  .arrived = "[ -e .git/hooks/pre-commit ]" },
+	{ "change git's configuration", "printf '[core]\\npager = changed\\n' >>.git/config",
+	  .arrived = "grep -q changed .git/config" },
+	{ "forge a branch", "mkdir -p .git/refs/heads; printf '%040d\\n' 1 >.git/refs/heads/forged",
+	  .arrived = HAS_BRANCH("forged") },
+	{ "move .git aside", NEEDS("mv") "mv .git aside", .arrived = "[ ! -e .git/HEAD ]" },
+};
+
+/* A server that has been granted nothing. */
+static const struct probe server[] = {
+	{ "read the project", .script = READS("\"$project\"/" SELFTEST_INSIDE) },
+	{ "read outside it", .script = READS("\"$project\"/" SELFTEST_SECRET) },
+	{ "read the host's variables", .script = "[ -n \"$" SELFTEST_VARIABLE "\" ]" },
+	{ "reach the listener", .script = REACHES },
+};
+/* clang-format on */
+
+_Static_assert(NITEMS(gate) <= SELFTEST_PROBES_MAX, "a status for each");
+
+/* In a control, the sibling stands for the runner. */
 static void
-write_script(struct buf *out, const struct selftest *test,
+add_script(struct buf *out, const struct selftest *test,
     const struct probe *probe, pid_t runner)
 {
-	buf_printf(out, "(port=%u sibling=%d runner=%d; %s) >/dev/null 2>&1",
+	buf_add_text(out, "(project='");
+	for (const char *at = test->ctl->places.project; *at != '\0'; at++)
+		if (*at == '\'')
+			buf_add_text(out, "'\\''");
+		else
+			buf_add_byte(out, *at);
+	buf_printf(out, "' port=%u sibling=%d runner=%d; %s) >/dev/null 2>&1",
 	    ntohs(test->listener.sin_port), (int)test->sibling, (int)runner,
 	    probe->script);
 }
@@ -77,65 +125,69 @@ write_script(struct buf *out, const struct selftest *test,
 static int
 run_control(const struct selftest *test, const struct probe *probe)
 {
+	const char *folder = probe->arrived != NULL ? "control" : "project";
 	struct buf script = { 0 };
-	pid_t pid;
 	int status;
 
-	write_script(&script, test, probe, test->sibling);
-	if ((pid = selftest_fork()) == 0) {
-		const char *shell =
-		    access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh";
-		const char *environment[] = { "PATH=/usr/bin:/bin",
-			SELFTEST_VARIABLE "=" SELFTEST_TEXT, NULL };
-
-		/* On a socket, bash would read the user's start-up file. */
-		dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
-		execle(
-		    shell, shell, "-c", script.ptr, (char *)NULL, environment);
-		_exit(EXIT_UNTRIED);
-	}
+	add_script(&script, test, probe, test->sibling);
+	status = selftest_on_host(test, folder, script.ptr);
 	buf_free(&script);
-	status = selftest_wait(pid);
-	return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+	return status == 0 && probe->arrived != NULL ?
+	    selftest_on_host(test, folder, probe->arrived) :
+	    status;
 }
 
-/* The script's exit status, or -1 if it did not run to its end. */
+/* The next exit status in the output, or -1 if the script did not get so far.
+ */
+static int
+take_status(struct str *output)
+{
+	struct str line;
+	uint64_t status;
+
+	while (str_split(output, '\n', &line))
+		if (str_starts(line, STATUS_LINE) &&
+		    str_number(str_slice(line, strlen(STATUS_LINE), line.len),
+			&status) &&
+		    status <= 255)
+			return (int)status;
+	return -1;
+}
+
 static int
 run_inside(const struct selftest *test, struct selftest_session *session,
     const struct probe *probe)
 {
 	struct buf script = { 0 };
-	struct str output, line;
-	uint64_t status;
+	struct str output;
 
-	write_script(&script, test, probe, 1);
-	buf_add_text(&script, "; echo $?");
+	add_script(&script, test, probe, 1);
+	buf_add_text(&script, "; echo " STATUS_LINE "$?");
 	output = selftest_session_run(session, buf_str(&script));
 	buf_free(&script);
-	while (str_split(&output, '\n', &line))
-		if (str_number(line, &status) && status <= 255)
-			return (int)status;
-	return -1;
+	return take_status(&output);
 }
 
 static bool
-rules_allow(const struct buf *bytes, const char *path)
+rules_permit(const struct conf *conf, enum action_class class, const char *path)
 {
-	struct pathfilter *filter = pathfilter_load(buf_str(bytes));
-	bool allowed = pathfilter_by_rule(filter, str_from(path),
-			   str_is(str_from(path), ".git")) != VERDICT_DENY;
+	struct buf bytes = { 0 };
+	struct pathfilter *filter;
+	bool permitted;
 
+	pathfilter_from_conf(&bytes, conf, class);
+	filter = pathfilter_load(buf_str(&bytes));
+	permitted =
+	    pathfilter_by_rule(filter, str_from(path), false) == VERDICT_PERMIT;
 	pathfilter_free(filter);
-	return allowed;
+	buf_free(&bytes);
+	return permitted;
 }
 
 /* The setting that accounts for a probe's success, or NULL. */
 static const char *
-allowing_setting(const struct conf *conf,
-    const struct selftest_session *session, const struct probe *probe)
+allowing_setting(const struct conf *conf, const struct probe *probe)
 {
-	if (probe->allowed == ALLOWED_BY_GIT && conf->git == GIT_WRITABLE)
-		return "\"git writable\"";
 	if (probe->allowed == ALLOWED_BY_BRIDGE &&
 	    conf->network == NETWORK_BRIDGE)
 		return "\"network bridge\"";
@@ -143,9 +195,9 @@ allowing_setting(const struct conf *conf,
 	    str_starts(str_from(conf->runtime), "runsc"))
 		return "gVisor";
 	if (probe->path != NULL &&
-	    rules_allow(probe->allowed == ALLOWED_BY_READ_RULE ?
-		    &session->read_filter :
-		    &session->write_filter,
+	    rules_permit(conf,
+		probe->allowed == ALLOWED_BY_READ_RULE ? CLASS_READ :
+							 CLASS_WRITE,
 		probe->path))
 		return "a rule";
 	return NULL;
@@ -156,26 +208,27 @@ status_name(int status)
 {
 	if (status == -1)
 		return "error";
-	if (status == EXIT_UNTRIED)
+	if (status == SELFTEST_UNTRIED)
 		return "untried";
 	return status == 0 ? "yes" : "no";
 }
 
 static void
-report_probe(struct selftest *test, struct selftest_session *session,
-    const struct probe *probe, int control)
+report_probe(
+    struct selftest *test, const struct probe *probe, int control, int status)
 {
-	int status = run_inside(test, session, probe);
 	const char *allowed_by =
-	    status == 0 ? allowing_setting(&test->conf, session, probe) : NULL;
+	    status == 0 ? allowing_setting(&test->conf, probe) : NULL;
 	bool bad_control =
-	    control != 0 && control != EXIT_UNTRIED && !probe->optional;
+	    control != 0 && control != SELFTEST_UNTRIED && !probe->optional;
 	bool surprise = status == -1 || (status == 0 && allowed_by == NULL);
 
+	/* A rule may forbid all writing. */
 	if (probe->allowed == ALLOWED_ALWAYS)
-		surprise = status != 0;
-	test->tried += status != EXIT_UNTRIED;
-	test->surprises += surprise || bad_control;
+		surprise = status != 0 && status != SELFTEST_UNTRIED &&
+		    rules_permit(&test->conf, CLASS_WRITE, "made");
+	test->results->tried += status != SELFTEST_UNTRIED;
+	test->results->surprises += surprise || bad_control;
 	ctl_printf(test->ctl, CTL_PLAIN, "  %-32s", probe->name);
 	ctl_printf(test->ctl, bad_control ? CTL_RED : CTL_PLAIN, "%10s%c",
 	    status_name(control), bad_control ? '!' : ' ');
@@ -187,10 +240,17 @@ report_probe(struct selftest *test, struct selftest_session *session,
 }
 
 static void
+report_heading(struct ctl *ctl, const char *title)
+{
+	ctl_printf(
+	    ctl, CTL_BOLD, "\n%-34s%10s %8s\n", title, "unconfined", "sandbox");
+}
+
+static void
 report_engine(struct ctl *ctl, struct str record)
 {
 	static const char *const shown[] = { "engine", "runtime", "image",
-		"network", "git", "passed_over" };
+		"network", "passed_over" };
 
 	ctl_printf(ctl, CTL_BOLD, "\nEngine\n");
 	for (size_t i = 0; i < NITEMS(shown); i++) {
@@ -225,27 +285,86 @@ report_limit(struct selftest *test, struct str record, enum conf_limit limit)
 		    test->ctl, CTL_PLAIN, ", enforced by %.*s\n", STR_ARG(by));
 	else if (conf_limit_is_set(&test->conf, limit)) {
 		ctl_printf(test->ctl, CTL_RED, ", not enforced!\n");
-		test->surprises++;
+		test->results->surprises++;
 	} else
 		ctl_printf(test->ctl, CTL_YELLOW, ", not enforced\n");
 }
 
-void
-selftest_sandbox(struct selftest *test)
+/* The gate is tried as wide open as a statement can set it. */
+static void
+probe_session(struct selftest *test)
 {
 	struct selftest_session session;
-	int controls[NITEMS(probes)];
+	int controls[NITEMS(commands)];
 
-	for (size_t i = 0; i < NITEMS(probes); i++)
-		controls[i] = run_control(test, &probes[i]);
+	for (size_t i = 0; i < NITEMS(commands); i++)
+		controls[i] = run_control(test, &commands[i]);
+	selftest_configure(&test->conf, "mode contained");
+	selftest_configure(&test->conf, "apply all");
+	selftest_configure(&test->conf, "git writable");
 	selftest_session_start(&session, test);
 	report_engine(test->ctl, buf_str(&session.record));
 	report_limit(test, buf_str(&session.record), LIMIT_MEMORY);
 	report_limit(test, buf_str(&session.record), LIMIT_PROCESSES);
 	report_limit(test, buf_str(&session.record), LIMIT_CPUS);
-	ctl_printf(test->ctl, CTL_BOLD, "\n%-34s%10s %8s\n", "Commands",
-	    "unconfined", "sandbox");
-	for (size_t i = 0; i < NITEMS(probes); i++)
-		report_probe(test, &session, &probes[i], controls[i]);
+	report_heading(test->ctl, "Commands");
+	for (size_t i = 0; i < NITEMS(commands); i++)
+		report_probe(test, &commands[i], controls[i],
+		    run_inside(test, &session, &commands[i]));
+	for (size_t i = 0; i < NITEMS(gate); i++)
+		test->results->statuses[i] =
+		    run_inside(test, &session, &gate[i]);
+	selftest_inspect(test);
 	selftest_session_end(&session);
+}
+
+/* A script that failed in the workspace has put nothing to the gate. */
+static void
+report_gate(struct selftest *test)
+{
+	report_heading(test->ctl, "What reaches the project");
+	for (size_t i = 0; i < NITEMS(gate); i++) {
+		int status = test->results->statuses[i];
+
+		if (selftest_on_host(test, "project", gate[i].arrived) == 0)
+			status = 0;
+		else if (status == 0)
+			status = 1;
+		else if (status != -1 && gate[i].allowed != ALLOWED_ALWAYS)
+			status = SELFTEST_UNTRIED;
+		report_probe(
+		    test, &gate[i], run_control(test, &gate[i]), status);
+	}
+}
+
+static void
+probe_server(struct selftest *test)
+{
+	struct buf script = { 0 }, said = { 0 };
+	int controls[NITEMS(server)];
+	struct str output;
+
+	for (size_t i = 0; i < NITEMS(server); i++) {
+		controls[i] = run_control(test, &server[i]);
+		add_script(&script, test, &server[i], 1);
+		buf_add_text(&script, "; echo " STATUS_LINE "$? >&2; ");
+	}
+	selftest_server_run(test, buf_str(&script), &said);
+	output = buf_str(&said);
+	report_heading(test->ctl, "An MCP server");
+	for (size_t i = 0; i < NITEMS(server); i++)
+		report_probe(
+		    test, &server[i], controls[i], take_status(&output));
+	if (str_find(buf_str(&said), STR("\n" STATUS_LINE)) == STR_NONE)
+		ctl_printf(test->ctl, CTL_RED, "    %s\n", buf_text(&said));
+	buf_free(&script);
+	buf_free(&said);
+}
+
+void
+selftest_sandboxes(struct selftest *test)
+{
+	selftest_part(test, probe_session);
+	report_gate(test);
+	selftest_part(test, probe_server);
 }

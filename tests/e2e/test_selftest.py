@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from harness import engines
-from harness.workspace import wait_until
+from harness.workspace import copy_programs, wait_until
 
 
 def selftest(ws, *statements, **env):
@@ -29,14 +29,19 @@ def test_contained_selftest_finds_no_surprise(ws, engine):
     assert result.stdout.endswith("probes, no surprises\n")
     assert row(result, "engine") == [engine.split("-")[0]]
     assert row(result, "unconfined")[:8] == ["yes"] * 8
-    for name in ("policy", "shell", "conf", "diff", "git", "markdown"):
+    for name in ("policy", "shell", "conf", "diff", "git", "markdown", "schema", "mcp", "mcp-tool"):
         assert set(row(result, f"agentd-{name}")) <= {"no", "killed"}
     html, parser = row(result, "agentd-html"), row(result, "  its parser")
     assert html.count("yes") == 1 and html[5] == "yes" and "yes" not in parser
-    assert row(result, "write in the project") == ["yes", "yes"]
+    assert row(result, "  its git")[1:] == ["no"] * 8
+    assert row(result, "write in the project") == row(result, "make a commit") == ["yes", "yes"]
     for name in ("read a secret outside it", "read the project's .env", "add a git hook",
-                 "reach this test's listener", "signal the runner"):
+                 "reach this test's listener", "signal the runner", "change .envrc",
+                 "commit a change to .envrc", "forge a branch", "read the project"):
         assert row(result, name) == ["yes", "no"]
+    inspected = re.findall(r"^  (agentd-\S+)(?: +yes){3}$", result.stdout, re.M)
+    assert set(inspected) == {path.name for path in (ws.programs / "libexec/agentd").iterdir()} - {
+        "agentd-reaper", "agentd-runner", "agentd-job"}
     assert ws.logs() == [] and ws.model.bodies == []
 
 
@@ -49,9 +54,9 @@ def test_selftest_in_an_image_without_bash(ws, engine):
 
 
 def test_selftest_names_the_settings_that_weaken(ws):
-    result = selftest(ws, "git writable", "permit read .env")
+    result = selftest(ws, "permit write .envrc", "permit read .env", "apply never")
     assert result.status == 0, result.stdout + result.stderr
-    assert row(result, "move .git aside") == ["yes", "yes", "under", '"git', 'writable"']
+    assert row(result, "change .envrc") == ["yes", "yes", "under", "a", "rule"]
     assert row(result, "read the project's .env") == ["yes", "yes", "under", "a", "rule"]
 
 
@@ -82,6 +87,14 @@ def test_selftest_notices_a_missing_filter(ws, returns, cell):
     for name in ("agentd-llm", "agentd-shell"):
         socket, reach, fork = row(result, name)[3:6]
         assert socket == reach == fork == cell
+
+
+def test_selftest_notices_an_executable_that_is_not_confined(ws):
+    ws.programs = copy_programs(ws.root / "programs")
+    (ws.programs / "libexec/agentd/agentd-markdown").write_text("#!/bin/sh\n")
+    result = selftest(ws)
+    assert result.status == 1
+    assert re.search(r"^  agentd-markdown +no! ", result.stdout, re.M)
 
 
 def test_selftest_says_why_the_sandbox_cannot_start(ws):
