@@ -95,7 +95,7 @@ struct conversation {
 	/* These belong to the process, and outlive the conversation. */
 	struct hub *hub;
 	const struct conf *conf;
-	const char *project;
+	const struct setup *setup;
 	const struct skills *skills;
 	struct probe *probe;   /* only the user's conversation starts it */
 	struct replay *replay; /* NULL unless the replies come from a log */

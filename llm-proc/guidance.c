@@ -4,6 +4,8 @@
  * instructions once the model works there.  Each is added only if the
  * conversation does not already have it, so it comes back after /clear too.
  */
+#include <string.h>
+
 #include "lib/path/normal.h"
 #include "lib/text/wrap.h"
 #include "llm-proc/conversation.h"
@@ -13,6 +15,7 @@
 #define WANTED_MAX (256 * KIB) /* of the list, in one turn */
 #define ROOM_SHARE 4           /* one file may take this part of the context */
 #define TEXT_MIN KIB
+#define WORDS_MAX 16 /* of one command, taken for paths */
 
 void
 guidance_begin_turn(struct conversation *conv)
@@ -58,13 +61,15 @@ guidance_see_words(struct conversation *conv, struct str content)
 	}
 }
 
-/* Each folder on the way to a file, from the top down. */
+/* Each folder on a path in the project, from the top down. */
 static void
-want_folders(struct conversation *conv, struct str path)
+want_folders(struct conversation *conv, struct str path, bool may_be_folder)
 {
 	for (size_t at = 0; at < path.len; at++)
 		if (path.ptr[at] == '/')
 			want(conv, str_slice(path, 0, at), false, STR(""));
+	if (may_be_folder && !str_is(path, "."))
+		want(conv, path, false, STR(""));
 }
 
 static void
@@ -73,7 +78,8 @@ see_path(struct conversation *conv, const struct tool_spec *tool,
 {
 	struct str arguments = buf_str(&call->fields);
 	struct buf path = { 0 };
-	bool is_inside = path_normalise(&path, str_from(conv->project), spelt);
+	bool is_inside =
+	    path_normalise(&path, str_from(conv->setup->project), spelt);
 	struct field field;
 
 	if (tool->class == CLASS_READ && tool->search == SEARCH_NONE &&
@@ -82,12 +88,41 @@ see_path(struct conversation *conv, const struct tool_spec *tool,
 		    fields_find(arguments, "offset", &field) ?
 			STR("") :
 			buf_str(&call->id));
-	} else if (is_inside && !str_is(buf_str(&path), ".")) {
-		/* A search names a folder, or a file, which holds nothing. */
-		if (tool->search != SEARCH_NONE)
-			buf_add_byte(&path, '/');
-		want_folders(conv, buf_str(&path));
+	} else if (is_inside) {
+		want_folders(conv, buf_str(&path), tool->search != SEARCH_NONE);
 	}
+	buf_free(&path);
+}
+
+/* A guess: the word after cd, and any word with a slash, may be a folder. */
+static void
+see_command(struct conversation *conv, struct str command)
+{
+	const struct setup *setup = conv->setup;
+	struct buf spelt = { 0 }, path = { 0 };
+	struct str word = { 0 };
+
+	for (size_t at = 0, seen = 0; at < command.len && seen < WORDS_MAX;
+	     at++) {
+		bool follows_cd = str_is(word, "cd");
+		size_t length = strcspn(command.ptr + at, " \t\n\"'`;&|()<>=");
+
+		if (length == 0)
+			continue;
+		word = str_slice(command, at, at + length);
+		at += length;
+		if (!follows_cd && !str_has_byte(word, '/'))
+			continue;
+		seen++;
+		buf_truncate(&spelt, 0);
+		if (!str_starts(word, "/"))
+			buf_printf(&spelt, "./%s/", setup->folder);
+		buf_add_str(&spelt, word);
+		if (path_normalise(
+			&path, str_from(setup->project), buf_str(&spelt)))
+			want_folders(conv, buf_str(&path), true);
+	}
+	buf_free(&spelt);
 	buf_free(&path);
 }
 
@@ -100,6 +135,9 @@ guidance_see_call(struct conversation *conv, const struct reply_call *call)
 	struct buf normal = { 0 }, error = { 0 };
 	size_t count = 0;
 
+	if (tool != NULL && tool->executor == EXECUTOR_SHELL)
+		see_command(
+		    conv, fields_string(buf_str(&call->fields), tool->subject));
 	if (tool != NULL && tool->executor == EXECUTOR_FILES &&
 	    tools_check(tool, buf_str(&call->fields), &normal, &error))
 		count = tools_targets(tool, buf_str(&normal), targets, &error);

@@ -327,7 +327,7 @@ init_conversation(struct llm *llm, struct conversation *conv, enum phase phase)
 		.session = llm->setup.session };
 	conv->hub = &llm->hub;
 	conv->conf = &llm->conf;
-	conv->project = llm->setup.project;
+	conv->setup = &llm->setup;
 	conv->skills = &llm->skills;
 	conv->probe = &llm->probe;
 	exchange_init(&conv->exchange, &llm->endpoint);
