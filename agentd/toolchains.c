@@ -321,7 +321,7 @@ static void
 list_roots(
     const struct search *search, const struct toolchain *row, struct buf *roots)
 {
-	expand(search, NULL, row->places, roots);
+	expand(search, "", row->places, roots);
 	EACH_PATH(prefix, &search->prefixes)
 	if (row->marker != NULL && has_entry(prefix, row->marker))
 		add_path(roots, prefix);
@@ -364,7 +364,7 @@ find_optional(struct search *search)
 	struct buf folders = { 0 };
 	struct stat status;
 
-	expand(search, NULL, "/opt/*", &folders);
+	expand(search, "", "/opt/*", &folders);
 	EACH_PATH(folder, &folders)
 	if (stat(folder, &status) == 0 && S_ISDIR(status.st_mode) &&
 	    status.st_uid == 0 &&

@@ -123,9 +123,11 @@ def test_contained_an_engine_in_the_project_is_never_run(ws):
     assert not (ws.root / "escaped").exists()
 
 
-@pytest.mark.parametrize("moved", ["deep", "deep/.envrc"])
+@pytest.mark.parametrize("moved", ["deep", "deep/large"])
 def test_contained_a_mount_source_that_is_swapped_during_the_start_is_not_used(ws, moved):
-    ws.write("deep/.envrc")
+    ws.write("deep/large", "x" * (3 << 20))
+    ws.write("deep/.env")  # so that the folder is not shown whole
+    ws.configure("limit workspace 2M")
     once = ws.root / "once"
     stand_in(ws, "bwrap", f"""cd {ws.project}; PATH={engines.PATH}
         [ -e {once} ] && [ ! -s {once} ] || {{ mv {moved} aside; mv aside {moved}; }}
@@ -135,6 +137,17 @@ def test_contained_a_mount_source_that_is_swapped_during_the_start_is_not_used(w
     once.write_text("one more time")
     ws.model.steps.clear()
     assert "hello" in ws.task(call("run_bash", command="echo hello"))[0]
+
+
+@pytest.mark.parametrize("engine", ["docker", "podman"])
+def test_only_our_own_folders_are_labelled_for_selinux(ws, engine):
+    stand_in(ws, engine, f'printf "%s\\n" "$@" >>{ws.root}/seen; PATH={engines.PATH}\n'
+                         f'exec {engine} "$@"')
+    ws.task(call("run_bash", command="true"))
+    labelled = {tuple(word.removeprefix("--volume=").split(":")[:2])
+                for word in (ws.root / "seen").read_text().splitlines() if word.endswith(",z")}
+    assert {target for _, target in labelled} == {"/etc", str(ws.home), str(ws.project)}
+    assert all(source.startswith(f"{ws.state}/") for source, _ in labelled)
 
 
 def test_secrets_the_engine_gets_few_variables_and_none_in_argv(ws):

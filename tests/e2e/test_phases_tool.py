@@ -40,12 +40,12 @@ def acknowledge(audit):
 def start_tool(ws, phase):
     folder = stand_in(ws, "bwrap", f"exec {sys.executable} -c '{ENGINE}' {ws.root}/engine")
     tool = phases.Alone("tool", ["agentd", "audit", "policy", "dial", "tree"], session="s1",
-                        state=str(ws.root), workspaces=str(ws.root),
+                        state=str(ws.state), workspaces=str(ws.state),
                         project=str(ws.project), home=str(ws.home), token="t" * 32,
                         libexec=str(BUILD / "libexec/agentd"), environment=f"PATH={folder}\0")
     threading.Thread(target=acknowledge, args=[tool.audit], daemon=True).start()
     tool.peers.remove(tool.audit)
-    (ws.root / "1/tree").mkdir(parents=True)
+    (ws.state / "1/tree").mkdir(parents=True)
     tool.agentd.send("statement", layer=2, file="f", text="engine bwrap")
     tool.agentd.send("start")
     if phase == "PHASE_PREPARING":
@@ -86,6 +86,23 @@ def test_mediated_only_reads_run_together(ws, reads, id, name, why):
     for number in range(reads):
         run(tool, number + 1, "read_file")
     TOOL.assert_refused(tool, "run", why, id=id, tool=TOOLS.index(name))
+
+
+@pytest.mark.parametrize("path, why", [
+    ("{root}/plain/objects", "is not a repository's folder of objects"),
+    ("{root}/git", "is not a repository's folder of objects"),
+    ("{root}/linked/objects", "is reached through a link"),
+    ("{root}/git/../git/objects", "is not a plain, absolute path"),
+    ("{root}/home/.ssh/objects", "lies with credentials")])
+def test_contained_only_a_folder_of_objects_is_mounted_as_one(ws, path, why):
+    for folder in ("git", "home/.ssh", "plain"):
+        (ws.root / folder / "objects").mkdir(parents=True)
+        (ws.root / folder / ("HEAD" if folder != "plain" else "other")).touch()
+    (ws.root / "linked").symlink_to("git")
+    tool = start_tool(ws, "PHASE_PREPARING")
+    tool.tree.send("workspace_mount", kind=1, path=path.format(root=ws.root))
+    assert why in tool.agentd.receive()[1]["text"].decode()
+    tool.close()
 
 
 def test_reads_are_answered_in_any_order_and_cancelled_by_id(ws):

@@ -1,4 +1,4 @@
-"""What the sandbox shows, hides and protects, on each engine."""
+"""What the sandbox shows and hides, on each engine."""
 import os
 import pathlib
 import socket
@@ -12,7 +12,7 @@ from harness.sandbox import git, probe, repository, succeeded
 from harness.workspace import copy_programs
 
 CONTAINERS = ["docker", "podman", "podman-rootless"]
-COMMIT = "git -c user.name=T -c user.email=t@example.org commit -qam second"
+OBJECTS = "/run/agentd-git"
 
 
 @pytest.mark.parametrize("engine", ["bwrap", "bwrap-user", *CONTAINERS])
@@ -53,31 +53,55 @@ def test_contained_commands_see_and_change_only_the_project(ws, engine):
     assert ws.log("sandbox")[0]["engine"] == engine.split("-")[0]
 
 
-def test_contained_masks_protected_paths_mounts_and_variables(ws, engine):
+def test_contained_mounts_and_variables(ws, engine):
     repository(ws.project)
-    for path in (".env", "deep/.env.local", "vault/key", ".envrc", ".vscode/tasks.json"):
-        ws.write(path, "original")
     shared, scratch = ws.home / "shared", ws.root / "scratch"
     (shared / "bin").mkdir(parents=True)
     scratch.mkdir()
     (shared / "bin/greet").write_text("#!/bin/sh\necho $GREETING\n")
     (shared / "bin/greet").chmod(0o755)
     ws.env["PATH"] += f":{shared}/bin"
-    ws.configure("mount ~/shared", f"mount {scratch} writable", 'env "GREETING=hi there"',
-                 'deny read "vault/"')
-    got = probe(
-        ws, secrets="cat .env deep/.env.local; ls vault", log="git log --format=%s",
-        greet="greet", scratch=f"echo out >{scratch}/out",
-        mask="echo x >.env", masked_folder="touch vault/new", unmask="mv .env moved",
-        envrc="echo x >.envrc", replace="rm .envrc", alias="ln .envrc alias",
-        tasks="echo x >.vscode/tasks.json", hook="touch .git/hooks/pre-commit",
-        move="mv .git moved", commit=f"echo two >file && {COMMIT}", shared="touch ~/shared/new")
-    assert succeeded(got) == ["secrets", "log", "greet", "scratch"], got
-    assert [got[name][1] for name in ("secrets", "log", "greet")] == [
-        "", "first commit", "hi there"]
+    ws.configure("mount ~/shared", f"mount {scratch} writable", 'env "GREETING=hi there"')
+    got = probe(ws, log="git log --format=%s", greet="greet", scratch=f"echo out >{scratch}/out",
+                shared="touch ~/shared/new", objects=f"ls {OBJECTS}{ws.project}/.git/objects",
+                add_object=f"touch {OBJECTS}{ws.project}/.git/objects/new",
+                config=f"cat {OBJECTS}{ws.project}/.git/config")
+    assert succeeded(got) == ["log", "greet", "scratch", "objects"], got
+    assert [got[name][1] for name in ("log", "greet")] == ["first commit", "hi there"]
     assert (scratch / "out").read_text() == "out\n"
-    assert {ws.read(p) for p in (".env", "vault/key", ".envrc", ".vscode/tasks.json")} == {
-        "original"}
+
+
+def test_contained_a_mount_that_holds_the_project_shows_only_the_workspace(ws, engine):
+    outer = repository(ws.root / "outer")
+    git(outer, "worktree", "add", "-q", "--detach", "deep/project")
+    ws.project = outer / "deep/project"
+    ws.write(".env", "private")
+    ws.write("data/.env", "private")
+    ws.configure(f"mount {outer} writable", f"mount {ws.project}/data writable")
+    got = probe(ws, beside="touch ../beside", secret="cat .env", inner="cat data/.env",
+                move=f"mv {outer}/deep {outer}/moved", hook=f"touch {outer}/.git/hooks/pre-commit",
+                held="echo x >data/.envrc")
+    assert succeeded(got) == ["beside", "held"], got
+    assert (outer / "deep/beside").exists() and not (ws.project / "data/.envrc").exists()
+    assert f"mount {ws.project}/data has no effect" in ws.last.stderr
+
+
+@pytest.mark.parametrize("engine", ["bwrap", *CONTAINERS, "podman-runsc"])
+def test_what_is_too_large_to_copy_is_shown_read_only(ws, engine):
+    for path in ("data/set/a", "data/set/b", "model.bin"):
+        ws.write(path, "x" * (3 << 20))
+    ws.configure("limit workspace 2M")
+    got = probe(ws, read="cat data/set/a model.bin | wc -c", folder="echo >data/set/a",
+                file="echo >model.bin", beside="echo new >made")
+    assert succeeded(got) == ["read", "beside"] and int(got["read"][1]) == 6 << 20, got
+    assert {len(ws.read(path)) for path in ("data/set/a", "model.bin")} == {3 << 20}
+
+
+def test_commands_start_in_the_subfolder(ws, engine):
+    top = repository(ws.project)
+    ws.project = ws.write("sub/file").parent
+    ws.configure("root repository")
+    assert probe(ws, where="pwd && cat ../file")["where"] == (0, f"{top}/sub\none")
 
 
 @pytest.mark.parametrize("place", ["/var/tmp", "/dev/shm"])
@@ -106,83 +130,31 @@ def test_odd_characters_in_the_path_of_a_worktree(ws, engine):
     main = repository(odd / "main")
     ws.project = odd / "-work,ro"
     git(main, "worktree", "add", "-q", "--detach", ws.project)
-    ws.write("x,\"y\":z/.env", "original")
     got = probe(ws, write="echo two >file", status="git status --short file",
-                secret="cat x*/.env", main="cat ../main/file", hook="touch ../main/.git/hooks/x",
-                pointer="echo x >.git")
-    assert succeeded(got) == ["write", "status", "secret"], got
-    assert (got["status"][1], got["secret"][1], ws.read("file")) == (" M file", "", "two\n")
+                main="cat ../main/file", hook="touch ../main/.git/hooks/x")
+    assert succeeded(got) == ["write", "status"], got
+    assert (got["status"][1], ws.read("file")) == (" M file", "two\n")
 
 
 @pytest.mark.parametrize("engine", ["docker", "podman"])
 def test_contained_a_name_that_csv_would_change_leads_to_no_link(ws, engine):
-    (ws.root / "outside").mkdir()
-    (ws.root / "outside/.envrc").write_text("private")
-    ws.write("a\r\nb/.envrc", "original")
+    (ws.root / "outside").write_text("private")
+    ws.write("a\r\nb", "original" * (1 << 19))
     (ws.project / "a\nb").symlink_to(ws.root / "outside")
-    got = probe(ws, read="cat a*b/.envrc", write="cd a??b && echo x >.envrc")
+    ws.configure("limit workspace 2M")
+    got = probe(ws, read="head -c 8 a*b", write="echo x | tee a??b")
     assert "private" not in got["read"][1] and "original" in got["read"][1]
     assert got["write"][0] != 0
 
 
 @pytest.mark.parametrize("engine", ["docker"])
 def test_fail_closed_on_a_path_that_the_engine_cannot_spell(ws, engine):
-    ws.write(os.fsdecode(b"not-utf8-\xff/.envrc"))
+    ws.write(os.fsdecode(b"not-utf8-\xff"), "x" * (3 << 20))
+    ws.configure("limit workspace 2M")
     ws.script(call("run_bash", command="touch ran"), say("done"))
     result = ws.run("-m", "contained", "-p", "go")
     assert result.status == 1 and "engine bwrap" in result.stderr
     assert not (ws.project / "ran").exists()
-
-
-@pytest.mark.parametrize("kind", ["repository", "worktree", "submodule"])
-def test_git_writable_lets_commands_commit(ws, kind):
-    if kind == "repository":
-        repository(ws.project)
-    elif kind == "worktree":
-        git(repository(ws.root / "main"), "worktree", "add", "-q", ws.project)
-    else:
-        outer = repository(ws.root / "outer")
-        git(outer, "submodule", "add", "-q", repository(ws.root / "origin"), "sub #1")
-        ws.project = outer / "sub #1"
-    assert probe(ws, commit=f"echo two >file && {COMMIT}")["commit"][0] != 0
-    ws.configure("git writable")
-    assert probe(ws, commit=COMMIT)["commit"] == (0, "")
-    assert git(ws.project, "log", "-1", "--format=%s") == "second\n"
-
-
-def dress_up(common, project):
-    """Give a folder all that a worktree's common folder has."""
-    for folder in ("objects", "worktrees/w"):
-        (common / folder).mkdir(parents=True)
-    (common / "HEAD").write_text("ref: refs/heads/main\n")
-    (common / "worktrees/w/gitdir").write_text(f"{project}/.git\n")
-    (common / "worktrees/w/commondir").write_text("../..\n")
-    return common / "worktrees/w"
-
-
-@pytest.mark.parametrize("forgery", ["another repository", "another worktree", "commondir",
-                                     "unpacked archive", "credentials", "state"])
-def test_contained_a_forged_git_file_mounts_nothing(ws, forgery):
-    victim = repository(ws.root / "victim") / ".git"
-    if forgery == "another repository":
-        claim = victim
-    elif forgery == "another worktree":
-        git(victim.parent, "worktree", "add", "-q", ws.root / "other")
-        claim = victim / "worktrees/other"
-    elif forgery == "commondir":
-        claim = dress_up(ws.root / "decoy", ws.project)
-        (claim / "commondir").write_text(f"{victim}\n")
-    else:
-        victim = {"unpacked archive": ws.root / "downloads", "credentials": ws.home / ".ssh",
-                  "state": ws.state / "x"}[forgery]
-        if forgery == "unpacked archive":
-            ws.project = victim / "project"
-        if forgery == "state":
-            ws.state.mkdir(mode=0o700, parents=True)
-        claim = dress_up(victim, ws.project)
-    ws.write(".git", f"gitdir: {claim}\n")
-    assert succeeded(probe(ws, head=f"cat {victim}/HEAD", claim=f"ls {claim}")) == []
-    assert "git will not work in the sandbox" in ws.last.stderr
 
 
 def test_contained_a_link_is_never_a_mount_source(ws):
@@ -195,11 +167,13 @@ def test_contained_a_link_is_never_a_mount_source(ws):
     assert result.status == 2 and "a link is never mounted" in result.stderr
 
 
-def test_contained_own_executables_in_the_project_cannot_be_replaced(ws):
-    ws.programs = copy_programs(ws.project / "out/build")
-    got = probe(ws, beside="touch out/build/object.o", front="rm out/build/bin/agentctl",
-                child="touch out/build/libexec/agentd/new", folder="mv out/build/bin out/old",
-                above="mv out old")
+def test_contained_own_executables_in_a_writable_mount_cannot_be_replaced(ws):
+    out = ws.root / "shared/out"
+    ws.programs = copy_programs(out / "build")
+    ws.configure(f"mount {out.parent} writable")
+    got = probe(ws, beside=f"touch {out}/build/object.o", front=f"rm {out}/build/bin/agentctl",
+                child=f"touch {out}/build/libexec/agentd/new",
+                folder=f"mv {out}/build/bin {out}/old", above=f"mv {out} {out.parent}/old")
     assert succeeded(got) == ["beside"], got
 
 
@@ -231,24 +205,24 @@ def test_contained_root_cannot_change_the_device_files(ws):
 @pytest.mark.parametrize("engine", CONTAINERS)
 @engines.needs_static_runner
 def test_named_image_without_bash(ws, engine):
-    ws.configure(f"image {engines.busybox_image(engine)}")
+    ws.configure(f"image {engines.busybox_image(engine)}", "env PATH=/first:$PATH")
     ws.write(".env", "original")
     got = probe(ws, bash="command -v bash", usr="ls /usr/bin/env", root="touch /new",
                 inherited="env | grep FROM_IMAGE", path="echo $PATH", secret="cat .env",
                 write="echo new >made && touch ~/x /tmp/x")
-    assert succeeded(got) == ["path", "secret", "write"], got
-    assert got["path"][1].startswith(engines.BUSYBOX_PATH) and got["secret"][1] == ""
+    assert succeeded(got) == ["path", "write"], got
+    assert got["path"][1].startswith(f"/first:{engines.BUSYBOX_PATH}")
     assert (ws.project / "made").stat().st_uid == (ws.user or os.getuid())
 
 
 @pytest.mark.parametrize("engine", ["docker-runsc", "podman-runsc"])
 def test_contained_under_gvisor(ws, engine):
     ws.write(".env", "original")
-    ws.write(".envrc", "original")
-    got = probe(ws, kernel="uname -r", write="echo new >made", secret="cat .env",
-                envrc="echo x >.envrc", conf=f"cat {ws.config}/agentd.conf")
-    assert succeeded(got) == ["kernel", "write", "secret"], got
-    assert got["kernel"][1] != os.uname().release and got["secret"][1] == ""
+    repository(ws.project)
+    got = probe(ws, kernel="uname -r", write="echo new >made && touch ~/kept",
+                log="git log", secret="cat .env", conf=f"cat {ws.config}/agentd.conf")
+    assert succeeded(got) == ["kernel", "write", "log"], got
+    assert got["kernel"][1] != os.uname().release
     assert ws.read("made") == "new\n"
 
 

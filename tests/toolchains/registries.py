@@ -48,8 +48,10 @@ def pypi(routes):
 
 def crates(routes):
     crate = tarred({
-        "greet-1.0.0/Cargo.toml": '[package]\nname = "greet"\nversion = "1.0.0"\nedition = "2021"\n',
-        "greet-1.0.0/src/lib.rs": 'pub fn hello(name: &str) -> String { format!("hello, {name}") }'})
+        "greet-1.0.0/Cargo.toml":
+            '[package]\nname = "greet"\nversion = "1.0.0"\nedition = "2021"\n',
+        "greet-1.0.0/src/lib.rs":
+            'pub fn hello(name: &str) -> String { format!("hello, {name}") }'})
     routes["/config.json"] = as_json({"dl": "https://static.crates.io/crates"})
     routes["/gr/ee/greet"] = as_json({
         "name": "greet", "vers": "1.0.0", "deps": [], "features": {}, "yanked": False,

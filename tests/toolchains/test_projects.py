@@ -92,7 +92,8 @@ def test_rust_and_a_warm_second_build(user):
 
 def test_go_and_a_warm_second_build(user):
     root = subprocess.check_output([user.find("go"), "env", "GOROOT"], text=True).strip()
-    shutil.copytree(root, user.ws.home / "sdk/go", ignore=shutil.ignore_patterns("testdata", "test"))
+    shutil.copytree(root, user.ws.home / "sdk/go",
+                    ignore=shutil.ignore_patterns("testdata", "test"))
     user.add_to_path("sdk/go/bin")
     user.plant(".config/go/env", ".netrc")
     user.ws.configure("permit connect @go")
@@ -102,7 +103,8 @@ def test_go_and_a_warm_second_build(user):
         "greeting.go": 'package greeting\n\nimport "example.com/greet"\n\n'
                        'var Text = greet.Hello("you")\n',
         "greeting_test.go": 'package greeting\n\nimport "testing"\n\n'
-                            'func TestText(t *testing.T) { if Text != "hello, you" { t.Fail() } }\n'})
+                            'func TestText(t *testing.T) {\n'
+                            'if Text != "hello, you" { t.Fail() } }\n'})
     where, build, tests = user.session("command -v go", "go build -v", "go test .")
     assert where.startswith(f"{user.home}/sdk/go/bin/go\n")
     assert "example.com/greet\n" in build and tests.startswith("ok")
