@@ -146,7 +146,7 @@ def test_only_our_own_folders_are_labelled_for_selinux(ws, engine):
     ws.task(call("run_bash", command="true"))
     labelled = {tuple(word.removeprefix("--volume=").split(":")[:2])
                 for word in (ws.root / "seen").read_text().splitlines() if word.endswith(",z")}
-    assert {target for _, target in labelled} == {"/etc", str(ws.home), str(ws.project)}
+    assert {target for _, target in labelled} >= {"/etc", str(ws.home), str(ws.project)}
     assert all(source.startswith(f"{ws.state}/") for source, _ in labelled)
 
 

@@ -287,16 +287,51 @@ protect_executable(struct layout *layout, const char *name)
 	free(path);
 }
 
+/* The real path of a folder that agentd-tree has made, or NULL. */
+static char *
+workspace_folder(const struct setup *setup, uint64_t number, const char *name)
+{
+	char *all = realpath(setup->workspaces, NULL), *path = NULL;
+	struct stat status;
+
+	if (all != NULL)
+		path = xasprintf("%s/%" PRIu64 "/%s", all, number, name);
+	if (path != NULL &&
+	    (!path_stat_direct(path, &status) || !S_ISDIR(status.st_mode))) {
+		free(path);
+		path = NULL;
+	}
+	free(all);
+	return path;
+}
+
+static void
+add_git_settings(struct layout *layout, uint64_t number)
+{
+	char *folder = workspace_folder(layout->setup, number, "settings");
+
+	if (folder != NULL)
+		mounts_add(&layout->mounts, MOUNT_READ_ONLY, folder,
+		    LAYOUT_GIT_SETTINGS)
+		    ->origin = ORIGIN_STATE;
+	free(folder);
+}
+
 static void
 add_workspace(struct layout *layout, uint64_t number)
 {
 	const struct setup *setup = layout->setup;
 	struct statvfs system;
 
-	if (layout->workspace == NULL)
+	if (layout->workspace == NULL) {
 		layout->workspace = number == 0 ?
 		    xstrdup(setup->project) :
-		    xasprintf("%s/%" PRIu64 "/tree", setup->workspaces, number);
+		    workspace_folder(setup, number, "tree");
+		add_git_settings(layout, number);
+	}
+	if (layout->workspace == NULL)
+		fatal("%s/%" PRIu64 "/tree is not a folder; start again",
+		    setup->workspaces, number);
 	mounts_add(&layout->mounts,
 	    layout->access == ACCESS_WRITABLE ? MOUNT_WRITABLE :
 						MOUNT_READ_ONLY,

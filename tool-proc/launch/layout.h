@@ -11,6 +11,8 @@
 	"/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 /* Holds the toolchains that are a single file. */
 #define LAYOUT_PROGRAMS "/run/agentd/bin"
+/* Holds the user's harmless git settings, for a repository made inside. */
+#define LAYOUT_GIT_SETTINGS "/run/agentd/git"
 /* Of agentd-tree's.  They keep the engine's argv within the kernel's limit. */
 #define LAYOUT_SHOWN_MAX 64
 #define LAYOUT_OBJECTS_MAX 256

@@ -145,6 +145,9 @@ layout_runner_setup(const struct layout *layout, const struct streams *streams,
 	for (size_t i = 0; i < NITEMS(fixed_variables); i++)
 		buf_add(
 		    out, fixed_variables[i], strlen(fixed_variables[i]) + 1);
+	if (mounts_covering(&layout->mounts, LAYOUT_GIT_SETTINGS) != NULL)
+		add_variable(
+		    out, "GIT_CONFIG_SYSTEM", LAYOUT_GIT_SETTINGS "/config");
 	add_toolchain_variables(out, layout);
 	streams_setup(streams, &proxy, out);
 	for (size_t i = 0; i < conf->env_count; i++)
