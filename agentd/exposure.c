@@ -95,14 +95,15 @@ refuse_hidden(struct root *root, const struct conf *conf)
 }
 
 bool
-exposure_allows_mount(const char *mount, const struct places *places,
-    const struct settings *settings, const struct conf *conf, struct buf *error)
+exposure_allows_mount(const struct conf_mount *mount,
+    const struct places *places, const struct settings *settings,
+    const struct conf *conf, struct buf *error)
 {
-	char *path = path_resolve(mount);
+	char *path = path_resolve(mount->path);
 	struct root root = { "mount", path, "mount a narrower folder", error };
 
 	check_root(&root, places, settings, conf);
-	if (!conf_is_locked(conf, CONF_MOUNT))
+	if (mount->layer != LAYER_SYSTEM)
 		refuse_hidden(&root, conf);
 	free(path);
 	return error->len == 0;
@@ -124,7 +125,7 @@ check_mount(const struct conf_mount *mount, const struct places *places,
 {
 	struct buf error = { 0 };
 
-	if (!exposure_allows_mount(mount->path, places, settings, conf, &error))
+	if (!exposure_allows_mount(mount, places, settings, conf, &error))
 		fatal_status(STATUS_USAGE, "%s", error.ptr);
 }
 

@@ -12,7 +12,7 @@ void exposure_check_mounts(
 /* The same for one path.  error begins empty, and gets the reason. */
 bool exposure_allows_project(const char *path, const struct places *,
     const struct settings *, const struct conf *, struct buf *error);
-bool exposure_allows_mount(const char *path, const struct places *,
+bool exposure_allows_mount(const struct conf_mount *, const struct places *,
     const struct settings *, const struct conf *, struct buf *error);
 
 /* Call say with a sentence for each setting that weakens a promise. */

@@ -128,6 +128,20 @@ parse(struct conf *conf, const struct settings *settings,
 			fatal_status(STATUS_USAGE, "%s", buf_text(&error));
 }
 
+/* Or the user would be left to wonder why nothing works. */
+static void
+warn_if_covered(const struct conf *conf)
+{
+	for (size_t i = 0; i < conf->rule_count; i++) {
+		const struct conf_rule *rule = &conf->rules[i];
+
+		if (rule->derived && strcmp(rule->pattern, "*") == 0)
+			warnx(
+			    "the rule at %s:%u covers this whole project, as \"%s\"",
+			    rule->file, rule->line, rule->text);
+	}
+}
+
 /* The folders of the user's skills, whose scripts run in the sandbox. */
 static void
 mount_skills(struct conf *conf, const struct settings *settings,
@@ -151,7 +165,8 @@ mount_skills(struct conf *conf, const struct settings *settings,
 			conf_quote(&text, str_from(path));
 			buf_add_text(&text, " skills");
 			if (!exposure_allows_mount(
-				path, places, settings, conf, &error) ||
+				&(struct conf_mount){ .path = path }, places,
+				settings, conf, &error) ||
 			    !conf_apply(conf, LAYER_USER, "skills", 0,
 				buf_str(&text), &error))
 				warnx("ignoring your skills: %s", error.ptr);
@@ -250,6 +265,7 @@ settings_load(
 	forget_file(&system);
 	forget_file(&user);
 	free(usual);
+	warn_if_covered(conf);
 	mount_skills(conf, settings, places);
 	always_load(places, conf);
 	load_proxies(conf);

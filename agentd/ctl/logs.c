@@ -296,7 +296,8 @@ on_report(void *context, const struct imsg *report)
 	} else if (reading->hash != NULL && found < lines) {
 		ctl_printf(ctl, CTL_RED,
 		    "%s: extended: the hash covers lines 1 to %" PRIu64
-		    " of %" PRIu64 "; after a resume, give the latest hash\n",
+		    " of %" PRIu64
+		    "; after a later turn or a resume, give the latest hash\n",
 		    reading->id, found, lines);
 	} else {
 		report_state(ctl, report);

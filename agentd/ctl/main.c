@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "agentd/ctl/ctl.h"
+#include "agentd/ctl/mcp.h"
 #include "agentd/ctl/selftest.h"
 
 #define SETTINGS "[-f file] [-m mode] [-o statement]"
@@ -42,6 +43,9 @@ static const struct command {
 	    "what \"always\" has permitted in this project" },
 	{ "home", ctl_home, ":C:f:o:", 0, 1, "[clear]",
 	    "this project's private home, with its caches" },
+	{ "mcp", ctl_mcp, ":C:f:o:", 1, 2,
+	    "list | show NAME | trust NAME | import FILE",
+	    "MCP servers; see agentd-mcp(7)" },
 	{ "check", ctl_check, ":f:m:o:", 0, 0, SETTINGS,
 	    "the verdict on each call on standard input" },
 	{ "selftest", ctl_selftest, ":f:m:o:", 0, 0, SETTINGS,

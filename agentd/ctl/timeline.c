@@ -226,7 +226,8 @@ show_files(const struct entry *entry)
 	while (fields_next(&files, &file)) {
 		buf_truncate(&line, 0);
 		if (file.type == FIELD_OBJECT)
-			expand(&line, "[{change} ]{path}[: {reason}]", file.bytes);
+			expand(
+			    &line, "[{change} ]{path}[: {reason}]", file.bytes);
 		else if (file.type == FIELD_STRING)
 			buf_set(&line, file.bytes);
 		escape_line(&lines, buf_str(&line));
@@ -274,7 +275,8 @@ show_call(const struct entry *entry)
 		buf_add_byte(&heading, ' ');
 		buf_add_str(&heading, subject);
 	}
-	expand(&heading, "[ (hook {hook})][{?mention} (mentioned)]", entry->fields);
+	expand(&heading, "[ (hook {hook})][{?mention} (mentioned)]",
+	    entry->fields);
 	put_heading(entry, CTL_BOLD, "call", buf_str(&heading));
 	if (!is_short(subject))
 		put_body(entry, subject, SIZE_MAX);
@@ -333,7 +335,8 @@ static const struct view views[] = {
 	{ "config", "config", CTL_DIM,
 	    "{model} at {url}, mode {mode}, network {network}", NULL, NULL },
 	{ "sandbox", "sandbox", CTL_DIM,
-	    "{engine}[, image {image}][, runtime {runtime}][, with {toolchains}]", NULL, NULL },
+	    "{engine}[, image {image}][, runtime {runtime}][, with {toolchains}]",
+	    NULL, NULL },
 	{ "user_message", "prompt", CTL_BOLD,
 	    "turn {turn}[{?attachment}, with an attachment]", "text",
 	    show_prompt },
@@ -376,11 +379,13 @@ static const struct view views[] = {
 	{ "context_rewound", "rewound", CTL_YELLOW, "to before turn {to}", NULL,
 	    NULL },
 	{ "image", "image", CTL_DIM, "{source}", NULL, NULL },
-	{ "image_dropped", "image", CTL_YELLOW, "{count} refused and dropped", NULL,
-	    NULL },
+	{ "image_dropped", "image", CTL_YELLOW, "{count} refused and dropped",
+	    NULL, NULL },
 	{ "instructions", "loaded", CTL_DIM, "{path}", NULL, NULL },
-	{ "delegate_start", "delegate", CTL_BOLD, "{kind}, started", NULL, NULL },
-	{ "delegate_end", "delegate", CTL_BOLD, "{kind}, {outcome}", NULL, NULL },
+	{ "delegate_start", "delegate", CTL_BOLD, "{kind}, started", NULL,
+	    NULL },
+	{ "delegate_end", "delegate", CTL_BOLD, "{kind}, {outcome}", NULL,
+	    NULL },
 	{ "mcp_server", "server", CTL_DIM,
 	    "{server} {state}[ in {engine}][: {reason}]", NULL, NULL },
 	{ "publish", "published", CTL_YELLOW, "port {port}", NULL, NULL },

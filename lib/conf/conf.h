@@ -231,6 +231,7 @@ struct conf_mount {
 	const char *path;
 	bool writable;
 	bool skills; /* it holds the user's skills, and is read-only */
+	enum conf_layer layer;
 };
 
 struct conf_env {

@@ -9,7 +9,7 @@ bool
 conf_put_mount(struct conf_line *line, size_t first, struct conf_mount *mounts,
     size_t *count, size_t max)
 {
-	struct conf_mount mount = { 0 };
+	struct conf_mount mount = { .layer = line->origin.layer };
 	size_t i = 0;
 
 	mount.writable = conf_word_is(line, first + 1, "writable");
@@ -105,7 +105,7 @@ bool
 conf_add_env(struct conf_line *line)
 {
 	struct conf *conf = line->conf;
-	const char *name;
+	const char *name = "";
 
 	if (!conf_put_env(
 		line, 1, conf->env, &conf->env_count, CONF_ENV_MAX, &name))

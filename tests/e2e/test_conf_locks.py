@@ -116,6 +116,11 @@ def test_a_folder_that_the_system_hides_cannot_be_mounted(ws):
     result = check(ws, "deny read customers/\n", "mount /srv/customers/2026")
     assert result.status == 2 and 'is against "deny read customers/"' in result.stderr
     assert check(ws, "deny read customers/\n", "mount /srv/other").status == 0
+    assert check(ws, "deny read customers/\nmount /srv/customers\n").status == 0
+
+
+def test_a_system_rule_that_covers_the_whole_project_says_so(ws):
+    assert 'agentd.conf:1 covers this whole project' in check(ws, "deny read project/\n").stderr
 
 
 @pytest.mark.parametrize("system, wrapped", [

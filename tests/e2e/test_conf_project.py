@@ -87,8 +87,8 @@ def test_contained_a_repository_that_holds_the_home_is_never_the_project(ws):
 def test_the_home_lasts_until_it_is_cleared(ws):
     (ws.root / "outside").mkdir()
     (ws.root / "outside/mine").write_text("kept")
-    bash(ws, f"cd; echo cached >cache; ln -s {ws.root}/outside link; mkdir -p ro/x; chmod -R a-w ro;"
-             "mkdir -p $(printf 'deep/%.0s' $(seq 300))")
+    bash(ws, f"cd; echo cached >cache; ln -s {ws.root}/outside link;"
+             "mkdir -p ro/x; chmod -R a-w ro; mkdir -p $(printf 'deep/%.0s' $(seq 300))")
     assert bash(ws, "cat ~/cache").startswith("cached\n")
     assert "No such file" in bash(ws, "cat ~/cache", "-o", "home session")
     assert ws.ctl("home").stdout.startswith(f"{state_of(ws, 'homes')}/home\t")

@@ -232,12 +232,13 @@ def test_fail_closed_a_full_disk_stops_the_session_and_loses_nothing(ws):
         pytest.skip("no user and mount namespaces")
     ws.write("big", ("x" * 99 + "\n") * 200)
     ws.script(*[call("read_file", path="big")] * 40)
-    ws.state.parent.mkdir()
+    logs = ws.state / "sessions"
+    logs.mkdir(parents=True)
     small = ('mount -t tmpfs -o size=128k,mode=700 none "$0" && "$@"; status=$?; '
              'cp -a "$0" "$0.copy"; exit $status')
-    result = ws.run("-p", "go", prefix=["unshare", "-rm", "sh", "-c", small, ws.state.parent])
+    result = ws.run("-p", "go", prefix=["unshare", "-rm", "sh", "-c", small, logs])
     assert result.status == 1 and "cannot write the log: No space left" in result.stderr
-    (ws.root / "state.copy").rename(ws.state.parent)
+    (ws.state / "sessions.copy").rename(logs)
     seen = len(ws.results())
     assert 0 < seen <= len(ws.log("tool_result"))
     assert "intact" in ws.ctl("verify", "last").stdout

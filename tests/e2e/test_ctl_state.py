@@ -20,8 +20,8 @@ def write(ws, name, *flags):
 
 
 def leave_waiting(ws):
-    ws.task(call("run_bash", command="mkdir sub; echo a >sub/a; echo b >b; echo c >c; echo e >.envrc"),
-            flags=["-o", "apply never"])
+    command = "mkdir sub; echo a >sub/a; echo b >b; echo c >c; echo e >.envrc"
+    ws.task(call("run_bash", command=command), flags=["-o", "apply never"])
     assert os.listdir(ws.project) == []
     return ws.session
 
@@ -165,11 +165,13 @@ def test_recorded_each_turn_and_each_change_by_agentctl_reaches_syslog(ws):
         assert ws.run("-m", "contained", "-p", "go", prefix=private).status == 0
         log = ws.logs()[-1].read_bytes()
         line = ws.log("turn_end")[0]["seq"]
+        digest = sha256(log.splitlines()[line - 1])
         assert syslog.recv(999).decode().endswith(
-            f"{ws.session} finished a turn, line {line}, hash {sha256(log.splitlines()[line - 1])}\n")
+            f"{ws.session} finished a turn, line {line}, hash {digest}\n")
         assert b" ended, " in syslog.recv(999)
         for words in ["undo", "all"], ["redo"], ["apply"]:
             ws.ctl(words[0], "last", *words[1:], prefix=private)
-            assert re.fullmatch(rf"<86>agentctl\[\d+\]: session {ws.session} {' '.join(words)}, uid 0\n",
-                                syslog.recv(999).decode())
+            assert re.fullmatch(
+                rf"<86>agentctl\[\d+\]: session {ws.session} {' '.join(words)}, uid 0\n",
+                syslog.recv(999).decode())
         assert ws.logs()[-1].read_bytes() == log
