@@ -528,7 +528,8 @@ def test_secrets_instructions_are_redacted_on_their_way(policy):
     assert expect(policy.llm, "instructions_found")["content"].startswith(b"use [REDACTED")
 
 
-@pytest.mark.parametrize("system, offered", [((), b'permit run "make *"\n'), (["lock permit"], b"")])
+@pytest.mark.parametrize("system, offered",
+                         [((), b'permit run "make *"\n'), (["lock permit"], b"")])
 def test_always_is_not_offered_or_kept_under_a_lock(policy, system, offered):
     policy.work("mode default", system=system)
     policy.propose(command="make")
