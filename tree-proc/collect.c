@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "tree-proc/changes.h"
 #include "tree-proc/collect.h"
 #include "tree-proc/folder.h"
 #include "tree-proc/journal.h"
@@ -20,29 +21,6 @@ struct marker {
 	    entered; /* kept apart: a file's hash can equal a listing's */
 	int error;
 };
-
-bool
-collect_latest(const struct store *store, struct hash *hash)
-{
-	struct buf bytes = { 0 };
-	bool ok = folder_read_file(store->root, "latest", &bytes, HASH_BYTES) &&
-	    bytes.len == HASH_BYTES;
-
-	*hash = hash_take(&(struct cursor){ .rest = buf_str(&bytes) });
-	buf_free(&bytes);
-	return ok;
-}
-
-void
-collect_set_latest(const struct store *store, const struct hash *hash)
-{
-	int fd = openat(store->root, "latest",
-	    O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-
-	folder_write_at(
-	    fd, (struct str){ (const char *)hash->bytes, HASH_BYTES }, 0);
-	folder_release(fd);
-}
 
 static void
 mark(struct marker *marker, const struct node *node, unsigned depth)
@@ -72,6 +50,23 @@ mark_root(struct marker *marker, enum node_kind kind, const struct hash *hash)
 }
 
 static void
+mark_waiting(struct marker *marker, const struct hash *list)
+{
+	struct changes changes = { 0 };
+
+	mark_root(marker, NODE_FILE, list);
+	if (!changes_load(&changes, marker->store, list) && errno != EBADMSG)
+		marker->error = errno;
+	for (size_t i = 0; i < changes.count; i++) {
+		if (node_is_leaf(change_old(&changes.each[i])))
+			mark(marker, &changes.each[i].old, 0);
+		if (node_is_leaf(change_new(&changes.each[i])))
+			mark(marker, &changes.each[i].new, 0);
+	}
+	changes_free(&changes);
+}
+
+static void
 mark_session(struct marker *marker, const char *session)
 {
 	struct journal journal;
@@ -84,9 +79,15 @@ mark_session(struct marker *marker, const char *session)
 		mark_root(marker, NODE_FILE, &journal.rules);
 	if (journal.is_open)
 		mark_root(marker, NODE_FOLDER, &journal.open.before);
+	if (journal.has_waiting)
+		mark_waiting(marker, &journal.waiting);
 	for (size_t i = 0; i < journal.count; i++) {
-		mark_root(marker, NODE_FOLDER, &journal.steps[i].before);
-		mark_root(marker, NODE_FOLDER, &journal.steps[i].after);
+		const struct step *step = &journal.steps[i];
+		enum node_kind kind =
+		    step->kind == STEP_GIT ? NODE_FILE : NODE_FOLDER;
+
+		mark_root(marker, kind, &step->before);
+		mark_root(marker, kind, &step->after);
 	}
 	journal_close(&journal);
 }
@@ -106,14 +107,11 @@ mark_all(struct marker *marker)
 {
 	struct folder folder;
 	struct folder_list list = { 0 };
-	struct hash latest;
 
 	if (!list_sessions(marker->store, &folder, &list))
 		marker->error = errno;
 	for (size_t i = 0; i < list.count; i++)
 		mark_session(marker, list.entries[i].name);
-	if (list.count > 0 && collect_latest(marker->store, &latest))
-		mark_root(marker, NODE_FOLDER, &latest);
 	folder_list_free(&list);
 	folder_close(&folder);
 	errno = marker->error;
@@ -245,4 +243,49 @@ collect_sessions(struct store *store, const char *logs)
 	folder_close(&folder);
 	store_unlock(store);
 	return ok;
+}
+
+/* A session that is running holds its journal's lock. */
+static bool
+open_evictable(struct store *store, const char *name, struct journal *journal)
+{
+	if (journal_open(journal, store->root, name, JOURNAL_TRY) &&
+	    (journal->has_rules || journal->count == 0))
+		journal_close(journal);
+	return journal->fd >= 0;
+}
+
+char *
+collect_evict(struct store *store)
+{
+	struct folder folder = { .fd = -1 };
+	struct folder_list list = { 0 };
+	struct journal oldest = JOURNAL_CLOSED, journal;
+	struct file_status status;
+	uint64_t least = UINT64_MAX;
+	const char *name = NULL;
+	char *evicted = NULL;
+
+	list_sessions(store, &folder, &list);
+	for (size_t i = 0; i < list.count; i++) {
+		if (!open_evictable(store, list.entries[i].name, &journal))
+			continue;
+		if (folder_status(journal.fd, "", &status) &&
+		    status.modified < least) {
+			journal_close(&oldest);
+			oldest = journal;
+			least = status.modified;
+			name = list.entries[i].name;
+		} else {
+			journal_close(&journal);
+		}
+	}
+	if (name != NULL &&
+	    journal_add(
+		&oldest, &(struct journal_record){ .kind = JOURNAL_EVICTED }))
+		evicted = str_dup(str_from(name));
+	journal_close(&oldest);
+	folder_list_free(&list);
+	folder_close(&folder);
+	return evicted;
 }

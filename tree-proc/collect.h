@@ -11,8 +11,10 @@
 bool collect_sessions(struct store *, const char *logs);
 bool collect_garbage(struct store *, uint64_t *freed);
 
-/* The project's most recent snapshot, by any session.  Only ever a hint. */
-bool collect_latest(const struct store *, struct hash *);
-void collect_set_latest(const struct store *, const struct hash *);
+/*
+ * Give up the turns of the session that ended longest ago, but not its waiting
+ * work, and never those of version 1.  Returns its id, to be freed; or NULL.
+ */
+char *collect_evict(struct store *);
 
 #endif

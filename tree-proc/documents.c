@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "lib/path/pathclass.h"
 #include "lib/text/utf8.h"
 #include "lib/tools/edit.h"
 #include "tree-proc/links.h"
@@ -21,18 +22,6 @@ cause(void)
 	return strerror(errno);
 }
 
-/* git's own files can hold a password, and no rule hides them. */
-static bool
-is_in_git(struct str path)
-{
-	struct str part;
-
-	while (str_split(&path, '/', &part))
-		if (str_is_nocase(part, ".git"))
-			return true;
-	return false;
-}
-
 /* Replace path with the file that it leads to.  Returns why not, or NULL. */
 static const char *
 follow(const struct tree *tree, struct buf *path)
@@ -48,8 +37,8 @@ follow(const struct tree *tree, struct buf *path)
 		else if (!path_normalise(path, str_from(tree->setup.project),
 			     buf_str(&next)))
 			why = "it is a link that leads out of the project";
-		else if (is_in_git(buf_str(path)) ||
-		    scan_may_read(tree, buf_str(path)) != VERDICT_PERMIT)
+		else if (pathclass_in_git(buf_str(path)) ||
+		    tree_may_read(tree, buf_str(path)) != VERDICT_PERMIT)
 			why =
 			    "it is a link to a file that is hidden from the model";
 	}

@@ -9,6 +9,8 @@
 
 #define MENTIONED_MAX 10
 #define PATH_SHOWN 256
+#define LINE_MAX_BYTES (64 * KIB)
+#define NOTE_MAX (12 * KIB)
 
 static void
 add_cause(struct tree *tree, int error)
@@ -21,7 +23,7 @@ add_cause(struct tree *tree, int error)
 		buf_add_text(out, "the store is full (limit store ");
 		conf_limit_format(out, LIMIT_STORE, tree->store.limit);
 		buf_add_text(out,
-		    "); run \"agentctl prune DAYS\", raise \"limit store\", or put large folders in .gitignore and start a new session");
+		    "); raise \"limit store\", or run \"agentctl prune DAYS\"");
 		break;
 	case ENOSPC:
 	case EDQUOT:
@@ -37,6 +39,13 @@ add_cause(struct tree *tree, int error)
 		buf_printf(out,
 		    "the store is of another version of agentd; use that version, or move %s away",
 		    store);
+		break;
+	case EFBIG:
+		buf_add_text(
+		    out, "the file is larger than \"limit workspace\"");
+		break;
+	case EPIPE:
+		buf_add_text(out, "the log cannot be written");
 		break;
 	case EBUSY:
 		buf_add_text(out,
@@ -63,6 +72,39 @@ explain_failure(struct tree *tree, const char *what, struct str path)
 	tree->status = STATUS_FAILED;
 	errno = error;
 	return false;
+}
+
+void
+explain_warn(struct tree *tree)
+{
+	if (tree->error.len > 0 && !tree->cancel)
+		worker_notice(&tree->worker, NOTICE_WARNING, "%s",
+		    buf_text(&tree->error));
+	buf_truncate(&tree->error, 0);
+	tree->status = STATUS_OK;
+}
+
+void
+explain_say(struct tree *tree, const char *format, ...)
+{
+	struct buf line = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	buf_vprintf(&line, format, arguments);
+	va_end(arguments);
+	worker_send(&tree->worker, PROC_AGENTD,
+	    IMSG(
+		output, .bytes = str_slice(buf_str(&line), 0, LINE_MAX_BYTES)));
+	buf_free(&line);
+}
+
+bool
+explain_to_model(struct tree *tree, struct str text)
+{
+	return tree->setup.job == JOB_SESSION && !tree->is_finished &&
+	    worker_send(&tree->worker, PROC_POLICY,
+		IMSG(note, .text = utf8_head(text, NOTE_MAX)));
 }
 
 void

@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,26 +12,43 @@
 #include "lib/base/io.h"
 #include "tree-proc/folder.h"
 
-#define SAFELY (O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
-/* How coarse file times can be: with a fraction of a second, and without. */
-#define TICK_FINE (FOLDER_SECOND / 50)
-#define TICK_COARSE (3 * FOLDER_SECOND)
+#define MILLISECOND (FOLDER_SECOND / 1000)
+#define REMOVE_DEPTH_MAX (4 * FOLDER_DEPTH_MAX)
+
+static const char *const database_endings[] = { "-wal", "-shm", "-journal",
+	"" };
 
 uint64_t
 folder_clock(void)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_REALTIME, &now);
+	clock_gettime(CLOCK_REALTIME_COARSE, &now);
 	return (uint64_t)now.tv_sec * FOLDER_SECOND + (uint64_t)now.tv_nsec;
 }
 
-bool
-folder_is_settled(uint64_t changed, uint64_t now)
+/* A round time gives away a file system with coarse ones, as FAT has. */
+void
+folder_await_tick(uint64_t changed)
 {
-	return changed +
-	    (changed % FOLDER_SECOND == 0 ? TICK_COARSE : TICK_FINE) <=
-	    now;
+	uint64_t tick = changed % FOLDER_SECOND == 0 ? 2 * FOLDER_SECOND :
+	    changed % (10 * MILLISECOND) == 0        ? 10 * MILLISECOND :
+						       1;
+	uint64_t now;
+
+	while ((now = folder_clock()) < changed + tick &&
+	    changed < now + 20 * MILLISECOND)
+		poll(NULL, 0, 1);
+}
+
+bool
+folder_set_time(int fd, uint64_t modified)
+{
+	struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
+		{ (time_t)(modified / FOLDER_SECOND),
+		    (long)(modified % FOLDER_SECOND) } };
+
+	return futimens(fd, times) == 0;
 }
 
 static uint64_t
@@ -52,6 +70,7 @@ folder_status(int at, const char *name, struct file_status *status)
 	*status = (struct file_status){
 		.mode = got.stx_mode,
 		.size = got.stx_size,
+		.allocated = got.stx_blocks * 512,
 		.inode = got.stx_ino,
 		.born =
 		    got.stx_mask & STATX_BTIME ? nanoseconds(got.stx_btime) : 0,
@@ -110,7 +129,7 @@ reopen_widened(int fd, unsigned *mode)
 	*mode = status.mode & FOLDER_MODE_BITS;
 	if (fchmod(fd, *mode | S_IRUSR | S_IXUSR) < 0)
 		return -1;
-	return openat(fd, ".", O_RDONLY | O_DIRECTORY | SAFELY);
+	return openat(fd, ".", O_RDONLY | O_DIRECTORY | FOLDER_SAFELY);
 }
 
 static void
@@ -127,7 +146,7 @@ folder_open(struct folder *folder, int at, const char *name)
 	struct file_status status;
 
 	*folder = (struct folder){
-		.fd = openat(at, name, O_RDONLY | O_DIRECTORY | SAFELY),
+		.fd = openat(at, name, O_RDONLY | O_DIRECTORY | FOLDER_SAFELY),
 	};
 	if (folder->fd < 0 && errno == EACCES) {
 		folder->fd = strcmp(name, ".") == 0 ?
@@ -166,7 +185,7 @@ folder_close(struct folder *folder)
 int
 folder_open_file(int at, const char *name, struct file_status *status)
 {
-	int fd = openat(at, name, O_RDONLY | SAFELY);
+	int fd = openat(at, name, O_RDONLY | FOLDER_SAFELY);
 	unsigned mode;
 
 	if (fd < 0 && errno == EACCES &&
@@ -363,13 +382,13 @@ folder_read_link(int at, const char *name, struct buf *out)
 int
 folder_ensure(int at, const char *name)
 {
-	int fd = openat(at, name, O_RDONLY | O_DIRECTORY | SAFELY);
+	int fd = openat(at, name, O_RDONLY | O_DIRECTORY | FOLDER_SAFELY);
 
 	if (fd >= 0 || errno != ENOENT)
 		return fd;
 	if ((mkdirat(at, name, 0700) < 0 && errno != EEXIST) || fsync(at) < 0)
 		return -1;
-	return openat(at, name, O_RDONLY | O_DIRECTORY | SAFELY);
+	return openat(at, name, O_RDONLY | O_DIRECTORY | FOLDER_SAFELY);
 }
 
 bool
@@ -390,7 +409,8 @@ bool
 folder_replace(int at, const char *name, struct str bytes, bool durable)
 {
 	char *draft = xasprintf("%s.new", name);
-	int fd = openat(at, draft, O_WRONLY | O_CREAT | O_TRUNC | SAFELY, 0600);
+	int fd = openat(
+	    at, draft, O_WRONLY | O_CREAT | O_TRUNC | FOLDER_SAFELY, 0600);
 	bool ok = fd >= 0 && io_write_all(fd, bytes) &&
 	    (!durable || fdatasync(fd) == 0) &&
 	    renameat(at, draft, at, name) == 0 && (!durable || fsync(at) == 0);
@@ -419,4 +439,63 @@ folder_move(int from, const char *name, int to, const char *new_name)
 		return false;
 	}
 	return renameat(from, name, to, new_name) == 0;
+}
+
+static bool
+remove_entry(int at, const char *name, unsigned depth)
+{
+	struct folder folder;
+	struct folder_list list = { 0 };
+
+	if (unlinkat(at, name, 0) == 0 || errno == ENOENT)
+		return true;
+	if (errno != EISDIR || depth > REMOVE_DEPTH_MAX ||
+	    !folder_open(&folder, at, name))
+		return false;
+	folder_make_writable(&folder);
+	folder_list(folder.fd, &list);
+	for (size_t i = 0; i < list.count; i++)
+		remove_entry(folder.fd, list.entries[i].name, depth + 1);
+	folder_list_free(&list);
+	folder_close(&folder);
+	return unlinkat(at, name, AT_REMOVEDIR) == 0;
+}
+
+bool
+folder_remove(int at, const char *name)
+{
+	return remove_entry(at, name, 0);
+}
+
+size_t
+folder_database(struct str path)
+{
+	size_t i = 0;
+
+	while (!str_ends(path, database_endings[i]))
+		i++;
+	return path.len - strlen(database_endings[i]);
+}
+
+/* The kernel grants no read lease on a file that has a writer. */
+bool
+folder_is_open(int at, const char *name)
+{
+	int len = (int)folder_database(str_from(name));
+	bool found = false;
+
+	for (size_t i = 0; !found && i < NITEMS(database_endings); i++) {
+		char *member =
+		    xasprintf("%.*s%s", len, name, database_endings[i]);
+		struct file_status status;
+		int fd = -1;
+
+		if (folder_status(at, member, &status) && S_ISREG(status.mode))
+			fd = openat(at, member, O_RDONLY | FOLDER_SAFELY);
+		found = fd >= 0 && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 &&
+		    errno == EAGAIN;
+		folder_release(fd);
+		free(member);
+	}
+	return found;
 }

@@ -7,17 +7,21 @@
 
 #include <sys/stat.h>
 
+#include <fcntl.h>
+
 #include "lib/base/buf.h"
 
 #define FOLDER_DEPTH_MAX 128
 #define FOLDER_PATH_MAX 4095
 #define FOLDER_MODE_BITS 07777
 #define FOLDER_SECOND 1000000000ULL
+#define FOLDER_SAFELY (O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
 
 /* Times are in nanoseconds.  born is 0 where the file system lacks it. */
 struct file_status {
 	unsigned mode;
 	uint64_t size;
+	uint64_t allocated; /* bytes on disk */
 	uint64_t inode;
 	uint64_t born;
 	uint64_t changed;
@@ -44,9 +48,11 @@ struct folder_list {
 	struct buf names;
 };
 
-uint64_t folder_clock(void); /* as in file times */
-/* Whether any write after now is sure to give a file another ctime. */
-bool folder_is_settled(uint64_t changed, uint64_t now);
+/* The time that a file written now would get, or a little less. */
+uint64_t folder_clock(void);
+/* Wait until any write is sure to give a file another ctime than this. */
+void folder_await_tick(uint64_t changed);
+bool folder_set_time(int fd, uint64_t modified);
 /* The empty name means the descriptor itself. */
 bool folder_status(int at, const char *name, struct file_status *);
 
@@ -90,10 +96,15 @@ bool folder_move(int from, const char *name, int to, const char *new_name);
 /* Close, if it is open, and keep errno. */
 void folder_release(int fd);
 
-/* Whole trees.  A copy takes its bytes from *budget, and omits special files.
- */
-bool folder_copy(
-    int from, const char *name, int to, const char *new_name, uint64_t *budget);
+/* Remove a file, or a folder with all that it holds. */
 bool folder_remove(int at, const char *name);
+
+/*
+ * The length of a path without -wal, -shm or -journal.  A database and those
+ * files make sense only together.
+ */
+size_t folder_database(struct str path);
+/* Whether any process has this file, or one of that group, open for writing. */
+bool folder_is_open(int at, const char *name);
 
 #endif

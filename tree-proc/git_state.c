@@ -89,7 +89,7 @@ git_state_describe(struct buf *out, struct tree *tree)
 
 	if (folder_open(&folder, tree->project, ".git") &&
 	    folder_status(folder.fd, "HEAD", &status))
-		describe_repository(out, &tree->git, folder.fd);
+		describe_repository(out, &tree->git_files, folder.fd);
 	else if (folder_status(tree->project, ".git", &status) &&
 	    !S_ISDIR(status.mode))
 		buf_add_text(

@@ -55,9 +55,9 @@ apply(struct journal *journal, const struct journal_record *record)
 		return journal->has_rules = true;
 	case JOURNAL_BEGIN:
 		journal->open = (struct step){ .turn = record->number,
-			.is_gap = record->value != 0,
+			.kind = (enum step_kind)record->value,
 			.before = record->hash };
-		return journal->is_open = true;
+		return journal->is_open = record->value <= STEP_GIT;
 	case JOURNAL_END:
 		return end_step(journal, record);
 	case JOURNAL_UNDOING:
@@ -71,6 +71,13 @@ apply(struct journal *journal, const struct journal_record *record)
 		for (size_t i = 0; i < journal->count; i++)
 			journal->steps[i].untold = false;
 		return true;
+	case JOURNAL_WAITING:
+		journal->has_waiting = record->value > 0;
+		journal->waiting = record->hash;
+		return true;
+	case JOURNAL_EVICTED:
+		journal->count = 0;
+		return journal->evicted = true;
 	}
 	return false;
 }
@@ -172,19 +179,39 @@ journal_open(struct journal *journal, int store, const char *session,
 	return ok;
 }
 
-bool
-journal_add(struct journal *journal, const struct journal_record *record)
+static bool
+add_records(
+    struct journal *journal, const struct journal_record *records, size_t count)
 {
 	struct buf bytes = { 0 };
 	bool ok;
 
-	journal_encode(&bytes, record);
+	for (size_t i = 0; i < count; i++)
+		journal_encode(&bytes, &records[i]);
 	ok = folder_write_at(journal->fd, buf_str(&bytes), journal->size) &&
 	    fdatasync(journal->fd) == 0 &&
 	    (journal->size > 0 || fsync(journal->folder) == 0) &&
 	    journal_decode(journal, buf_str(&bytes));
 	buf_free(&bytes);
 	return ok;
+}
+
+bool
+journal_add(struct journal *journal, const struct journal_record *record)
+{
+	return add_records(journal, record, 1);
+}
+
+bool
+journal_add_step(
+    struct journal *journal, const struct step *step, uint64_t changes)
+{
+	struct journal_record records[] = {
+		{ JOURNAL_BEGIN, step->turn, step->kind, step->before },
+		{ JOURNAL_END, step->turn, changes, step->after },
+	};
+
+	return add_records(journal, records, NITEMS(records));
 }
 
 void

@@ -8,14 +8,23 @@
 
 /* These numbers are stored. */
 enum journal_kind {
-	JOURNAL_RULES,   /* hash: the rules of exclude.h */
-	JOURNAL_BEGIN,   /* number: the turn; value: is_gap; hash: a snapshot */
-	JOURNAL_END,     /* value: how many changes; hash: a snapshot */
+	JOURNAL_RULES,   /* hash: version 1's ignore rules */
+	JOURNAL_BEGIN,   /* number: the turn; value: step_kind; hash: before */
+	JOURNAL_END,     /* value: how many changes; hash: after */
 	JOURNAL_UNDOING, /* number: a step; value: the command's number */
 	JOURNAL_UNDONE,  /* number: a step, here and below */
 	JOURNAL_REDOING,
 	JOURNAL_REDONE,
-	JOURNAL_TOLD /* the model has heard of every undo and redo */
+	JOURNAL_TOLD,    /* the model has heard of every undo and redo */
+	JOURNAL_WAITING, /* value: how many changes wait; hash: their list */
+	JOURNAL_EVICTED  /* the steps so far have made room in the store */
+};
+
+/* These too. */
+enum step_kind {
+	STEP_FILES,
+	STEP_GAP, /* version 1: between turns, while a command ran on */
+	STEP_GIT  /* before and after are both git's record */
 };
 
 struct journal_record {
@@ -38,7 +47,7 @@ enum step_state {
 /* From one snapshot to the next.  A step that changed nothing is not kept. */
 struct step {
 	uint64_t turn;
-	bool is_gap; /* after the turn, while a command was still running */
+	enum step_kind kind;
 	struct hash before, after;
 	enum step_state state;
 	uint64_t undo; /* which undo command took it back */
@@ -50,13 +59,16 @@ struct journal {
 	int fd;
 	uint64_t size;
 
-	bool has_rules;
+	bool has_rules; /* version 1 began it */
 	struct hash rules;
 	struct step *steps;
 	size_t count;
 	bool is_open;
 	struct step open; /* begun, and not yet ended */
 	uint64_t undos;
+	bool has_waiting;
+	struct hash waiting;
+	bool evicted;
 };
 
 enum journal_access {
@@ -76,6 +88,8 @@ bool journal_open(
     struct journal *, int store, const char *session, enum journal_access);
 /* Put a record on disk, and apply it. */
 bool journal_add(struct journal *, const struct journal_record *);
+/* Likewise for the two records of a step. */
+bool journal_add_step(struct journal *, const struct step *, uint64_t changes);
 void journal_close(struct journal *);
 
 #endif

@@ -9,6 +9,8 @@
 /* The shortest entry: a name of one byte, and the fixed fields. */
 #define NODE_BYTES_MIN (4 + 2 + 1 + 2 + 4 * 8 + HASH_BYTES)
 
+#define KIND_IGNORED 0x80
+
 static const char *const reasons[NODE_KINDS] = {
 	[NODE_GIT] = "git's own",
 	[NODE_IGNORED] = "ignored by git",
@@ -39,13 +41,32 @@ void
 node_encode(struct buf *out, const struct node *node)
 {
 	buf_add_counted(out, node->name);
-	buf_add_uint(out, node->kind, 1);
+	buf_add_uint(out, node->kind | (node->ignored ? KIND_IGNORED : 0), 1);
 	buf_add_uint(out, node->mode, 2);
 	buf_add_uint(out, node->size, 8);
 	buf_add_uint(out, node->inode, 8);
 	buf_add_uint(out, node->changed, 8);
 	buf_add_uint(out, node->modified, 8);
 	buf_add(out, node->hash.bytes, HASH_BYTES);
+}
+
+void
+node_decode(struct cursor *cursor, struct node *node)
+{
+	uint64_t kind;
+
+	node->name = cursor_counted(cursor);
+	kind = cursor_uint(cursor, 1);
+	node->kind = (enum node_kind)(kind % KIND_IGNORED);
+	node->ignored = kind >= KIND_IGNORED;
+	node->mode = (unsigned)cursor_uint(cursor, 2);
+	node->size = cursor_uint(cursor, 8);
+	node->inode = cursor_uint(cursor, 8);
+	node->changed = cursor_uint(cursor, 8);
+	node->modified = cursor_uint(cursor, 8);
+	node->hash = hash_take(cursor);
+	if (node->kind >= NODE_KINDS || node->mode > FOLDER_MODE_BITS)
+		cursor->failed = true;
 }
 
 /* No listing can lead a restore out of its folder, or into a .git. */
@@ -57,8 +78,7 @@ is_sound(const struct node *node)
 	return name.len > 0 && strcspn(name.ptr, "/") == name.len &&
 	    (name.ptr[0] != '.' ||
 		!(str_is(name, ".") || str_is(name, "..") ||
-		    (str_is(name, ".git") && node->kind != NODE_GIT))) &&
-	    node->kind < NODE_KINDS && node->mode <= FOLDER_MODE_BITS;
+		    (str_is(name, ".git") && node->kind != NODE_GIT)));
 }
 
 bool
@@ -69,14 +89,7 @@ listing_decode(struct listing *listing)
 	listing->nodes = xreallocarray(
 	    NULL, cursor.rest.len / NODE_BYTES_MIN + 1, sizeof(struct node));
 	for (struct node *node = listing->nodes; cursor.rest.len > 0; node++) {
-		node->name = cursor_counted(&cursor);
-		node->kind = (enum node_kind)cursor_uint(&cursor, 1);
-		node->mode = (unsigned)cursor_uint(&cursor, 2);
-		node->size = cursor_uint(&cursor, 8);
-		node->inode = cursor_uint(&cursor, 8);
-		node->changed = cursor_uint(&cursor, 8);
-		node->modified = cursor_uint(&cursor, 8);
-		node->hash = hash_take(&cursor);
+		node_decode(&cursor, node);
 		if (cursor.failed || !is_sound(node) ||
 		    (listing->count++ > 0 &&
 			strcmp(node[-1].name.ptr, node->name.ptr) >= 0)) {

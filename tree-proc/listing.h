@@ -1,6 +1,7 @@
 /*
  * A folder as the store keeps it: its entries, sorted by name.  A snapshot is
- * a listing whose one entry is the project.
+ * a listing whose one entry is the project.  A step's two snapshots hold only
+ * what it changed, and the folders above; in version 1 they held everything.
  */
 #ifndef TREE_LISTING_H
 #define TREE_LISTING_H
@@ -14,7 +15,7 @@ enum node_kind {
 	NODE_FILE,
 	NODE_LINK,
 	NODE_FOLDER,
-	/* Not covered: only the name is kept. */
+	/* Not covered: only the name is kept.  Version 1 made these. */
 	NODE_GIT,
 	NODE_IGNORED,
 	NODE_SPECIAL,
@@ -31,15 +32,17 @@ struct node {
 	enum node_kind kind;
 	unsigned mode;
 	uint64_t size;
+	bool ignored; /* it is in an ignored folder */
 	/*
-	 * While these three stay the same, so do a file's contents.  changed is
-	 * 0 where that cannot be trusted, and a folder's is its time of birth.
+	 * Version 1 kept a file's inode and times, and a folder's time of birth
+	 * as changed.  Now the first two are 0, and modified is the file's
+	 * place when those of its step are ordered by time.
 	 */
 	uint64_t inode;
 	uint64_t changed;
 	uint64_t modified;
-	struct hash
-	    hash; /* of the contents, the link's target or the listing */
+	/* Of the contents, the link's target or the listing. */
+	struct hash hash;
 };
 
 /* Zero it before use. */
@@ -85,6 +88,8 @@ bool node_same(const struct node *, const struct node *);
 /* Why a kind is not covered. */
 const char *node_reason(enum node_kind);
 void node_encode(struct buf *, const struct node *);
+/* The cursor fails if the fields make no sense.  The name is not checked. */
+void node_decode(struct cursor *, struct node *);
 
 /* Fill nodes from bytes.  False unless all names are plain and in order. */
 bool listing_decode(struct listing *);

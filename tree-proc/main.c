@@ -1,43 +1,52 @@
 /*
- * agentd-tree: the only host process that opens the project's files.  This
- * file takes messages and decides which task runs next.
+ * agentd-tree: the workspace, the gate and undo.  This file takes messages and
+ * decides which task runs next.
  */
 #include <sys/resource.h>
 
+#include <errno.h>
 #include <event2/event.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sodium.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "imsg/reaper.h"
 #include "lib/base/io.h"
+#include "lib/path/normal.h"
+#include "lib/path/pathclass.h"
 #include "lib/text/utf8.h"
-#include "sandbox/confine.h"
+#include "tree-proc/gate/gate.h"
 #include "tree-proc/names.h"
-#include "tree-proc/tree.h"
 
 #define TASK_BIT(task) (1U << (task))
 #define CHANGED_LINGERING 2
 #define ERROR_MAX (6 * KIB)
 #define FILES_WANTED 16384
+#define WRITTEN_MAX 64 /* with more, the whole workspace is looked at */
+#define TOOLCHAINS_MAX 1024
+#define GIVEN_MAX (4 * MIB)
 
-/* The rest between sweeps: in ms, and as a multiple of what the last cost. */
-#define SWEEP_REST_MS 100
-#define SWEEP_REST_COST 9
-#define WATCH_REST_MS 1000
-#define WATCH_REST_COST 49
+/* The rest between passes: in ms, and as a multiple of what the last cost. */
+#define SWEEP_REST_MS 50
+#define SWEEP_REST_COST 4
+#define FOLLOW_REST_MS 1000
+#define FOLLOW_REST_COST 4
+#define REST_MAX_MS 5000
 
 static worker_function *const tasks[TASK_COUNT] = {
 	[TASK_RESUME] = turn_resume_task,
-	[TASK_SCAN] = scan_task,
-	[TASK_DROP] = turn_drop_task,
+	[TASK_START] = turn_start_task,
 	[TASK_BEGIN] = turn_begin_task,
+	[TASK_REFRESH] = turn_refresh_task,
+	[TASK_CARRY] = turn_carry_task,
 	[TASK_END] = turn_end_task,
 	[TASK_JOB] = job_task,
 	[TASK_FINISH] = turn_finish_task,
+	[TASK_SAVE] = turn_save_task,
 	[TASK_SWEEP] = turn_sweep_task,
+	[TASK_FOLLOW] = turn_follow_task,
 };
 
 static bool
@@ -46,45 +55,64 @@ is_running(const struct tree *tree, enum task task)
 	return tree->worker.task != NULL && tree->running == task;
 }
 
-/* A sweep is due soon after a command, and now and then while one may run. */
-static bool
-sweep_is_due(struct tree *tree)
+static void
+start(struct tree *tree, enum task task)
 {
-	bool asked = (tree->wanted & TASK_BIT(TASK_SWEEP)) != 0;
-	uint64_t due = tree->swept_ms +
-	    (asked ? SWEEP_REST_MS : WATCH_REST_MS) +
-	    tree->sweep_cost_ms * (asked ? SWEEP_REST_COST : WATCH_REST_COST);
-	uint64_t now = io_now_ms();
+	struct request *request = &tree->request;
 
-	if (!tree->watching)
-		return false;
-	if (now < due)
-		evtimer_add(tree->timer,
-		    (&(struct timeval){ (time_t)((due - now) / 1000),
-			(suseconds_t)((due - now) % 1000 * 1000) }));
-	return now >= due;
+	request->turn = tree->next.turn;
+	buf_truncate(&request->paths, 0);
+	if (task == TASK_JOB) {
+		request->job = tree->next.job;
+		request->argument = tree->next.argument;
+		buf_set(&request->paths, buf_str(&tree->next.paths));
+	} else if (task == TASK_REFRESH) {
+		buf_add_text(&request->paths, tree->refreshes[0].path);
+	} else if (task == TASK_CARRY) {
+		for (size_t i = 0; i < tree->written.count; i++)
+			buf_add(&request->paths, tree->written.each[i],
+			    strlen(tree->written.each[i]) + 1);
+		paths_free(&tree->written);
+	}
+	tree->wanted &= ~TASK_BIT(task);
+	tree->running = task;
+	tree->begin_is_awaited = task == TASK_BEGIN;
+	tree->started_ms = io_now_ms();
+	tree->status = STATUS_OK;
+	tree->cancel = tree->yield = false;
+	buf_truncate(&tree->error, 0);
+	worker_start(&tree->worker, tasks[task]);
 }
 
 static void
 schedule(struct tree *tree)
 {
-	enum task task = 0;
+	uint64_t now = io_now_ms(), soonest = UINT64_MAX;
 
-	if (tree->worker.task != NULL)
+	if (tree->worker.task != NULL) {
+		if ((tree->wanted & (TASK_BIT(TASK_SAVE) - 1)) != 0)
+			tree->yield = true;
 		return;
+	}
 	evtimer_del(tree->timer);
-	while (task < TASK_SWEEP && (tree->wanted & TASK_BIT(task)) == 0)
-		task++;
-	if (task == TASK_SWEEP && !sweep_is_due(tree))
-		return;
-	tree->wanted &= ~TASK_BIT(task);
-	tree->running = task;
-	tree->request = tree->next;
-	tree->started_ms = io_now_ms();
-	tree->status = STATUS_OK;
-	tree->cancel = false;
-	buf_truncate(&tree->error, 0);
-	worker_start(&tree->worker, tasks[task]);
+	if (tree->lingering)
+		tree->wanted |= TASK_BIT(TASK_FOLLOW);
+	else
+		tree->wanted &= ~TASK_BIT(TASK_FOLLOW);
+	for (enum task task = 0; task < TASK_COUNT; task++) {
+		if ((tree->wanted & TASK_BIT(task)) == 0)
+			continue;
+		if (tree->due_ms[task] <= now) {
+			start(tree, task);
+			return;
+		}
+		if (tree->due_ms[task] - now < soonest)
+			soonest = tree->due_ms[task] - now;
+	}
+	if (soonest != UINT64_MAX)
+		evtimer_add(tree->timer,
+		    (&(struct timeval){ (time_t)(soonest / 1000),
+			(suseconds_t)(soonest % 1000 * 1000) }));
 }
 
 static void
@@ -109,17 +137,33 @@ on_timer(int fd UNUSED, short events UNUSED, void *tree)
 }
 
 static void
-report_git(struct tree *tree)
-{
-	helpers_report(&tree->git, &tree->hub,
-	    "git's files are not read, and checkpoints may take in ignored folders too");
-}
-
-static void
 report_diff(struct tree *tree)
 {
 	helpers_report(&tree->diff, &tree->hub,
 	    "file tools cannot write, and diffs show more lines as replaced");
+}
+
+static void
+rest(struct tree *tree, uint64_t least_ms, uint64_t times)
+{
+	uint64_t now = io_now_ms(), wait = (now - tree->started_ms) * times;
+
+	tree->due_ms[tree->running] = now +
+	    (wait < least_ms           ? least_ms :
+		    wait < REST_MAX_MS ? wait :
+					 REST_MAX_MS);
+}
+
+static void
+answer_refresh(struct tree *tree, struct str error)
+{
+	SEND(&tree->hub, PROC_POLICY, file_ready, .id = tree->refreshes[0].id,
+	    .error = error);
+	free(tree->refreshes[0].path);
+	memmove(tree->refreshes, tree->refreshes + 1,
+	    --tree->refresh_count * sizeof(*tree->refreshes));
+	if (tree->refresh_count > 0 && tree->phase != PHASE_FINISHING)
+		tree->wanted |= TASK_BIT(TASK_REFRESH);
 }
 
 static void
@@ -128,26 +172,26 @@ on_finished(void *context)
 	struct tree *tree = context;
 	struct str error = utf8_head(buf_str(&tree->error), ERROR_MAX);
 
-	report_git(tree);
 	report_diff(tree);
 	switch (tree->running) {
-	case TASK_SCAN:
-		tree->scanned = true;
+	case TASK_START:
+		tree->wanted |= TASK_BIT(TASK_SAVE);
 		break;
 	case TASK_BEGIN:
-		if (tree->cancel)
+		if (!tree->begin_is_awaited || tree->phase != PHASE_TAKING)
 			break;
-		if (tree->phase == PHASE_TAKING)
-			tree->phase = PHASE_TURN;
+		tree->phase = PHASE_TURN;
 		SEND(&tree->hub, PROC_POLICY, checkpoint_ready,
 		    .turn = tree->request.turn, .error = error);
 		break;
+	case TASK_REFRESH:
+		answer_refresh(tree, error);
+		break;
 	case TASK_END:
-		if (tree->phase == PHASE_ENDING) {
+		if (tree->phase == PHASE_ENDING)
 			tree->phase = PHASE_IDLE;
-			tree->watching = tree->lingering;
-		}
 		tree->wanted &= ~TASK_BIT(TASK_SWEEP);
+		tree->wanted |= TASK_BIT(TASK_SAVE);
 		SEND(&tree->hub, PROC_POLICY, checkpoint_ended, 0);
 		break;
 	case TASK_JOB:
@@ -156,8 +200,12 @@ on_finished(void *context)
 		    .error = error);
 		break;
 	case TASK_SWEEP:
-		tree->swept_ms = io_now_ms();
-		tree->sweep_cost_ms = tree->swept_ms - tree->started_ms;
+		if (tree->yield && tree->phase == PHASE_TURN)
+			tree->wanted |= TASK_BIT(TASK_SWEEP);
+		rest(tree, SWEEP_REST_MS, SWEEP_REST_COST);
+		break;
+	case TASK_FOLLOW:
+		rest(tree, FOLLOW_REST_MS, FOLLOW_REST_COST);
 		break;
 	default:
 		break;
@@ -166,21 +214,36 @@ on_finished(void *context)
 }
 
 static void
-on_scan(void *context, const struct imsg *message)
+on_project_rules(void *context, const struct imsg *message)
 {
 	struct tree *tree = context;
 
-	tree->read_filter = pathfilter_load(message->project_rules.read_filter);
-	if (tree->read_filter == NULL ||
-	    !guard_init(&tree->guard, message->project_rules.write_filter,
-		tree->conf.git == GIT_WRITABLE))
+	tree->reading.project =
+	    pathfilter_load(message->project_rules.read_filter);
+	tree->writing.project =
+	    pathfilter_load(message->project_rules.write_filter);
+	if (tree->reading.project == NULL || tree->writing.project == NULL)
 		channel_violation(message, "a malformed filter");
 	if (tree->phase == PHASE_FINISHING)
 		return;
 	if (tree->instructions_wait)
 		documents_send_instructions(tree);
 	tree->phase = PHASE_IDLE;
-	want(tree, TASK_SCAN);
+	want(tree, TASK_START);
+}
+
+/* Of the statements that can follow the start, only "mode" matters here. */
+static void
+on_statement(void *context, const struct imsg *message)
+{
+	struct tree *tree = context;
+	struct conf conf;
+
+	conf_init(&conf, tree->setup.home);
+	child_statement(&conf, message);
+	if (conf_is_set(&conf, CONF_MODE))
+		tree->planning = conf.mode == MODE_PLAN;
+	conf_free(&conf);
 }
 
 static void
@@ -201,6 +264,10 @@ on_checkpoint_begin(void *context, const struct imsg *message)
 	/* Undo finds a turn by its number. */
 	if (turn == TURN_LAST || turn == TURN_ALL || turn < tree->next.turn)
 		channel_violation(message, "a reserved or earlier turn");
+	/* A change of mode was sent before the turn, by another channel. */
+	channel_drain(&tree->hub, PROC_AGENTD);
+	if (tree->phase == PHASE_FINISHING)
+		return;
 	tree->phase = PHASE_TAKING;
 	tree->next.turn = turn;
 	want(tree, TASK_BEGIN);
@@ -218,42 +285,95 @@ on_checkpoint_end(void *context, const struct imsg *message)
 		return;
 	if (message->checkpoint_end.turn != tree->next.turn)
 		channel_violation(message, "not the turn that is under way");
-	if (changed != 0 || tree->watching) {
-		tree->phase = PHASE_ENDING;
-		tree->next.lingering = changed == CHANGED_LINGERING ||
-		    (changed == 0 && tree->next.lingering);
-		want(tree, TASK_END);
-		return;
-	}
 	if (tree->phase == PHASE_TAKING) {
-		withdraw(tree, TASK_BEGIN);
+		tree->wanted &= ~TASK_BIT(TASK_BEGIN);
+		tree->begin_is_awaited = false;
 		SEND(&tree->hub, PROC_POLICY, checkpoint_ready,
 		    .turn = tree->next.turn, .error = STR("abandoned"));
 	}
-	tree->phase = PHASE_IDLE;
-	SEND(&tree->hub, PROC_POLICY, checkpoint_ended, 0);
-	want(tree, TASK_DROP);
+	if (changed == 0 && !tree->is_dirty && !tree->lingering) {
+		tree->phase = PHASE_IDLE;
+		SEND(&tree->hub, PROC_POLICY, checkpoint_ended, 0);
+		return;
+	}
+	tree->phase = PHASE_ENDING;
+	tree->is_dirty = false;
+	if (changed != 0)
+		tree->lingering = changed == CHANGED_LINGERING;
+	want(tree, TASK_END);
+}
+
+/* A file under "ask read" goes to one call, and never to the workspace. */
+static void
+give(struct tree *tree, uint64_t id, const char *path)
+{
+	struct buf content = { 0 };
+	bool given =
+	    folder_read_beneath(tree->project, path, &content, GIVEN_MAX);
+
+	SEND(&tree->hub, PROC_POLICY, file_ready, .id = id, .given = given,
+	    .content = given ? buf_str(&content) : STR(""),
+	    .error = str_from(given || errno == ENOENT ? "" :
+		    errno == EFBIG ? "it is larger than 4 MiB" :
+		    errno == ELOOP ? "it is a link" :
+				     strerror(errno)));
+	buf_free(&content);
 }
 
 static void
 on_file_refresh(void *context, const struct imsg *message)
 {
-	SEND(&((struct tree *)context)->hub, PROC_POLICY, file_ready,
-	    .id = message->file_refresh.id);
+	struct tree *tree = context;
+	struct str path = message->file_refresh.path;
+	uint64_t id = message->file_refresh.id;
+	enum verdict verdict = path_is_normal(path) && !pathclass_in_git(path) ?
+	    tree_may_read(tree, path) :
+	    VERDICT_DENY;
+
+	if (tree->phase == PHASE_FINISHING)
+		return;
+	if (verdict == VERDICT_ASK && message->file_refresh.give != 0) {
+		give(tree, id, path.ptr);
+	} else if (verdict != VERDICT_PERMIT ||
+	    pass_is_current(tree, path.ptr)) {
+		SEND(&tree->hub, PROC_POLICY, file_ready, .id = id);
+	} else {
+		if (tree->refresh_count == REFRESHES_MAX)
+			channel_violation(message, "too many at once");
+		tree->refreshes[tree->refresh_count++] =
+		    (struct refresh){ id, str_dup(path) };
+		if (!is_running(tree, TASK_REFRESH))
+			want(tree, TASK_REFRESH);
+	}
 }
 
 static void
-on_toolchain(void *context UNUSED, const struct imsg *message UNUSED)
-{
-}
-
-static void
-on_sweep(void *context, const struct imsg *message UNUSED)
+on_toolchain(void *context, const struct imsg *message)
 {
 	struct tree *tree = context;
 
-	if (tree->phase != PHASE_FINISHING) {
-		tree->watching = true;
+	if (tree->toolchains.count == TOOLCHAINS_MAX)
+		channel_violation(message, "too many");
+	pthread_mutex_lock(&tree->mutex);
+	paths_add(&tree->toolchains, message->toolchain.path);
+	pthread_mutex_unlock(&tree->mutex);
+}
+
+static void
+on_sweep(void *context, const struct imsg *message)
+{
+	struct tree *tree = context;
+	struct str path = message->sweep.path;
+
+	if (tree->phase == PHASE_FINISHING)
+		return;
+	tree->is_dirty = true;
+	tree->lingering = message->sweep.lingering != 0;
+	if (path_is_normal(path) && !pathclass_in_git(path) &&
+	    tree->written.count < WRITTEN_MAX) {
+		paths_add(&tree->written, path);
+		want(tree, TASK_CARRY);
+	} else {
 		want(tree, TASK_SWEEP);
 	}
 }
@@ -261,14 +381,11 @@ on_sweep(void *context, const struct imsg *message UNUSED)
 static void
 finish(struct tree *tree)
 {
-	/* No change runs before checkpoint_ready. */
-	if (tree->phase == PHASE_TAKING) {
-		withdraw(tree, TASK_BEGIN);
-		tree->wanted |= TASK_BIT(TASK_DROP);
-	}
-	withdraw(tree, TASK_SCAN);
+	withdraw(tree, TASK_START);
+	withdraw(tree, TASK_BEGIN);
+	tree->wanted &= TASK_BIT(TASK_END) | TASK_BIT(TASK_JOB);
 	tree->phase = PHASE_FINISHING;
-	tree->watching = false;
+	tree->lingering = false;
 	want(tree, TASK_FINISH);
 }
 
@@ -280,8 +397,9 @@ may_start(const struct tree *tree, uint64_t job)
 	    (tree->wanted & TASK_BIT(TASK_JOB)) != 0)
 		return false;
 	if (tree->phase == PHASE_STORE)
-		return tree->project < 0 ? job == TREE_PRUNE : job <= TREE_REDO;
-	return job <= TREE_ACCEPT &&
+		return tree->project < 0 ? job == TREE_PRUNE :
+					   job <= TREE_SPLIT;
+	return job <= TREE_SPLIT &&
 	    (tree->phase == PHASE_STARTING || tree->phase == PHASE_IDLE ||
 		tree->phase == PHASE_FINISHING);
 }
@@ -292,7 +410,7 @@ on_tree_job(void *context, const struct imsg *message)
 	struct tree *tree = context;
 	uint64_t kind = message->tree_job.kind;
 
-	if (kind == TREE_FINISH) {
+	if (kind == TREE_FINISH && tree->setup.job == JOB_SESSION) {
 		finish(tree);
 		return;
 	}
@@ -300,6 +418,7 @@ on_tree_job(void *context, const struct imsg *message)
 		channel_violation(message, "not now");
 	tree->next.job = (enum tree_job)kind;
 	tree->next.argument = message->tree_job.argument;
+	buf_set(&tree->next.paths, message->tree_job.paths);
 	want(tree, TASK_JOB);
 }
 
@@ -324,11 +443,12 @@ on_sandbox_watch(void *context, const struct imsg *message)
 	tree->sandbox = message->fd;
 }
 
-/* If the supervisor has died, a command may still be changing the project. */
+/* If the supervisor has died, a command may still be changing the workspace. */
 static void
 await_sandbox(const struct tree *tree)
 {
-	if (tree->sandbox >= 0 && (tree->phase == PHASE_TURN || tree->watching))
+	if (tree->sandbox >= 0 &&
+	    (tree->phase == PHASE_TURN || tree->lingering))
 		poll(
 		    &(struct pollfd){ .fd = tree->sandbox }, 1, REAPER_WAIT_MS);
 }
@@ -339,8 +459,7 @@ on_names_get(void *context, const struct imsg *message)
 	struct tree *tree = context;
 	struct buf paths = { 0 };
 
-	names_complete(
-	    &paths, tree->project, tree->read_filter, message->names_get.start);
+	names_complete(&paths, tree, message->names_get.start);
 	SEND(&tree->hub, PROC_AGENTD, names, .paths = buf_str(&paths));
 	buf_free(&paths);
 }
@@ -348,7 +467,7 @@ on_names_get(void *context, const struct imsg *message)
 static const struct handler handlers[MSG_COUNT] = {
 	[MSG_limit] = { on_limit, IN(PHASE_STARTING) | IN(PHASE_FINISHING),
 	    MANY },
-	[MSG_project_rules] = { on_scan,
+	[MSG_project_rules] = { on_project_rules,
 	    IN(PHASE_STARTING) | IN(PHASE_FINISHING), ONCE },
 	[MSG_sandbox_watch] = { on_sandbox_watch,
 	    IN(PHASE_STARTING) | IN(PHASE_IDLE) | IN(PHASE_TAKING) |
@@ -360,6 +479,7 @@ static const struct handler handlers[MSG_COUNT] = {
 	    IN(PHASE_TAKING) | IN(PHASE_TURN) | IN(PHASE_FINISHING) |
 		IN(PHASE_CHECK),
 	    MANY },
+	[MSG_statement] = { on_statement, ANY_PHASE, MANY },
 	[MSG_toolchain] = { on_toolchain, ANY_PHASE, MANY },
 	[MSG_file_refresh] = { on_file_refresh,
 	    IN(PHASE_TURN) | IN(PHASE_FINISHING), MANY },
@@ -394,7 +514,7 @@ tree_init(struct tree *tree)
 	const struct setup *setup = &tree->setup;
 	bool has_store = setup->job != JOB_CHECK;
 	bool has_project = setup->job != JOB_STORE || setup->session[0] != '\0';
-	struct confine_path paths[2];
+	struct confine_path paths[4 + 3 * ABOVE_MAX];
 	struct rlimit files;
 	size_t count = 0;
 
@@ -402,6 +522,7 @@ tree_init(struct tree *tree)
 	 * closed. */
 	signal(SIGTERM, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGIO, SIG_IGN); /* a lease that someone breaks */
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
 		files.rlim_cur = files.rlim_max < FILES_WANTED ?
 		    files.rlim_max :
@@ -413,7 +534,8 @@ tree_init(struct tree *tree)
 		fatal("cannot start");
 	worker_init(&tree->worker, &tree->hub, on_finished);
 	helpers_open(&tree->diff, setup, PROC_DIFF);
-	helpers_open(&tree->git, setup, PROC_GIT);
+	helpers_open(&tree->git_files, setup, PROC_GIT);
+	rules_init(tree);
 	tree->hub.phase = current_phase;
 	if (setup->job != JOB_SESSION)
 		tree->phase = has_store ? PHASE_STORE : PHASE_CHECK;
@@ -421,18 +543,32 @@ tree_init(struct tree *tree)
 	tree->project = has_project ? open_root(setup->project) : -1;
 	store_init(&tree->store, has_store ? open_root(setup->store) : -1,
 	    conf_limit(&tree->conf, LIMIT_STORE), &tree->cancel);
-	if (has_project)
+	tree->session = setup->session;
+	tree->planning = tree->conf.mode == MODE_PLAN;
+	tree->workspace = (struct workspace){ .folder = -1,
+		.root = -1,
+		.all = has_store ? open_root(setup->workspaces) : -1 };
+	tree->agent.root = -1;
+	if (has_project) {
+		side_init(&tree->user, tree->project, false);
+		count = above_find(tree, paths);
 		paths[count++] =
 		    (struct confine_path){ setup->project, has_store };
-	if (has_store)
+		count += git_open(tree, &paths[count]);
+	}
+	if (has_store) {
 		paths[count++] = (struct confine_path){ setup->store, true };
+		paths[count++] =
+		    (struct confine_path){ setup->workspaces, true };
+	}
 	confine_paths(CONFINE_TREE, paths, count);
 }
 
 int
 main(void)
 {
-	static struct tree tree = { .sandbox = -1 };
+	static struct tree tree = { .sandbox = -1,
+		.mutex = PTHREAD_MUTEX_INITIALIZER };
 	int status;
 
 	child_init(
@@ -448,10 +584,10 @@ main(void)
 		documents_send(&tree);
 	status = hub_loop(&tree.hub);
 
-	tree.orphaned = true;
 	withdraw(&tree, TASK_JOB);
 	await_sandbox(&tree);
-	finish(&tree);
+	if (tree.setup.job == JOB_SESSION)
+		finish(&tree);
 	worker_wait(&tree.worker);
 	return status;
 }

@@ -20,7 +20,7 @@ continues(const struct folder_entry *entry, const char *start)
 
 static void
 add_matches(struct buf *paths, const struct folder_list *list,
-    const struct pathfilter *read_filter, struct str folder, const char *start)
+    const struct tree *tree, struct str folder, const char *start)
 {
 	struct buf path = { 0 };
 
@@ -32,8 +32,7 @@ add_matches(struct buf *paths, const struct folder_list *list,
 			continue;
 		buf_set(&path, folder);
 		buf_add_text(&path, entry->name);
-		if (pathfilter_by_rule(read_filter, buf_str(&path),
-			is_folder) != VERDICT_PERMIT)
+		if (tree_hides(tree, buf_str(&path), is_folder))
 			continue;
 		/* So that a cut list seems to share no more than the whole
 		 * does. */
@@ -49,8 +48,7 @@ add_matches(struct buf *paths, const struct folder_list *list,
 }
 
 void
-names_complete(struct buf *paths, int project,
-    const struct pathfilter *read_filter, struct str start)
+names_complete(struct buf *paths, const struct tree *tree, struct str start)
 {
 	struct folder_list list = { 0 };
 	struct buf probe = { 0 };
@@ -59,11 +57,11 @@ names_complete(struct buf *paths, int project,
 
 	/* Only the folder must be normal: the name may be empty, or a dot. */
 	buf_printf(&probe, "%.*sx", STR_ARG(start));
-	if (read_filter != NULL && path_is_normal(buf_str(&probe)) &&
-	    folder_open_parent(&folder, project, probe.ptr, &name)) {
+	if (path_is_normal(buf_str(&probe)) &&
+	    folder_open_parent(&folder, tree->project, probe.ptr, &name)) {
 		buf_truncate(&probe, probe.len - 1);
 		if (folder_list(folder.fd, &list))
-			add_matches(paths, &list, read_filter,
+			add_matches(paths, &list, tree,
 			    str_slice(
 				buf_str(&probe), 0, (size_t)(name - probe.ptr)),
 			    name);

@@ -2,13 +2,12 @@
 #ifndef TREE_NAMES_H
 #define TREE_NAMES_H
 
-#include "lib/path/pathfilter.h"
+#include "tree-proc/tree.h"
 
 /*
  * Append the project's paths that begin so, each with a NUL, and a folder's
  * with a slash before that.  Without read rules there are none.
  */
-void names_complete(struct buf *paths, int project,
-    const struct pathfilter *read_filter, struct str start);
+void names_complete(struct buf *paths, const struct tree *, struct str start);
 
 #endif

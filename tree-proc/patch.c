@@ -14,13 +14,6 @@
 #define STORED_BLOCK_MAX 0xffff
 #define ADLER_BASE 65521
 
-struct patch_change {
-	char *path;
-	size_t order;
-	bool has_old, has_new;
-	struct node old, new; /* with no names */
-};
-
 /* A file as a zlib stream of uncompressed blocks, in lines of base 85. */
 struct literal {
 	struct patch *patch;
@@ -97,7 +90,7 @@ add_to_literal(void *context, struct str bytes)
 		    false);
 	put_lines(literal, LITERAL_LINE);
 	errno = ECANCELED;
-	return !*literal->patch->store->cancel;
+	return !literal->patch->tree->cancel;
 }
 
 static bool
@@ -110,7 +103,8 @@ put_literal(struct patch *patch, const struct node *node)
 	    node != NULL ? node->size : 0);
 	buf_add_text(&literal.pending, "\x78\x01");
 	ok = node == NULL ||
-	    store_stream(patch->store, &node->hash, add_to_literal, &literal);
+	    store_stream(
+		&patch->tree->store, &node->hash, add_to_literal, &literal);
 	put_block(&literal, STR(""), true);
 	buf_add_uint(&literal.pending,
 	    __builtin_bswap32(literal.high << 16 | literal.low), 4);
@@ -143,7 +137,7 @@ put_git_name(struct patch *patch, const char *lead, const struct node *node)
 	SHA1Init(&sha1);
 	add_to_sha1(&sha1, (struct str){ header, strlen(header) + 1 });
 	free(header);
-	if (!store_stream(patch->store, &node->hash, add_to_sha1, &sha1))
+	if (!store_stream(&patch->tree->store, &node->hash, add_to_sha1, &sha1))
 		return false;
 	buf_add_text(&patch->out, SHA1End(&sha1, hex));
 	return true;
@@ -167,7 +161,7 @@ static bool
 read_side(struct patch *patch, const struct node *node, struct buf *text)
 {
 	return node == NULL ||
-	    store_read(patch->store, &node->hash, text, TEXT_MAX);
+	    store_read(&patch->tree->store, &node->hash, text, TEXT_MAX);
 }
 
 static bool
@@ -185,7 +179,11 @@ put_contents(struct patch *patch, struct str path, const struct node *old,
 	} else if (ok && before.len + after.len > 0) {
 		diff_header(&patch->out, old != NULL ? path : STR(""),
 		    new != NULL ? path : STR(""));
-		helpers_diff(patch->helper_for(patch->context, path),
+		/* agentd-diff must not see a hidden file. */
+		helpers_diff(
+		    tree_may_read(patch->tree, path) == VERDICT_PERMIT ?
+			&patch->tree->diff :
+			NULL,
 		    &patch->out, buf_str(&before), buf_str(&after));
 	}
 	buf_free(&before);
@@ -212,7 +210,10 @@ put_leaf(struct patch *patch, struct str path, const struct node *old,
 
 	if (old == NULL && new == NULL)
 		return true;
-	if (both && old->mode != new->mode &&git_mode(old) == git_mode(new))
+	if (new != NULL && (new->mode &(S_ISUID | S_ISGID)) != 0)
+		patch->omit(patch->context, path, "a setuid or setgid bit");
+	else if (both &&
+	    old->mode != new->mode &&git_mode(old) == git_mode(new))
 		patch->omit(patch->context, path, "a change of mode");
 	if (same && git_mode(old) == git_mode(new))
 		return true;
@@ -232,13 +233,17 @@ put_leaf(struct patch *patch, struct str path, const struct node *old,
 }
 
 static bool
-put_change(struct patch *patch, struct str path, const struct node *old,
-    const struct node *new)
+put_change(struct patch *patch, const struct changes *changes, size_t index)
 {
+	const struct change *change = &changes->each[index];
+	const struct node *old = change_old(change), *new = change_new(change);
+	struct str path = str_from(change->path);
 	bool old_leaf = node_is_leaf(old), new_leaf = node_is_leaf(new);
 
-	if (node_same(old, new))
+	if ((new != NULL ? new : old)->ignored) {
+		patch->ignored += changes_is_notable(changes, index);
 		return true;
+	}
 	if (node_is_uncovered(old) || node_is_uncovered(new))
 		patch->omit(patch->context, path,
 		    node_reason((node_is_uncovered(new) ? new : old)->kind));
@@ -246,7 +251,7 @@ put_change(struct patch *patch, struct str path, const struct node *old,
 	    old->mode != new->mode)
 		patch->omit(patch->context, path, "a folder's mode");
 	else if ((old == NULL || new == NULL) && !old_leaf && !new_leaf &&
-	    changes_is_notable(old, new))
+	    changes_is_notable(changes, index))
 		patch->omit(patch->context, path, "an empty folder");
 	if (node_is_unknown(old) || node_is_unknown(new))
 		return true;
@@ -256,75 +261,18 @@ put_change(struct patch *patch, struct str path, const struct node *old,
 	    put_leaf(patch, path, NULL, new_leaf ? new : NULL);
 }
 
-static void
-collect(void *context, struct str path, const struct node *old,
-    const struct node *new)
-{
-	struct patch *patch = context;
-	struct patch_change change = { .path = str_dup(path),
-		.order = patch->count,
-		.has_old = old != NULL,
-		.has_new = new != NULL };
-
-	if (old != NULL)
-		change.old = *old;
-	if (new != NULL)
-		change.new = *new;
-	change.old.name = change.new.name = STR("");
-	if (patch->count == patch->room)
-		patch->changes = xreallocarray(patch->changes,
-		    patch->room = 2 * patch->room + 16, sizeof(change));
-	patch->changes[patch->count++] = change;
-}
-
 bool
-patch_add(
-    struct patch *patch, const struct hash *before, const struct hash *after)
+patch_write(struct patch *patch, const struct changes *changes)
 {
-	return changes_walk(patch->store, before, after, collect, patch);
-}
+	bool ok = true;
 
-static int
-compare_changes(const void *left, const void *right)
-{
-	const struct patch_change *a = left, *b = right;
-	int order = strcmp(a->path, b->path);
-
-	if (order != 0)
-		return order;
-	return a->order < b->order ? -1 : 1;
-}
-
-bool
-patch_write(struct patch *patch)
-{
-	if (patch->count > 0)
-		qsort(patch->changes, patch->count, sizeof(*patch->changes),
-		    compare_changes);
-	for (size_t i = 0; i < patch->count; i++) {
-		const struct patch_change *first = &patch->changes[i], *last;
-
-		while (i + 1 < patch->count &&
-		    strcmp(patch->changes[i + 1].path, first->path) == 0)
-			i++;
-		last = &patch->changes[i];
+	for (size_t i = 0; ok && i < changes->count; i++) {
 		errno = ECANCELED;
-		if (*patch->store->cancel ||
-		    !put_change(patch, str_from(first->path),
-			first->has_old ? &first->old : NULL,
-			last->has_new ? &last->new : NULL))
-			return false;
+		ok = !patch->tree->cancel && put_change(patch, changes, i);
 		drain(patch, PATCH_PIECE);
 	}
-	drain(patch, 0);
-	return true;
-}
-
-void
-patch_free(struct patch *patch)
-{
-	for (size_t i = 0; i < patch->count; i++)
-		free(patch->changes[i].path);
-	free(patch->changes);
+	if (ok)
+		drain(patch, 0);
 	buf_free(&patch->out);
+	return ok;
 }

@@ -21,6 +21,7 @@ struct file {
 
 struct preview {
 	struct tree *tree;
+	int root;            /* the workspace; or with none, the project */
 	struct file old;     /* what is at the target's path now */
 	struct file moved;   /* the source, if it is another file */
 	struct file *source; /* one of those two */
@@ -47,7 +48,7 @@ refuse(struct preview *preview, const struct file *file, const char *why)
 static bool
 refuse_link(struct preview *preview, const struct file *file)
 {
-	links_through(&preview->link, preview->tree->project, file->path.ptr);
+	links_through(&preview->link, preview->root, file->path.ptr);
 	refuse(preview, file, "it leads through a link to ");
 	escape_line(&preview->edit.error, buf_str(&preview->link));
 	buf_add_text(&preview->edit.error,
@@ -66,9 +67,9 @@ read_file(struct preview *preview, struct file *file)
 		    str_is(file->path, ".") ?
 			"it is a folder" :
 			"it is not a file in the project");
-	file->reading = scan_may_read(preview->tree, file->path);
-	file->exists = folder_read_beneath(preview->tree->project,
-	    file->path.ptr, &file->bytes, EDIT_FILE_MAX);
+	file->reading = tree_may_read(preview->tree, file->path);
+	file->exists = folder_read_beneath(
+	    preview->root, file->path.ptr, &file->bytes, EDIT_FILE_MAX);
 	if (file->exists || errno == ENOENT)
 		return true;
 	switch (errno) {
@@ -196,6 +197,8 @@ void
 preview_answer(struct tree *tree, const struct imsg *message)
 {
 	struct preview preview = { .tree = tree,
+		.root = tree->setup.job == JOB_SESSION ? tree->workspace.root :
+							 tree->project,
 		.old.path = message->preview_get.path,
 		.moved.path = message->preview_get.source,
 		.source = &preview.old,

@@ -7,12 +7,12 @@
 #include <unistd.h>
 
 #include "lib/base/io.h"
-#include "tree-proc/changes.h"
 #include "tree-proc/folder.h"
 #include "tree-proc/renames.h"
 #include "tree-proc/restore.h"
 
-#define DRAFT ".agentd-restore"
+#define DRAFT SIDE_DRAFT
+#define HOLE_MIN (4 * KIB)
 #define KEPT_SUFFIX ".agentd-kept"
 
 struct restorer {
@@ -21,6 +21,8 @@ struct restorer {
 	unsigned depth;
 	bool resuming;
 	bool provisional; /* another pass follows, and reports what is left */
+	bool may_retry; /* a full disk gets a second pass, after the removals */
+	bool is_full;
 	int error;
 	struct renames renames;
 };
@@ -47,13 +49,25 @@ report(
 		    detail);
 }
 
+/* A folder is reported only if nothing in it is. */
+static bool
+is_empty(const struct node *folder)
+{
+	struct hash empty = hash_of(STR(""));
+
+	return hash_equal(&folder->hash, &empty);
+}
+
 static void
 conclude(struct restorer *restorer, bool ok)
 {
 	if (ok) {
 		report(restorer, RESTORE_DONE, "");
-	} else if (errno == EEXIST) {
+	} else if (errno == EEXIST || errno == ESTALE) {
 		report(restorer, RESTORE_CONFLICT, "");
+	} else if ((errno == ENOSPC || errno == EDQUOT) &&
+	    restorer->may_retry) {
+		restorer->is_full = true;
 	} else {
 		restorer->error = errno;
 		report(restorer, RESTORE_FAILED,
@@ -115,28 +129,61 @@ is_untouched(const struct place *place)
 	return false;
 }
 
+/* A run of zeros becomes a hole. */
 static bool
-write_out(void *fd, struct str bytes)
+write_out(void *context, struct str bytes)
 {
-	return io_write_all(*(int *)fd, bytes);
+	int fd = *(int *)context;
+
+	if (bytes.len >= HOLE_MIN && bytes.ptr[0] == '\0' &&
+	    memcmp(bytes.ptr, bytes.ptr + 1, bytes.len - 1) == 0)
+		return lseek(fd, (off_t)bytes.len, SEEK_CUR) >= 0;
+	return io_write_all(fd, bytes);
 }
 
 static bool
-write_draft(struct store *store, int at, const struct node *node)
+write_contents(struct restorer *restorer, int fd, const struct node *node)
 {
-	struct buf target = { 0 };
+	const struct restore *restore = restorer->restore;
+	struct entry entry;
+	int source;
 	bool ok;
-	int fd;
+
+	if (restore->source == NULL ||
+	    store_find(restore->store, &node->hash, NULL))
+		return store_stream(
+		    restore->store, &node->hash, write_out, &fd);
+	source = side_open(restore->source, restorer->path.ptr, &entry);
+	errno = ESTALE;
+	ok = source >= 0 &&
+	    store_stream_file(source, &node->hash, node->size, write_out, &fd);
+	folder_release(source);
+	return ok;
+}
+
+static bool
+write_draft(struct restorer *restorer, const struct place *place)
+{
+	const struct restore *restore = restorer->restore;
+	const struct node *node = place->to;
+	struct buf target = { 0 };
+	int at = place->folder->fd, fd;
+	bool ok;
 
 	if (node->kind == NODE_LINK) {
-		ok = store_read(store, &node->hash, &target, FOLDER_PATH_MAX) &&
+		ok = store_read(restore->store, &node->hash, &target,
+			 FOLDER_PATH_MAX) &&
 		    symlinkat(buf_text(&target), at, DRAFT) == 0;
 		buf_free(&target);
 		return ok;
 	}
 	fd = openat(at, DRAFT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	ok = fd >= 0 && store_stream(store, &node->hash, write_out, &fd) &&
-	    fchmod(fd, node->mode) == 0 && fdatasync(fd) == 0;
+	ok = fd >= 0 && write_contents(restorer, fd, node) &&
+	    ftruncate(fd, (off_t)node->size) == 0 &&
+	    fchmod(fd, node->mode) == 0 &&
+	    folder_set_time(fd,
+		restore->present + (node->inode == 0 ? node->modified : 0)) &&
+	    (!place->exists || fdatasync(fd) == 0);
 	folder_release(fd);
 	return ok;
 }
@@ -148,7 +195,7 @@ write_leaf(struct restorer *restorer, const struct place *place)
 	int at = place->folder->fd, error;
 
 	unlinkat(at, DRAFT, 0);
-	if (write_draft(restorer->restore->store, at, place->to) &&
+	if (write_draft(restorer, place) &&
 	    (place->exists ? is_untouched(place) &&
 			renameat(at, DRAFT, at, place->name) == 0 :
 			     folder_move(at, DRAFT, at, place->name)))
@@ -255,7 +302,7 @@ restore_folder(struct restorer *restorer, struct place *place)
 			    "a folder is in the way");
 		return false;
 	}
-	if (place->to == NULL && changes_is_notable(place->from, NULL))
+	if (place->to == NULL && is_empty(place->from))
 		conclude(restorer, true);
 	place->exists = false;
 	return true;
@@ -286,7 +333,10 @@ static bool
 may_replace(struct restorer *restorer, struct place *place)
 {
 	const struct node *from = place->from;
+	bool is_gate = restorer->restore->source != NULL;
 
+	if (restorer->restore->overwrites)
+		return true;
 	if (!place->exists &&
 	    (restorer->resuming || node_is_uncovered(from) ||
 		(node_is_folder(from) && !node_is_folder(place->to))))
@@ -296,6 +346,18 @@ may_replace(struct restorer *restorer, struct place *place)
 		return false;
 	}
 	if (node_is_leaf(from) &&
+	    folder_is_open(place->folder->fd, place->name)) {
+		report(restorer, RESTORE_OPEN, "");
+		return false;
+	}
+	if (node_is_leaf(place->to) && place->to->ignored && !is_gate &&
+	    !store_find(restorer->restore->store, &place->to->hash, NULL)) {
+		report(restorer, RESTORE_UNCOVERED, node_reason(NODE_UNSAVED));
+		return false;
+	}
+	/* Undo removes what a build made even if there was no room to keep it.
+	 */
+	if (node_is_leaf(from) && (is_gate || !from->ignored) &&
 	    !store_stream(restorer->restore->store, &from->hash, NULL, NULL)) {
 		conclude(restorer, false);
 		return false;
@@ -317,7 +379,7 @@ replace(struct restorer *restorer, const struct place *place)
 	ok = (!place->exists ||
 		 (is_untouched(place) && unlinkat(at, place->name, 0) == 0)) &&
 	    (place->to == NULL || mkdirat(at, place->name, S_IRWXU) == 0);
-	if (!ok || place->to == NULL || changes_is_notable(NULL, place->to))
+	if (!ok || place->to == NULL || is_empty(place->to))
 		conclude(restorer, ok);
 	if (ok && place->to != NULL)
 		enter_folder(restorer, place, true);
@@ -382,7 +444,12 @@ restore_snapshot(const struct restore *restore, int project,
 		restorer.error = 0;
 	}
 	if (ok) {
+		restorer.may_retry = true;
 		enter_folder(&restorer, &top, false);
+		restorer.may_retry = false;
+		restorer.resuming = true;
+		if (restorer.is_full)
+			enter_folder(&restorer, &top, false);
 		errno = restorer.error;
 		ok = errno == 0;
 	}

@@ -15,7 +15,8 @@
 #include "tree-proc/folder.h"
 #include "tree-proc/store.h"
 
-#define FORMAT "agentd store 1\n"
+#define FORMAT "agentd store 2\n"
+#define FORMAT_1 "agentd store 1\n" /* version 2 only adds to it */
 #define LOCK_WAIT_MS 300000
 #define COLLECT_WAIT_MS 5000
 #define LOCK_RETRY_MS 5
@@ -77,12 +78,14 @@ check_format(const struct store *store, enum store_access access)
 {
 	struct buf text = { 0 };
 	bool found = folder_read_file(store->root, "format", &text, KIB);
-	bool same = str_is(buf_str(&text), FORMAT);
+	bool is_current = str_is(buf_str(&text), FORMAT);
+	bool is_known = found ? is_current || str_is(buf_str(&text), FORMAT_1) :
+				errno == ENOENT;
 
 	buf_free(&text);
-	if (found || errno != ENOENT)
-		return same || fail(EPROTO);
-	return access != STORE_WRITE ||
+	if (!is_known)
+		return fail(EPROTO);
+	return is_current || access != STORE_WRITE ||
 	    folder_replace(store->root, "format", STR(FORMAT), true);
 }
 
@@ -285,6 +288,16 @@ store_hash_file(
 
 	*hash = extent.hash;
 	return ok;
+}
+
+bool
+store_stream_file(int fd, const struct hash *hash, uint64_t size,
+    store_sink *sink, void *context)
+{
+	struct object extent = { .size = size };
+
+	return pour(fd, &extent, sink, context) &&
+	    (hash_equal(&extent.hash, hash) || fail(ESTALE));
 }
 
 bool

@@ -75,7 +75,7 @@ bool store_stream(struct store *, const struct hash *, store_sink *, void *);
 /* Append an object of at most max bytes. */
 bool store_read(struct store *, const struct hash *, struct buf *, size_t max);
 
-/* For listings and rules.  They may pass the limit, so a turn can end. */
+/* For listings and the like.  They may pass the limit, so a turn can end. */
 bool store_put(struct store_writer *, struct str, struct hash *);
 /*
  * Add at most *size bytes of a file, and set *size to how many there were.
@@ -98,6 +98,9 @@ struct pack *store_pack(struct store *, uint32_t number);
 int store_pack_fd(struct store *, struct pack *);
 bool store_pack_remove(struct store *, struct pack *);
 
+/* As store_stream(), from a file.  ESTALE: it does not have that hash. */
+bool store_stream_file(
+    int fd, const struct hash *, uint64_t size, store_sink *, void *);
 /* Hash at most size bytes of a file, and add nothing. */
 bool store_hash_file(int fd, uint64_t size, const atomic_bool *, struct hash *);
 

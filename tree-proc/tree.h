@@ -4,25 +4,38 @@
 
 #include "imsg/child.h"
 #include "lib/conf/conf.h"
-#include "tree-proc/guard.h"
+#include "lib/path/pathfilter.h"
+#include "sandbox/confine.h"
+#include "tree-proc/changes.h"
+#include "tree-proc/gate/agreed.h"
+#include "tree-proc/gate/side.h"
+#include "tree-proc/git/git.h"
+#include "tree-proc/helpers.h"
 #include "tree-proc/journal.h"
 #include "tree-proc/worker.h"
+
+#define ABOVE_MAX 16
+#define REFRESHES_MAX 256
 
 /* In the order in which they are taken, when several are wanted. */
 enum task {
 	TASK_RESUME,
-	TASK_SCAN,
-	TASK_DROP,
+	TASK_START,
 	TASK_BEGIN,
+	TASK_REFRESH, /* bring one path in */
+	TASK_CARRY,   /* carry over what file tools wrote */
 	TASK_END,
 	TASK_JOB,
 	TASK_FINISH,
-	TASK_SWEEP,
+	TASK_SAVE,
+	/* These two wait until they are due, and give way to any other. */
+	TASK_SWEEP,  /* carry over what a command did */
+	TASK_FOLLOW, /* bring changes in for a background job */
 	TASK_COUNT
 };
 
 /*
- * A session starts with policy's limits and scan, and is then idle.  Each turn
+ * A session starts with policy's limits and rules, and is then idle.  Each turn
  * goes from there through taking, turn and ending, and back.  The supervisor
  * can finish it from any phase.  The other two jobs have one phase each.
  */
@@ -39,17 +52,42 @@ enum phase {
 
 struct request {
 	uint64_t turn;
-	bool lingering; /* a command may outlive the turn */
 	enum tree_job job;
 	uint64_t argument;
+	struct buf paths; /* each ends in NUL */
 };
 
-/* What was set aside in this session, and can be put back. */
-struct aside {
+struct refresh {
+	uint64_t id;
 	char *path;
-	uint64_t number; /* of its folder; 0 if it is not in the store */
-	bool replaces;
-	struct hash original; /* the digest of what it would replace */
+};
+
+/* The rules for one class.  The project's can only tighten the user's. */
+struct filters {
+	struct pathfilter *user;
+	struct pathfilter *_Atomic project; /* NULL until project_rules */
+};
+
+/* The private copy: WORKSPACES/number/tree, which is tree.agent. */
+struct workspace {
+	int all;         /* WORKSPACES */
+	uint64_t number; /* 0 if there is none */
+	int folder;      /* locked; or -1 */
+	int root;        /* or -1 */
+	bool is_new;     /* the first copy is not complete */
+	bool is_stale;   /* it may hold what an earlier session left */
+	bool is_mounted; /* agentd-tool has been told of it */
+	uint64_t bytes;
+	/* What is too large to copy. */
+	struct paths shown, caches, left_out;
+};
+
+/* What the host would run, besides @host-run. */
+struct host_run {
+	struct paths links[2]; /* all that the user has, and the agent */
+	bool is_known;
+	struct paths targets; /* with all that is in them */
+	struct paths ways;    /* the folders and links that lead to those */
 };
 
 /* Paths for a message: the first few, and how many in all. */
@@ -58,6 +96,8 @@ struct mention {
 	uint64_t count;
 };
 
+struct offer;
+
 struct tree {
 	/* Fixed before any task reads them. */
 	struct setup setup;
@@ -65,10 +105,21 @@ struct tree {
 	int project;
 	int sandbox; /* a pipe that hangs up once it is gone, or -1 */
 	struct worker worker;
+	struct filters reading, writing;
+	/*
+	 * The absolute paths of the folders above the project, from its
+	 * repository's top down.  Their .gitignore, AGENTS.md and CLAUDE.md can
+	 * be read.
+	 */
+	char *above[ABOVE_MAX];
+	size_t above_count;
 
 	/* Any thread's. */
-	struct pathfilter *_Atomic read_filter; /* NULL until scan */
-	struct shared_helper diff, git;
+	struct shared_helper diff, git_files;
+	pthread_mutex_t
+	    mutex; /* to change these two, or read them off the task */
+	struct agreed agreed;
+	struct paths toolchains;
 
 	/* The main thread's. */
 	struct hub hub;
@@ -76,35 +127,52 @@ struct tree {
 	unsigned wanted; /* a bit for each task */
 	enum task running;
 	struct request next;
-	bool instructions_wait; /* for read_filter, since AGENTS.md is a link */
-	bool
-	    diff_saw_private; /* agentd-diff has seen a file under "ask read" */
-	bool scanned;         /* masked is complete */
-	bool watching;        /* a command may be running */
+	struct refresh refreshes[REFRESHES_MAX];
+	size_t refresh_count;
+	struct paths written;   /* by file tools, and not yet carried over */
+	bool instructions_wait; /* for the project's rules */
+	bool diff_saw_private;  /* a file under "ask read" */
+	bool is_dirty;          /* a call has run since the last turn ended */
+	bool lingering;         /* a command may still be running */
+	bool begin_is_awaited;  /* the running TASK_BEGIN is to be answered */
 	struct event *timer;
-	uint64_t started_ms, sweep_cost_ms, swept_ms;
+	uint64_t started_ms, due_ms[TASK_COUNT];
 
 	/* The main thread sets these, and the running task reads them. */
 	atomic_bool cancel;
-	atomic_bool orphaned; /* the supervisor has gone */
+	atomic_bool yield;    /* a scan should stop, as other work is waiting */
+	atomic_bool planning; /* mode plan */
 
 	/* The running task's. */
 	struct request request;
 	enum status status;
 	struct buf error;
+	const char *session; /* this one, or a crashed one that is recovered */
+	uint64_t turn;       /* the latest to begin */
+	bool has_begun;      /* a turn has, so a command may have run */
+	bool is_finished;
+	bool planned; /* the workspace may hold what was written in planning */
+	bool told;    /* policy holds a note of an undo, for the next turn */
 	struct store store;
 	struct journal journal;
-	struct guard guard;
-	bool armed; /* guard is filled in, and saved */
-	bool began; /* the open step is this turn's */
-	bool told;  /* policy holds a note of an undo, for the next turn */
-	bool lingering;
-	struct identities mounted, masked;
-	struct aside *asides;
-	size_t aside_count;
-	uint64_t aside_number;
-	struct mention uncovered; /* to be listed, once */
-	bool listed_uncovered;
+	struct side user, agent;
+	struct workspace workspace;
+	struct git *git;
+	struct git_place *places; /* in path_order() */
+	size_t place_count;
+	struct host_run host_run;
+	struct changes crossed; /* since the last account */
+	size_t accounted;       /* the journal's steps, at that time */
+	struct changes waiting; /* as the journal has it */
+	uint64_t waiting_told;  /* a digest of what the model knows of it */
+	struct mention
+	    brought; /* the user's changes, for the model to hear of */
+	struct paths mentioned; /* what a notice or note has named already */
+	struct paths quiet;     /* the ignored folders, for TASK_FOLLOW */
+	bool quiet_is_known;
+	struct offer *offers;
+	size_t offer_count;
+	uint64_t offer_id;
 };
 
 /* documents.c, git_state.c and preview.c: on the main thread. */
@@ -113,46 +181,80 @@ void documents_send_instructions(struct tree *);
 void git_state_describe(struct buf *, struct tree *);
 void preview_answer(struct tree *, const struct imsg *);
 
-/* Tasks.  Those that can fail set status and error. */
-void scan_task(void *tree);
-void turn_resume_task(void *tree);
-void turn_begin_task(void *tree);
-void turn_end_task(void *tree);
-void turn_drop_task(void *tree);
-void turn_finish_task(void *tree);
-void turn_sweep_task(void *tree);
-void job_task(void *tree);
+/* above.c, before confinement.  Returns how many files it adds to the list. */
+size_t above_find(struct tree *, struct confine_path[3 * ABOVE_MAX]);
 
-/* scan.c: whether the model may read a file.  Outside a session it may. */
-enum verdict scan_may_read(const struct tree *, struct str path);
+/* rules.c, on any thread: whether the model may read a file or folder. */
+enum verdict tree_may_read(const struct tree *, struct str path);
+bool tree_hides(const struct tree *, struct str path, bool is_folder);
+void rules_init(struct tree *);
+
+/* Tasks.  Those that can fail set status and error. */
+worker_function turn_resume_task, turn_start_task, turn_begin_task,
+    turn_refresh_task, turn_carry_task, turn_end_task, turn_finish_task,
+    turn_save_task, turn_sweep_task, turn_follow_task, job_task;
 
 /* turn.c.  Here and below, failure sets error. */
 bool turn_open_journal(struct tree *);
-/* End the open step, if any; then with next, begin another from there. */
-bool turn_checkpoint(struct tree *, struct journal *, const struct step *next);
-/* End the open step as if it had changed nothing. */
-bool turn_discard(struct tree *);
+/* Bring the user's changes in, with git's. */
+bool turn_bring_in(struct tree *);
+/* Store the agent's work as waiting; with crosses, only what is held. */
+void turn_settle(struct tree *, bool crosses);
 
-/* recover.c: sweep and end the turns of sessions that crashed. */
-void recover_sessions(struct tree *);
+/* workspace.c */
+/* Take a workspace that no other session has. */
+bool workspace_open(struct tree *);
+/* Put a crashed session's work into its store. */
+void workspace_recover(struct tree *);
+bool workspace_save(struct tree *);
+/* Say on disk whether it may hold work that is nowhere else. */
+bool workspace_own(struct tree *, bool);
+void workspace_prune(struct tree *, uint64_t idle_seconds);
 
-/* aside.c */
-bool aside_arm(struct tree *);
-void aside_disarm(struct tree *);
-bool aside_save_guard(struct tree *);
-/* False if something that the host would run may remain. */
-bool aside_sweep(struct tree *, struct guard *, bool thorough);
-bool aside_put_back(struct tree *, uint64_t id);
+/* room.c */
+/* Whether a path is not copied, being hidden or too large. */
+bool workspace_is_absent(const struct tree *, struct str path);
+/* Choose what not to copy, and take it out of both inventories. */
+void room_fit(struct tree *, struct inventory *user, struct inventory *agent);
+/* Tell agentd-tool what to mount. */
+void room_mount(struct tree *);
+/* False if a folder that is shown has come to hold what the model must not see.
+ */
+bool room_check(struct tree *);
 
-/* aside_show.c: what the user sees when asked to put something back. */
-void aside_show_add(struct buf *, int at, const char *name, struct str path);
+/* undo.c */
+void undo_diff(struct tree *);
+void undo_or_redo(struct tree *);
+/* Tell the model of each undo and redo that it has not heard of. */
+void undo_tell_model(struct tree *);
 
-/* job.c: tell the model of each undo and redo that it has not heard of. */
-void job_tell_model(struct tree *);
+/* legacy.c: what a session of store version 1 may have left unfinished. */
+bool legacy_end_step(struct tree *, struct journal *);
+void legacy_recover(struct tree *);
+void legacy_mention_set_aside(struct tree *);
+
+/* account.c: tell the user what has crossed, and with_waiting what waits. */
+void account_send(struct tree *, bool with_waiting);
+/* Log the chosen changes, or all of them. */
+bool account_log(
+    struct tree *, const char *event, const struct changes *, bool chosen);
+/* Append "1,204 changes", and the names that matter most. */
+void account_folder(struct buf *, const struct change *, size_t count);
+
+/* offer.c.  With all, also what was offered in an earlier turn. */
+void offer_waiting(struct tree *, bool all);
+void offer_withdraw(struct tree *);
+void offer_answer(struct tree *, uint64_t id, bool split);
 
 /* explain.c */
 /* Set error to "what: cause; fix" from errno.  path may be empty.  False. */
 bool explain_failure(struct tree *, const char *what, struct str path);
+/* Make a warning of the error, if any, and clear it. */
+void explain_warn(struct tree *);
+/* A line of a job's output. */
+void explain_say(struct tree *, const char *format, ...) PRINTF(2, 3);
+/* A note for its next request.  False if there will be none. */
+bool explain_to_model(struct tree *, struct str);
 /* detail may be empty. */
 void mention_add(struct mention *, struct str path, const char *detail);
 /* The list so far, which this ends. */

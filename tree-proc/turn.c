@@ -1,350 +1,258 @@
-/* The checkpoints before and after a turn. */
+/* What the gate does as a session starts, around each turn, and at the end. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/fields.h"
 #include "lib/base/io.h"
-#include "tree-proc/changes.h"
-#include "tree-proc/collect.h"
-#include "tree-proc/snapshot.h"
-#include "tree-proc/tree.h"
-
-#define FAILURE "cannot take a checkpoint"
-#define CHANGES_BYTES (128 * KIB)
-
-struct checkpoint {
-	struct tree *tree;
-	struct journal *journal;
-	struct snapshot snapshot;
-	uint64_t started_ms;
-	/* Of the step that it ends. */
-	uint64_t changed;
-	struct buf files;
-};
+#include "tree-proc/gate/gate.h"
 
 bool
 turn_open_journal(struct tree *tree)
 {
 	return tree->journal.fd >= 0 ||
-	    journal_open(&tree->journal, tree->store.root, tree->setup.session,
-		JOURNAL_WRITE);
+	    journal_open(&tree->journal, tree->store.root, tree->session,
+		JOURNAL_WRITE) ||
+	    explain_failure(tree, "cannot open the journal", STR(""));
 }
 
+/* Make the workspace the user's tree, with the session's work that waits. */
 static bool
-load_rules(struct checkpoint *checkpoint, struct exclude *exclude)
+reset(struct tree *tree)
 {
-	const struct journal *journal = checkpoint->journal;
-	struct buf bytes = { 0 };
-	bool ok = !journal->has_rules ||
-	    store_read(
-		&checkpoint->tree->store, &journal->rules, &bytes, EXCLUDE_MAX);
-	struct str stored = buf_str(&bytes);
+	struct workspace *workspace = &tree->workspace;
+	bool ok = pass_in(&(struct pass){ .tree = tree, .resets = true });
 
-	ok = exclude_init(exclude, journal->has_rules ? &stored : NULL,
-		 &checkpoint->tree->git) &&
-	    ok;
-	buf_free(&bytes);
-	errno = EBADMSG;
-	return ok;
-}
-
-static bool
-commit(struct checkpoint *checkpoint, const struct exclude *exclude)
-{
-	struct store *store = &checkpoint->tree->store;
-	struct store_writer writer = { .store = store };
-	struct journal_record record = { .kind = JOURNAL_RULES };
-	bool ok = !exclude->learning ||
-	    store_put(&writer, buf_str(&exclude->bytes), &record.hash);
-
-	return store_writer_end(&writer) && ok && store_commit(store) &&
-	    (!exclude->learning || journal_add(checkpoint->journal, &record));
-}
-
-/* With the store locked.  An abandoned snapshot still speeds up the next. */
-static bool
-capture(struct checkpoint *checkpoint, bool lenient)
-{
-	struct tree *tree = checkpoint->tree;
-	struct snapshot *snapshot = &checkpoint->snapshot;
-	struct exclude exclude;
-	struct hash latest;
-	bool known = collect_latest(&tree->store, &latest), ok;
-	int error;
-
-	snapshot_free(snapshot);
-	*snapshot = (struct snapshot){ .store = &tree->store,
-		.exclude = &exclude,
-		.earlier = known ? &latest : NULL,
-		.lenient = lenient,
-		.admits = tree->lingering && tree->armed ? guard_admits : NULL,
-		.context = &tree->guard };
-	ok = load_rules(checkpoint, &exclude) &&
-	    snapshot_take(snapshot, tree->project) &&
-	    commit(checkpoint, &exclude);
-	error = errno;
-	if (ok ||
-	    (error == ECANCELED && !tree->orphaned &&
-		store_commit(&tree->store)))
-		collect_set_latest(&tree->store, &snapshot->root);
-	exclude_free(&exclude);
-	snapshot->exclude = NULL;
-	snapshot->earlier = NULL;
-	errno = error;
-	return ok;
-}
-
-/* On success the store stays locked, so no prune runs before the journal has
- * it. */
-static bool
-capture_making_room(struct checkpoint *checkpoint, bool may_be_lenient)
-{
-	struct store *store = &checkpoint->tree->store;
-	uint64_t freed;
-
-	if (!store_lock(store, STORE_WRITE))
-		return false;
-	if (capture(checkpoint, false))
-		return true;
-	store_unlock(store);
-	if (errno != E2BIG)
-		return false;
-	if (!(collect_garbage(store, &freed) && freed > 0) && !may_be_lenient) {
-		errno = E2BIG;
-		return false;
-	}
-	return store_lock(store, STORE_WRITE) &&
-	    capture(checkpoint, may_be_lenient);
-}
-
-static void
-count_change(void *context, struct str path, const struct node *old,
-    const struct node *new)
-{
-	struct checkpoint *checkpoint = context;
-	bool is_folder = node_is_folder(new != NULL ? new : old);
-	struct buf item = { 0 };
-	char *shown;
-
-	if (node_is_uncovered(new))
-		mention_add(
-		    &checkpoint->tree->uncovered, path, node_reason(new->kind));
-	else if (node_is_uncovered(old))
-		mention_add(&checkpoint->tree->uncovered, path, "now gone");
-	if (!changes_is_notable(old, new))
-		return;
-	checkpoint->changed++;
-	if (checkpoint->files.len + path.len > CHANGES_BYTES)
-		return;
-	shown = xasprintf("%s%s", path.ptr, is_folder ? "/" : "");
-	fields_add_text(&item, "path", shown);
-	fields_add_text(&item, "change",
-	    old == NULL     ? "added" :
-		new == NULL ? "deleted" :
-			      "modified");
-	fields_add_object(&checkpoint->files, "", buf_str(&item));
-	buf_free(&item);
-	free(shown);
-}
-
-static bool
-log_checkpoint(struct checkpoint *checkpoint, uint64_t turn, const char *when)
-{
-	const struct snapshot *snapshot = &checkpoint->snapshot;
-	struct buf fields = { 0 }, id = { 0 };
-
-	buf_add_hex(&id, snapshot->root.bytes, HASH_BYTES);
-	fields_add_integer(&fields, "turn", (int64_t)turn);
-	fields_add_text(&fields, "when", when);
-	fields_add_string(&fields, "id", buf_str(&id));
-	fields_add_integer(&fields, "entries", (int64_t)snapshot->files);
-	if (strcmp(when, "before") != 0)
-		fields_add_integer(
-		    &fields, "changed", (int64_t)checkpoint->changed);
-	fields_add_integer(&fields, "uncovered", (int64_t)snapshot->uncovered);
-	fields_add_array(
-	    &fields, "uncovered_paths", buf_str(&snapshot->listed));
-	fields_add_integer(
-	    &fields, "ms", (int64_t)(io_now_ms() - checkpoint->started_ms));
-	buf_free(&id);
-	errno = EPIPE;
-	return worker_log(&checkpoint->tree->worker, "checkpoint", &fields);
-}
-
-/* List what undo does not cover: all at the first change, then what is new. */
-static void
-list_uncovered(struct checkpoint *checkpoint)
-{
-	struct tree *tree = checkpoint->tree;
-	struct str rest = buf_str(&checkpoint->snapshot.listed);
-	struct field item;
-
-	if (!tree->listed_uncovered && checkpoint->changed > 0) {
-		struct mention news = tree->uncovered;
-
-		tree->listed_uncovered = true;
-		tree->uncovered = (struct mention){ 0 };
-		for (uint64_t i = 0; i < checkpoint->snapshot.uncovered; i++) {
-			struct str path = { 0 }, reason = STR("");
-
-			if (fields_next(&rest, &item)) {
-				path = fields_string(item.bytes, "path");
-				reason = fields_string(item.bytes, "reason");
-			}
-			if (!str_is(path, ".git"))
-				mention_add(&tree->uncovered, path, reason.ptr);
-		}
-		mention_free(&news);
-	}
-	if (tree->uncovered.count > 0)
-		worker_notice(&tree->worker, NOTICE_INFO,
-		    "undo does not cover %s", mention_end(&tree->uncovered));
-	mention_free(&tree->uncovered);
-}
-
-static bool
-end_step(struct checkpoint *checkpoint)
-{
-	struct tree *tree = checkpoint->tree;
-	struct step step = checkpoint->journal->open;
-	const struct hash *root = &checkpoint->snapshot.root;
-
-	if (!changes_walk(
-		&tree->store, &step.before, root, count_change, checkpoint) ||
-	    !journal_add(checkpoint->journal,
-		&(struct journal_record){
-		    JOURNAL_END, step.turn, checkpoint->changed, *root }))
-		return false;
-	if (checkpoint->journal != &tree->journal ||
-	    tree->setup.job != JOB_SESSION)
-		return true;
-	log_checkpoint(
-	    checkpoint, step.turn, step.is_gap ? "between" : "after");
-	worker_send(&tree->worker, PROC_AGENTD,
-	    IMSG(show_changes, .turn = step.turn, .total = checkpoint->changed,
-		.crossed = checkpoint->changed > 0,
-		.files = buf_str(&checkpoint->files)));
-	list_uncovered(checkpoint);
-	return true;
-}
-
-static bool
-begin_step(struct checkpoint *checkpoint, const struct step *step)
-{
-	return journal_add(checkpoint->journal,
-		   &(struct journal_record){ JOURNAL_BEGIN, step->turn,
-		       step->is_gap, checkpoint->snapshot.root }) &&
-	    (step->is_gap || log_checkpoint(checkpoint, step->turn, "before"));
-}
-
-bool
-turn_checkpoint(
-    struct tree *tree, struct journal *journal, const struct step *next)
-{
-	struct checkpoint checkpoint = {
-		.tree = tree, .journal = journal, .started_ms = tree->started_ms
-	};
-	/* A change must not run on top of a file that is not in the store. */
-	bool ok = (next == NULL && !journal->is_open) ||
-	    (capture_making_room(&checkpoint, next == NULL || next->is_gap) &&
-		(!journal->is_open || end_step(&checkpoint)) &&
-		(next == NULL || begin_step(&checkpoint, next)));
-
+	mention_free(&tree->brought);
 	if (!ok)
-		explain_failure(
-		    tree, FAILURE, buf_str(&checkpoint.snapshot.failed_path));
-	store_unlock(&tree->store);
-	snapshot_free(&checkpoint.snapshot);
-	buf_free(&checkpoint.files);
-	mention_free(&tree->uncovered);
+		return false;
+	workspace->is_new = false;
+	git_bring_in(tree, GIT_RESET);
+	if (tree->journal.fd >= 0) {
+		ok = waiting_resume(tree);
+		git_resume(tree);
+	}
+	workspace->is_stale = !ok;
 	return ok;
 }
 
 bool
-turn_discard(struct tree *tree)
+turn_bring_in(struct tree *tree)
 {
-	return !tree->journal.is_open ||
-	    journal_add(&tree->journal,
-		&(struct journal_record){ .kind = JOURNAL_END }) ||
-	    explain_failure(tree, "cannot write the journal", STR(""));
+	bool ok;
+
+	if (tree->workspace.is_stale)
+		return reset(tree);
+	if ((ok = pass_in(&(struct pass){ .tree = tree })))
+		git_bring_in(tree, GIT_FOLLOW);
+	return ok;
 }
 
 void
-turn_resume_task(void *tree)
+turn_resume_task(void *context)
 {
-	if (turn_open_journal(tree))
-		job_tell_model(tree);
+	struct tree *tree = context;
+
+	if (turn_open_journal(tree) && waiting_load(tree))
+		undo_tell_model(tree);
+	else
+		fatal("%s", buf_text(&tree->error));
+	legacy_mention_set_aside(tree);
+	tree->accounted = tree->journal.count;
 }
 
-/* A note of an undo reaches the model only with a turn, so record it now. */
-static void
-confirm_told(struct tree *tree)
+void
+turn_start_task(void *context)
 {
-	if (tree->told)
-		journal_add(&tree->journal,
-		    &(struct journal_record){ .kind = JOURNAL_TOLD });
-	tree->told = false;
+	struct tree *tree = context;
+
+	legacy_recover(tree);
+	workspace_recover(tree);
+	if (workspace_open(tree))
+		turn_bring_in(tree);
+	if (!tree->workspace.is_mounted && !tree->cancel)
+		fatal("%s", buf_text(&tree->error));
+	if (tree->error.len == 0 && (tree->setup.flags & FLAG_RESUME) != 0)
+		account_send(tree, true);
+	explain_warn(tree);
+}
+
+static bool
+log_checkpoint(struct tree *tree, const char *when)
+{
+	const struct workspace *workspace = &tree->workspace;
+	const struct paths *absent[] = { &workspace->shown, &workspace->caches,
+		&workspace->left_out };
+	const struct journal *journal = &tree->journal;
+	struct buf fields = { 0 }, id = { 0 }, paths = { 0 };
+	int64_t uncovered = 0, changed = 0;
+
+	buf_add_hex(&id, journal->open.after.bytes, HASH_BYTES);
+	for (size_t i = 0; i < NITEMS(absent); i++) {
+		for (size_t j = 0; j < absent[i]->count && uncovered++ < 100;
+		     j++) {
+			struct buf item = { 0 };
+
+			fields_add_text(&item, "path", absent[i]->each[j]);
+			fields_add_text(&item, "reason", "too large to copy");
+			fields_add_object(&paths, "", buf_str(&item));
+			buf_free(&item);
+		}
+	}
+	changes_merge(&tree->crossed);
+	for (size_t i = 0; i < tree->crossed.count; i++)
+		changed += changes_is_notable(&tree->crossed, i);
+	fields_add_integer(&fields, "turn", (int64_t)tree->turn);
+	fields_add_text(&fields, "when", when);
+	fields_add_string(&fields, "id", buf_str(&id));
+	fields_add_integer(&fields, "entries", (int64_t)tree->agreed.count);
+	if (strcmp(when, "before") != 0)
+		fields_add_integer(&fields, "changed", changed);
+	fields_add_integer(&fields, "uncovered", uncovered);
+	fields_add_array(&fields, "uncovered_paths", buf_str(&paths));
+	fields_add_integer(
+	    &fields, "ms", (int64_t)(io_now_ms() - tree->started_ms));
+	buf_free(&id);
+	buf_free(&paths);
+	errno = EPIPE;
+	return worker_log(&tree->worker, "checkpoint", &fields) ||
+	    explain_failure(tree, "cannot begin the turn", STR(""));
+}
+
+static void
+tell_of_users_changes(struct tree *tree)
+{
+	char *text = xasprintf(
+	    "The user has changed these since you last looked: %s. Read a file again before you rely on it.",
+	    mention_end(&tree->brought));
+
+	if (tree->brought.count > 0 && tree->has_begun)
+		explain_to_model(tree, str_from(text));
+	mention_free(&tree->brought);
+	free(text);
+}
+
+/* What planning writes is dropped, so earlier work is stored before it starts.
+ */
+static void
+latch_plan(struct tree *tree)
+{
+	bool planning = tree->planning;
+
+	if (planning && !tree->planned && tree->has_begun)
+		turn_settle(tree, false);
+	if (!planning && tree->planned)
+		tree->workspace.is_stale = true;
+	tree->planned = planning;
+	explain_warn(tree);
 }
 
 void
 turn_begin_task(void *context)
 {
 	struct tree *tree = context;
+	/* With -p, the workspace has only just been brought up to date. */
+	bool is_current = !tree->has_begun && !tree->workspace.is_stale &&
+	    (tree->setup.flags & FLAG_INTERACTIVE) == 0;
 
-	if (!turn_open_journal(tree)) {
-		explain_failure(tree, FAILURE, STR(""));
+	latch_plan(tree);
+	offer_withdraw(tree);
+	tree->turn = tree->request.turn;
+	tree->quiet_is_known = false;
+	if (!turn_open_journal(tree))
 		return;
-	}
-	confirm_told(tree);
-	if (tree->armed)
-		aside_sweep(tree, &tree->guard, false);
-	if (tree->armed || aside_arm(tree))
-		tree->began = turn_checkpoint(tree, &tree->journal,
-		    &(struct step){ .turn = tree->request.turn });
+	/* A note of an undo reaches the model only with a turn. */
+	if (tree->told)
+		journal_add(&tree->journal,
+		    &(struct journal_record){ .kind = JOURNAL_TOLD });
+	tree->told = false;
+	git_begin_turn(tree);
+	if (!is_current && !(room_check(tree) && turn_bring_in(tree)))
+		return;
+	tell_of_users_changes(tree);
+	/* After a crash, the agent's work is what differs from the saved
+	 * listing. */
+	if ((tree->has_begun || workspace_save(tree)) &&
+	    workspace_own(tree, true) && log_checkpoint(tree, "before"))
+		tree->has_begun = true;
 }
 
 void
-turn_drop_task(void *context)
+turn_refresh_task(void *context)
 {
 	struct tree *tree = context;
 
-	confirm_told(tree);
-	if (tree->lingering)
-		return;
-	if (tree->began)
-		turn_discard(tree);
-	tree->began = false;
-	aside_disarm(tree);
+	if (!tree->workspace.is_stale)
+		pass_in(&(struct pass){
+		    .tree = tree, .scope = tree->request.paths.ptr });
 }
 
 void
-turn_sweep_task(void *context)
+turn_follow_task(void *context)
 {
 	struct tree *tree = context;
+	uint64_t count = tree->brought.count;
 
-	if (tree->armed)
-		aside_sweep(tree, &tree->guard, false);
+	if (!tree->workspace.is_stale &&
+	    pass_in(&(struct pass){
+		.tree = tree, .skips_ignored = true, .yields = true }) &&
+	    tree->brought.count > count)
+		git_bring_in(tree, GIT_FOLLOW);
 }
 
-/* While a command may still be running, a step stays open for what it does. */
+/* Whether what differs in the workspace is work that is to be kept. */
+static bool
+has_work(const struct tree *tree)
+{
+	return tree->has_begun && !tree->planned && !tree->workspace.is_stale;
+}
+
+static bool
+may_cross(const struct tree *tree)
+{
+	return has_work(tree) && !tree->planning &&
+	    (tree->conf.apply == APPLY_ALL || tree->conf.apply == APPLY_SOURCE);
+}
+
+/* A failure is reported once, when the turn ends. */
+void
+turn_carry_task(void *context)
+{
+	struct tree *tree = context;
+	struct str rest = buf_str(&tree->request.paths), path;
+
+	while (may_cross(tree) && str_split(&rest, '\0', &path))
+		pass_out(&(struct pass){
+		    .tree = tree, .scope = path.ptr, .crosses = true });
+}
+
+void
+turn_sweep_task(void *tree)
+{
+	if (may_cross(tree))
+		pass_out(&(struct pass){
+		    .tree = tree, .crosses = true, .yields = true });
+}
+
+void
+turn_settle(struct tree *tree, bool crosses)
+{
+	struct pass pass = {
+		.tree = tree, .crosses = crosses, .settles = true
+	};
+	struct pass again = pass;
+
+	pass_out(&pass);
+	if (git_settle(tree, crosses))
+		pass_out(&again);
+	waiting_announce(tree);
+}
+
 static void
-settle(struct tree *tree, bool reopen)
+log_waiting(struct tree *tree)
 {
-	struct step gap = { .turn = tree->request.turn, .is_gap = true };
-
-	if (tree->armed)
-		aside_sweep(tree, &tree->guard, true);
-	tree->began = false;
-	if (tree->journal.fd >= 0 &&
-	    !turn_checkpoint(tree, &tree->journal, reopen ? &gap : NULL))
-		worker_notice(&tree->worker, NOTICE_WARNING,
-		    "%s. The checkpoint from before the turn is safe, and undo will try again",
-		    buf_text(&tree->error));
-	buf_truncate(&tree->error, 0);
-	tree->status = STATUS_OK;
-	if (!tree->lingering)
-		aside_disarm(tree);
+	if (tree->waiting.count > 0 || git_waits(tree))
+		account_log(tree, "waiting", &tree->waiting, false);
 }
 
 void
@@ -352,25 +260,56 @@ turn_end_task(void *context)
 {
 	struct tree *tree = context;
 
-	tree->lingering = tree->request.lingering;
-	settle(tree, tree->lingering);
+	if (!has_work(tree))
+		return;
+	turn_settle(tree, may_cross(tree));
+	explain_warn(tree);
+	log_checkpoint(tree, "after");
+	log_waiting(tree);
+	account_send(tree, true);
+	if ((tree->setup.flags & FLAG_INTERACTIVE) != 0 &&
+	    tree->conf.apply != APPLY_NEVER)
+		offer_waiting(tree, false);
+	tree->quiet_is_known = false;
 }
 
-/*
- * If the supervisor has died, a stuck sandbox may outlive this sweep.  So the
- * guard stays on disk, and the next start sweeps once more.
- */
+void
+turn_save_task(void *context)
+{
+	struct tree *tree = context;
+
+	if (!tree->workspace.is_new)
+		workspace_save(tree);
+}
+
+/* Whatever policy has said, the workspace is looked at once more. */
 void
 turn_finish_task(void *context)
 {
 	struct tree *tree = context;
+	struct hash was = tree->journal.waiting;
+	bool is_news, is_safe;
 
-	if (!tree->armed)
+	if (tree->is_finished)
 		return;
-	tree->lingering = tree->orphaned;
-	settle(tree, false);
-	if (tree->armed) {
-		tree->guard.deadline = folder_clock() + GUARD_GRACE;
-		aside_save_guard(tree);
-	}
+	tree->is_finished = true;
+	if (has_work(tree))
+		turn_settle(tree, may_cross(tree));
+	is_safe = tree->error.len == 0 && waiting_is_stored(tree);
+	explain_warn(tree);
+	is_news = !hash_equal(&was, &tree->journal.waiting);
+	if (is_news)
+		log_waiting(tree);
+	if (tree->has_begun)
+		account_send(tree,
+		    is_news || (tree->setup.flags & FLAG_INTERACTIVE) != 0);
+	turn_save_task(tree);
+	if (tree->has_begun && is_safe)
+		workspace_own(tree, false);
+	else if (tree->has_begun)
+		worker_notice(&tree->worker, NOTICE_WARNING,
+		    "what could not be stored is still in %s/%llu/tree, and \"agentd -r %s\" takes it up again",
+		    tree->setup.workspaces,
+		    (unsigned long long)tree->workspace.number, tree->session);
+	explain_warn(tree);
 }

@@ -46,9 +46,11 @@ static const struct str host_run_names[] = {
 	NAME(".lefthook-local"), NAME(".overcommit.yml"),
 	/* Shells and debuggers. */
 	NAME(".envrc"), NAME(".envrc.local"), NAME(".direnv"), NAME(".autoenv"),
-	NAME(".autoenv.zsh"), NAME("mise.toml"), NAME("mise.local.toml"),
-	NAME(".mise.toml"), NAME(".mise.local.toml"), NAME(".mise"), NAME(".rvmrc"),
-	NAME(".gdbinit"), NAME(".lldbinit"),
+	NAME(".autoenv.zsh"), NAME(".mise"), NAME(".rvmrc"), NAME(".gdbinit"),
+	NAME(".lldbinit"),
+	/* These choose what runs even for "cargo --version", as prompts ask it. */
+	NAME("rust-toolchain"), NAME("rust-toolchain.toml"), NAME(".npmrc"),
+	NAME(".yarnrc"), NAME(".yarnrc.yml"), NAME(".pnpmfile.cjs"),
 	/* Editors. */
 	NAME(".vscode"), NAME(".idea"), NAME(".zed"), NAME(".helix"), NAME(".fleet"),
 	NAME(".devcontainer"), NAME(".devcontainer.json"), NAME(".exrc"),
@@ -66,6 +68,9 @@ static const struct str host_run_names[] = {
 /* The same, in folders that also hold ordinary files. */
 static const struct str host_run_paths[] = {
 	NAME(".github/hooks"), NAME(".clinerules/hooks"), NAME(".config/mise"),
+	NAME(".config/mise.toml"), NAME("mise/config.toml"), NAME("mise/conf.d"),
+	NAME(".cargo/config.toml"), NAME(".cargo/config"), NAME(".yarn/plugins"),
+	NAME(".yarn/releases"),
 };
 
 static const struct str host_run_endings[] = {
@@ -163,6 +168,11 @@ pathclass_host_run_entry(struct str path)
 
 	if (is_listed(name, host_run_names, NITEMS(host_run_names)))
 		return true;
+	/* mise.toml, and one for each environment: mise.dev.toml. */
+	if ((starts_with(name, STR("mise.")) ||
+		starts_with(name, STR(".mise."))) &&
+	    ends_with(name, STR(".toml")))
+		return true;
 	for (size_t i = 0; i < NITEMS(host_run_paths); i++) {
 		size_t len = host_run_paths[i].len;
 
@@ -182,6 +192,29 @@ pathclass_host_run(struct str path)
 	for (size_t end = 1; end <= path.len; end++)
 		if ((end == path.len || path.ptr[end] == '/') &&
 		    pathclass_host_run_entry(str_slice(path, 0, end)))
+			return true;
+	return false;
+}
+
+bool
+pathclass_host_run_folder(struct str path)
+{
+	struct str name = after_last(path, '/');
+
+	for (size_t i = 0; name.len > 0 && i < NITEMS(host_run_paths); i++)
+		if (starts_with(host_run_paths[i], name) &&
+		    host_run_paths[i].ptr[name.len] == '/')
+			return true;
+	return false;
+}
+
+bool
+pathclass_in_git(struct str path)
+{
+	struct str part;
+
+	while (str_split(&path, '/', &part))
+		if (str_is_nocase(part, ".git"))
 			return true;
 	return false;
 }

@@ -1,7 +1,6 @@
 /*
  * The read or write rules, serialised: a byte for the fallback, then for each
  * rule a byte each for its list, verdict and class, and its counted pattern.
- * The store keeps filters too, so verdicts stay 0 to 2, from permit to deny.
  */
 #include <stdlib.h>
 
@@ -108,7 +107,10 @@ pathfilter_from_conf(
 			const struct conf_rule *rule = &conf->rules[i];
 
 			if (rule->class == class && !rule->when_tainted &&
-			    pathfilter_has_layer(list, rule->layer))
+			    rule->layer != LAYER_ALWAYS &&
+			    (list == PATHFILTER_SYSTEM_FLOOR ?
+				    conf_rule_is_floor(conf, rule) :
+				    pathfilter_has_layer(list, rule->layer)))
 				pathfilter_add(out, list, rule->verdict,
 				    rule->named, str_from(rule->pattern));
 		}
@@ -174,4 +176,11 @@ pathfilter_by_rule(
     const struct pathfilter *filter, struct str path, bool is_folder)
 {
 	return decide(filter, path, is_folder, VERDICT_PERMIT);
+}
+
+bool
+pathfilter_permits_by_rule(
+    const struct pathfilter *filter, struct str path, bool is_folder)
+{
+	return decide(filter, path, is_folder, VERDICT_DENY) == VERDICT_PERMIT;
 }

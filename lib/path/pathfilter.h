@@ -51,5 +51,8 @@ enum verdict pathfilter_decide(
 /* The same without the fallback: what no rule matches is permitted. */
 enum verdict pathfilter_by_rule(
     const struct pathfilter *, struct str path, bool is_folder);
+/* Whether a rule matches it, and the verdict is permit. */
+bool pathfilter_permits_by_rule(
+    const struct pathfilter *, struct str path, bool is_folder);
 
 #endif

@@ -21,6 +21,7 @@
 
 struct tree;
 struct account;
+struct confine_path;
 
 /* A folder that has a .git, on either side.  The project's own path is "". */
 struct git_place {
@@ -36,7 +37,8 @@ enum git_entry {
 };
 
 /* Before confinement, so it reads nothing of the project. */
-void git_open(struct tree *);
+bool git_open(struct tree *, struct confine_path *);
+void git_forget(struct tree *);
 /* Send agentd-tool a workspace_mount for each folder of objects. */
 void git_start(struct tree *);
 /* Read the effective configuration again, and note the user's HEAD. */
