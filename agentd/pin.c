@@ -56,11 +56,10 @@ pin_describe(
 		add_line(out, "mount", server->mounts[i].path,
 		    server->mounts[i].writable ? "writable" : "");
 	for (size_t i = 0; i < server->connect_count; i++)
-		add_line(out, "connect",
+		buf_printf(out, "connect %s\n",
 		    server->connects[i].named != NAMED_NONE ?
 			named_class_name(server->connects[i].named) :
-			server->connects[i].pattern,
-		    "");
+			server->connects[i].pattern);
 	/* A value may be a secret. */
 	for (size_t i = 0; i < server->env_count; i++) {
 		buf_printf(

@@ -5,6 +5,8 @@
 #include "mcp-proc/limits.h"
 #include "mcp-proc/transport.h"
 
+#define STATUS_NOT_FOUND 127
+
 void
 stdio_start(struct stdio *stdio)
 {
@@ -47,6 +49,7 @@ void
 stdio_take_end(struct stdio *stdio, const struct imsg *message)
 {
 	struct str errors = str_trim(message->server_ended.errors);
+	uint64_t status = message->server_ended.status;
 	struct client *client = stdio->client;
 
 	/* Some older servers die of a request that they do not know. */
@@ -57,7 +60,9 @@ stdio_take_end(struct stdio *stdio, const struct imsg *message)
 		client_initialize(client);
 		return;
 	}
-	client_give_up(client, "it exited with status %" PRIu64 "%s%.*s",
-	    message->server_ended.status, errors.len > 0 ? ", saying:\n" : "",
-	    STR_ARG(errors));
+	client_give_up(client, "it exited with status %" PRIu64 "%s%.*s%s",
+	    status, errors.len > 0 ? ", saying:\n" : "", STR_ARG(errors),
+	    status == STATUS_NOT_FOUND ?
+		"\nIts sandbox has only system software, toolchains, and what \"mcp NAME mount PATH\" adds." :
+		"");
 }

@@ -11,10 +11,11 @@
 
 #include "policy-proc/call.h"
 
-#define MCP_NAME_MAX 64          /* what every provider takes */
-#define MCP_OFFER_MAX (16 * KIB) /* of definitions; more are found by search \
-	                          */
-#define MCP_DIALING_MAX 64       /* connections being made for one server */
+#define MCP_NAME_MAX 64 /* what every provider takes */
+#define MCP_OFFER_MAX                                                  \
+	(16 * KIB)         /* of definitions; more are found by search \
+	                    */
+#define MCP_DIALING_MAX 64 /* connections being made for one server */
 
 struct mcp_server {
 	struct mcp *mcp;
@@ -84,9 +85,12 @@ bool mcp_call_uses_workspace(const struct call *);
 /* Append the whole of what the server will get. */
 void mcp_call_describe(struct buf *, const struct call *);
 call_step mcp_call_run;
-void mcp_call_interrupt(struct call *);
 void mcp_call_take_result(struct call *, const struct imsg *);
 void mcp_call_take_withdrawal(struct call *);
+
+/* mcp_release.c: the call waits no more; and the same with a cancel. */
+void mcp_release(struct call *);
+void mcp_call_interrupt(struct call *);
 
 /* mcp_egress.c: a connect, use or grant_done.  False unless it is a server's.
  */

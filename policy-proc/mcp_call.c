@@ -195,26 +195,6 @@ mcp_call_run(struct call *call)
 	return STEP_STOP;
 }
 
-static void
-release(struct call *call)
-{
-	struct mcp_server *server = call->mcp->server;
-
-	server->call = NULL;
-	call->awaited = AWAIT_NOTHING;
-	if (server->conf->project == ACCESS_WRITABLE)
-		SEND(&call->session->hub, PROC_TREE, sweep, .lingering = true);
-}
-
-/* Nothing waits for a server to agree. */
-void
-mcp_call_interrupt(struct call *call)
-{
-	SEND(&call->session->hub, call->mcp->server->client, cancel,
-	    .id = call->run_id);
-	release(call);
-}
-
 void
 mcp_call_take_result(struct call *call, const struct imsg *message)
 {
@@ -235,7 +215,7 @@ mcp_call_take_result(struct call *call, const struct imsg *message)
 		buf_add_text(&result->summary, "failed");
 	else
 		buf_printf(&result->summary, "%zu bytes", result->text.len);
-	release(call);
+	mcp_release(call);
 	free(source);
 }
 
@@ -243,5 +223,5 @@ void
 mcp_call_take_withdrawal(struct call *call)
 {
 	refuse_withdrawn(call, "The call may or may not have taken effect.");
-	release(call);
+	mcp_release(call);
 }
