@@ -1,5 +1,6 @@
 """Putting scripted MCP servers into a workspace's configuration."""
 import json
+import pathlib
 import shutil
 
 from . import mcp_server
@@ -42,6 +43,17 @@ def offered(ws, request=-1):
 
 def states(ws):
     return [(record["server"], record["state"]) for record in ws.log("mcp_server")]
+
+
+def processes(word):
+    """The command lines that have this word."""
+    found = []
+    for path in pathlib.Path("/proc").glob("[0-9]*/cmdline"):
+        try:
+            found += [line for line in [path.read_bytes()] if word.encode() in line]
+        except OSError:
+            pass
+    return found
 
 
 class Remote(mcp_server.Server):
