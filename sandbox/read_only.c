@@ -78,6 +78,14 @@ static const struct syscall_rule permitted[] = {
 	ANSWER(clone3, ENOSYS), ANSWER(openat2, ENOSYS),
 	END
 };
+
+/* What a process that has yet to start surely does not need. */
+static const struct syscall_rule refused_while_waiting[] = {
+	ANSWER(socket, EACCES), ANSWER(socketpair, EACCES), ANSWER(clone, EAGAIN),
+	ANSWER(clone3, ENOSYS), ANSWER(fork, EAGAIN), ANSWER(vfork, EAGAIN),
+	ANSWER(kill, EPERM), ANSWER(ptrace, EPERM), ANSWER(io_uring_setup, ENOSYS),
+	END
+};
 /* clang-format on */
 
 bool
@@ -103,30 +111,37 @@ restrict_files(void)
 	    syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH,
 		&null, 0) == -1 ||
 	    syscall(SYS_landlock_restrict_self, ruleset, 0) == -1)
-		fatal("cannot keep the command from writing: Landlock: %m");
+		fatal("cannot give up writing: Landlock: %m");
 	close(ruleset);
 	close(null.parent_fd);
 }
 
-/* A refusal reads like Landlock's.  A program of another architecture fails. */
 static void
-restrict_calls(void)
+restrict_calls(const struct syscall_rule *rules, uint32_t otherwise)
 {
-	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EACCES));
+	scmp_filter_ctx filter = seccomp_init(otherwise);
 
 	if (filter == NULL)
-		fatal("cannot filter the command's system calls");
-	for (size_t i = 0; permitted[i].kind != RULE_END; i++)
-		if (permitted[i].number >= 0)
-			rule_add(filter, &permitted[i]);
+		fatal("cannot make a seccomp filter");
+	for (; rules->kind != RULE_END; rules++)
+		if (rules->number >= 0)
+			rule_add(filter, rules);
 	if (seccomp_load(filter) < 0)
-		fatal("cannot filter the command's system calls");
+		fatal("cannot load the seccomp filter");
 	seccomp_release(filter);
 }
 
+/* A refusal reads like Landlock's.  A program of another architecture fails. */
 void
 read_only_confine(void)
 {
 	restrict_files();
-	restrict_calls();
+	restrict_calls(permitted, SCMP_ACT_ERRNO(EACCES));
+}
+
+void
+read_only_confine_waiting(void)
+{
+	restrict_files();
+	restrict_calls(refused_while_waiting, SCMP_ACT_ALLOW);
 }

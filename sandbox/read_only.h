@@ -1,4 +1,4 @@
-/* The confinement of a command that may only look, on top of command.h. */
+/* Confining what may only read: above all a command that only looks. */
 #ifndef SANDBOX_READ_ONLY_H
 #define SANDBOX_READ_ONLY_H
 
@@ -11,5 +11,10 @@ bool read_only_is_possible(void);
  * socket, and affect no other process.  Or fatal.
  */
 void read_only_confine(void);
+/*
+ * For a process that reads no input until it has run another program, which is
+ * to confine itself fully: no writing, no socket and no new process.  Or fatal.
+ */
+void read_only_confine_waiting(void);
 
 #endif

@@ -1,9 +1,10 @@
 /*
- * agentd-web: fetch one page at a time, on a socket that dial has connected,
- * and turn it into text.  It holds no secret, follows no redirect itself, and
- * leaves the parsing of HTML to agentd-html.
+ * agentd-fetch, which agentd-web becomes when it is needed: fetch one page at a
+ * time, on a socket that dial has connected, and turn it into text.  It holds
+ * no secret, follows no redirect itself, and leaves HTML to agentd-html.
  */
 #include <sodium.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "imsg/child.h"
@@ -335,6 +336,7 @@ main(void)
 	struct setup setup;
 	struct conf conf;
 
+	prctl(PR_SET_NAME, proc_name(PROC_WEB));
 	child_init(&web.hub, &setup, &conf, PROC_WEB, handlers, &web);
 	web.hub.phase = current_phase;
 	child_helper(&web.html, &setup, PROC_HTML);
