@@ -158,16 +158,17 @@ refuse(struct egress *egress, struct connection *connection,
 }
 
 void
-egress_grant(struct session *session, const struct action *action,
-    const struct decision *decision, enum proc_id holder, uint64_t id)
+egress_grant(struct hub *hub, const struct rules *rules,
+    const struct action *action, const struct decision *decision,
+    enum proc_id holder, uint64_t id)
 {
 	struct buf forbidden = { 0 };
 
-	addresses_forbidden(&forbidden, &session->rules, action);
-	SEND(&session->hub, PROC_DIAL, grant, .holder = holder, .id = id,
+	addresses_forbidden(&forbidden, rules, action);
+	SEND(hub, PROC_DIAL, grant, .holder = holder, .id = id,
 	    .port = action->at->port, .host = str_from(action->at->host),
 	    .allow_private = decision->allow_private &&
-		addresses_rule(&session->rules, action, "") == NULL,
+		addresses_rule(rules, action, "") == NULL,
 	    .forbidden = buf_str(&forbidden));
 	buf_free(&forbidden);
 }
@@ -190,7 +191,7 @@ permit(struct egress *egress, struct connection *connection,
 	if (connection->class == CLASS_USE)
 		SEND(&egress->session->hub, PROC_BROKER, use_permit,
 		    .id = connection->id);
-	egress_grant(egress->session,
+	egress_grant(&egress->session->hub, &egress->session->rules,
 	    &(struct action){
 		.class = connection->class, .at = &connection->at },
 	    &connection->decision, connection->holder, connection->id);
@@ -395,7 +396,7 @@ egress_use(struct egress *egress, const struct imsg *message)
 }
 
 void
-egress_explain_failure(struct buf *out, const struct session *session,
+egress_explain_failure(struct buf *out, const struct rules *rules,
     const struct action *action, const struct imsg *done)
 {
 	const struct conf_rule *rule;
@@ -405,8 +406,7 @@ egress_explain_failure(struct buf *out, const struct session *session,
 		return;
 	if (!str_ends(done->grant_done.error, "."))
 		buf_add_byte(out, '.');
-	rule = addresses_rule(
-	    &session->rules, action, done->grant_done.address.ptr);
+	rule = addresses_rule(rules, action, done->grant_done.address.ptr);
 	if (rule != NULL) {
 		buf_printf(out, " Denied: %s:%u: %s.", rule->file, rule->line,
 		    rule->text);
@@ -439,7 +439,7 @@ egress_take_socket(struct egress *egress, const struct imsg *message)
 	/* Remembered under another name, so as not to stand for an answer. */
 	buf_printf(
 	    &failure.subject, "%s failed", buf_text(&connection->subject));
-	egress_explain_failure(&why, egress->session,
+	egress_explain_failure(&why, &egress->session->rules,
 	    &(struct action){
 		.class = connection->class, .at = &connection->at },
 	    message);

@@ -43,10 +43,10 @@ void egress_withdraw(struct egress *);
 void egress_begin_command(struct egress *, struct call *);
 void egress_end_command(struct egress *);
 /* Have agentd-dial connect the holder, if the address too passes the rules. */
-void egress_grant(struct session *, const struct action *,
+void egress_grant(struct hub *, const struct rules *, const struct action *,
     const struct decision *, enum proc_id holder, uint64_t id);
 /* Append why a grant gave no socket, and what would allow one. */
-void egress_explain_failure(struct buf *, const struct session *,
+void egress_explain_failure(struct buf *, const struct rules *,
     const struct action *, const struct imsg *grant_done);
 
 #endif

@@ -6,10 +6,12 @@
 static void
 grant(struct call *call)
 {
+	struct rules rules = call_rules(call);
+
 	call->begun = call->result.ran = true;
 	call->awaited = AWAIT_SOCKET;
 	call->run_id = ++call->session->last_id;
-	egress_grant(call->session,
+	egress_grant(&call->session->hub, &rules,
 	    &(struct action){ .class = CLASS_FETCH, .at = &call->url->at },
 	    &call->decision, PROC_WEB, call->run_id);
 	timer_start(call, 0);
@@ -33,10 +35,11 @@ fetch_page(struct call *call)
 void
 fetch_take_socket(struct call *call, const struct imsg *message)
 {
+	struct rules rules = call_rules(call);
 	struct buf text = { 0 };
 
 	if (message->grant_done.error.len > 0) {
-		egress_explain_failure(&text, call->session,
+		egress_explain_failure(&text, &rules,
 		    &(struct action){
 			.class = CLASS_FETCH, .at = &call->url->at },
 		    message);

@@ -173,8 +173,8 @@ settle(struct request *request)
 			SEND(&session->hub, PROC_BROKER, use_permit,
 			    .id = request->id);
 		request->action.at = &request->at;
-		egress_grant(session, &request->action, &request->decision,
-		    request->holder, request->id);
+		egress_grant(&session->hub, &session->rules, &request->action,
+		    &request->decision, request->holder, request->id);
 	} else {
 		refuse(server, request->holder, request->id, &text);
 	}
