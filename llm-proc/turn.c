@@ -482,6 +482,9 @@ turn_call_result(struct conversation *conv, const struct imsg *message)
 {
 	history_add_result(&conv->history, message->call_result.is_error != 0,
 	    message->call_result.content);
+	if (!message->call_result.is_error)
+		guidance_see_call(
+		    conv, &conv->exchange.reply.calls[conv->turn.answered]);
 	conv->turn.answered++;
 	propose_calls(conv);
 }

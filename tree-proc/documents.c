@@ -2,95 +2,134 @@
 #include <errno.h>
 #include <string.h>
 
-#include "lib/path/pathclass.h"
-#include "lib/text/utf8.h"
-#include "lib/tools/edit.h"
-#include "tree-proc/links.h"
-#include "tree-proc/tree.h"
+#include "lib/path/normal.h"
+#include "tree-proc/documents.h"
 
-#define INSTRUCTIONS "AGENTS.md"
 #define INSTRUCTIONS_MAX (32 * KIB)
-#define LINKS_MAX 8
+#define SKILL_MAX (64 * KIB)
+#define ALL_INSTRUCTIONS_MAX (384 * KIB) /* agentd-policy's bound is lower */
 
-static const char *
-cause(void)
+/* A folder's instructions are in the first of these that can be read. */
+static const char *const names[] = { "AGENTS.md", "CLAUDE.md" };
+
+static void
+report(struct tree *tree, const char *path, const char *why, size_t cut_at)
 {
-	if (errno == ELOOP)
-		return "it is a link, and agentd follows none";
-	if (errno == EISDIR || errno == ENXIO)
-		return "it is not a regular file";
-	return strerror(errno);
-}
-
-/* Replace path with the file that it leads to.  Returns why not, or NULL. */
-static const char *
-follow(const struct tree *tree, struct buf *path)
-{
-	struct buf next = { 0 };
-	const char *why = NULL;
-
-	for (int links = 0;
-	     why == NULL && links_through(&next, tree->project, path->ptr);
-	     links++) {
-		if (links == LINKS_MAX)
-			why = "it leads through too many links";
-		else if (!path_normalise(path, str_from(tree->setup.project),
-			     buf_str(&next)))
-			why = "it is a link that leads out of the project";
-		else if (pathclass_in_git(buf_str(path)) ||
-		    tree_may_read(tree, buf_str(path)) != VERDICT_PERMIT)
-			why =
-			    "it is a link to a file that is hidden from the model";
-	}
-	buf_free(&next);
-	return why;
-}
-
-/* Returns why the text is of no use, or NULL. */
-static const char *
-read_instructions(struct tree *tree, const char *path, struct buf *text)
-{
-	bool whole =
-	    folder_read_beneath(tree->project, path, text, INSTRUCTIONS_MAX);
-
-	if (!whole && errno == ENOENT)
-		return strcmp(path, INSTRUCTIONS) == 0 ?
-		    NULL :
-		    "it is a link to a file that does not exist";
-	if (!whole && errno != EFBIG)
-		return cause();
-	if (edit_is_utf16(buf_str(text)))
-		return "it is in UTF-16; save it as UTF-8";
-	if (str_has_byte(buf_str(text), '\0'))
-		return "it holds NUL bytes, so it is binary or in UTF-16; save it as UTF-8 text";
-	if (str_starts(buf_str(text), "\xef\xbb\xbf"))
-		buf_consume(text, 3);
-	if (!whole) {
-		buf_truncate(text, text->len - utf8_unfinished(buf_str(text)));
+	if (why != NULL && why != document_absent)
+		child_notice(&tree->hub, NOTICE_WARNING, "%s is not read: %s",
+		    path, why);
+	else if (why == NULL && cut_at > 0)
 		child_notice(&tree->hub, NOTICE_WARNING,
-		    INSTRUCTIONS
-		    " is cut: the model gets only its first %zu KiB",
-		    INSTRUCTIONS_MAX / KIB);
-	}
-	return NULL;
+		    "%s is cut: the model gets only its first %zu KiB", path,
+		    cut_at / KIB);
 }
 
+/*
+ * The folder is absolute if it is above the project, and empty for the project
+ * itself.  path and text start empty, and text stays so if there is nothing.
+ */
+static void
+read_instructions(
+    struct tree *tree, struct str folder, struct buf *path, struct buf *text)
+{
+	bool is_above = str_starts(folder, "/"), is_cut = false;
+	const char *why = document_absent;
+
+	for (size_t i = 0; i < NITEMS(names) && why != NULL; i++) {
+		buf_set(path, folder);
+		folder_join(path, names[i]);
+		why = is_above ? document_read_above(path->ptr,
+				     INSTRUCTIONS_MAX, text, &is_cut) :
+				 document_read(tree, buf_str(path),
+				     INSTRUCTIONS_MAX, text, &is_cut);
+		report(tree, path->ptr, why, is_cut ? INSTRUCTIONS_MAX : 0);
+	}
+}
+
+static void
+add_instructions(struct buf *all, struct tree *tree, struct str folder)
+{
+	struct buf path = { 0 }, text = { 0 };
+
+	if (all->len < ALL_INSTRUCTIONS_MAX)
+		read_instructions(tree, folder, &path, &text);
+	if (str_trim(buf_str(&text)).len > 0) {
+		if (all->len > 0 || strcmp(path.ptr, names[0]) != 0)
+			buf_printf(all, "[From %s]\n", path.ptr);
+		buf_printf(all, "%s\n", text.ptr);
+	}
+	buf_free(&path);
+	buf_free(&text);
+}
+
+/* From the repository's top down to the folder in which the user started. */
 void
 documents_send_instructions(struct tree *tree)
 {
-	struct buf path = { 0 }, text = { 0 };
-	const char *why;
+	struct str start = str_from(tree->setup.folder);
+	struct buf all = { 0 }, skills = { 0 };
 
-	buf_add_text(&path, INSTRUCTIONS);
-	if (tree->setup.job == JOB_SESSION &&
-	    ((why = follow(tree, &path)) != NULL ||
-		(why = read_instructions(tree, path.ptr, &text)) != NULL)) {
-		child_notice(&tree->hub, NOTICE_WARNING,
-		    INSTRUCTIONS " is not read: %s", why);
-		buf_truncate(&text, 0);
+	if (tree->setup.job == JOB_SESSION) {
+		for (size_t i = 0; i < tree->above_count; i++)
+			add_instructions(&all, tree, str_from(tree->above[i]));
+		for (size_t end = 0; end <= start.len; end++)
+			if (end == 0 || end == start.len ||
+			    start.ptr[end] == '/')
+				add_instructions(
+				    &all, tree, str_slice(start, 0, end));
+		skills_find(&skills, tree);
 	}
 	SEND(&tree->hub, PROC_POLICY, document,
-	    .kind = DOCUMENT_PROJECT_INSTRUCTIONS, .content = buf_str(&text));
+	    .kind = DOCUMENT_PROJECT_INSTRUCTIONS, .content = buf_str(&all));
+	SEND(&tree->hub, PROC_POLICY, document, .kind = DOCUMENT_SKILLS,
+	    .content = buf_str(&skills));
+	buf_free(&all);
+	buf_free(&skills);
+}
+
+/*
+ * The system prompt has the instructions down to where the user started.  Those
+ * of an installed package are a stranger's.
+ */
+static bool
+has_own_instructions(const struct tree *tree, struct str folder)
+{
+	struct str rest = folder, part;
+
+	while (str_split(&rest, '/', &part))
+		if (str_is(part, "node_modules") ||
+		    str_is(part, "site-packages"))
+			return false;
+	return path_is_normal(folder) &&
+	    !path_is_within(str_from(tree->setup.folder), folder);
+}
+
+static bool
+is_skill_path(struct str path)
+{
+	return str_ends(path, "/" SKILL_FILE) &&
+	    path_is_normal(str_slice(path, str_starts(path, "/"), path.len));
+}
+
+void
+documents_answer(struct tree *tree, const struct imsg *message)
+{
+	struct str wanted = message->instructions_get.path;
+	struct buf path = { 0 }, text = { 0 };
+	bool is_cut = false;
+	const char *why;
+
+	if (message->instructions_get.is_skill && is_skill_path(wanted)) {
+		buf_set(&path, wanted);
+		why = document_read(tree, wanted, SKILL_MAX, &text, &is_cut);
+		report(tree, path.ptr,
+		    why == document_absent ? "it no longer exists" : why,
+		    is_cut ? SKILL_MAX : 0);
+	} else if (has_own_instructions(tree, wanted)) {
+		read_instructions(tree, wanted, &path, &text);
+	}
+	SEND(&tree->hub, PROC_POLICY, instructions_found,
+	    .path = buf_str(&path), .content = buf_str(&text));
 	buf_free(&path);
 	buf_free(&text);
 }
@@ -108,7 +147,10 @@ read_conf(struct tree *tree, struct buf *text)
 		    ".agentd.conf: it is larger than %zu KiB; shorten it",
 		    CONF_FILE_MAX / KIB);
 	fatal_status(STATUS_USAGE,
-	    ".agentd.conf: %s; make it a plain file, or remove it", cause());
+	    ".agentd.conf: %s; make it a plain file, or remove it",
+	    errno == ELOOP ? "it is a link, and agentd follows none" :
+		errno == EISDIR || errno == ENXIO ? "it is not a regular file" :
+						    strerror(errno));
 }
 
 void
@@ -116,20 +158,17 @@ documents_send(struct tree *tree)
 {
 	bool in_session = tree->setup.job == JOB_SESSION;
 	struct buf conf = { 0 }, git_state = { 0 };
-	struct file_status status;
 
 	read_conf(tree, &conf);
 	SEND(&tree->hub, PROC_POLICY, document, .kind = DOCUMENT_PROJECT_CONF,
 	    .content = buf_str(&conf));
-	/* Policy answers the configuration with scan, which has the rules. */
-	tree->instructions_wait = in_session &&
-	    folder_status(tree->project, INSTRUCTIONS, &status) &&
-	    S_ISLNK(status.mode);
-	if (!tree->instructions_wait)
+	/* Policy answers that with the project's rules, which may hide files.
+	 */
+	tree->instructions_wait = in_session;
+	if (!in_session)
 		documents_send_instructions(tree);
 	if (in_session)
 		git_state_describe(&git_state, tree);
-	SEND(&tree->hub, PROC_POLICY, document, .kind = DOCUMENT_SKILLS);
 	SEND(&tree->hub, PROC_POLICY, document, .kind = DOCUMENT_GIT_STATE,
 	    .content = buf_str(&git_state));
 	buf_free(&conf);

@@ -17,6 +17,7 @@
 #include "lib/path/normal.h"
 #include "lib/path/pathclass.h"
 #include "lib/text/utf8.h"
+#include "tree-proc/documents.h"
 #include "tree-proc/gate/gate.h"
 #include "tree-proc/names.h"
 
@@ -464,6 +465,12 @@ on_names_get(void *context, const struct imsg *message)
 	buf_free(&paths);
 }
 
+static void
+on_instructions_get(void *tree, const struct imsg *message)
+{
+	documents_answer(tree, message);
+}
+
 static const struct handler handlers[MSG_COUNT] = {
 	[MSG_limit] = { on_limit, IN(PHASE_STARTING) | IN(PHASE_FINISHING),
 	    MANY },
@@ -479,6 +486,8 @@ static const struct handler handlers[MSG_COUNT] = {
 	    IN(PHASE_TAKING) | IN(PHASE_TURN) | IN(PHASE_FINISHING) |
 		IN(PHASE_CHECK),
 	    MANY },
+	[MSG_instructions_get] = { on_instructions_get,
+	    IN(PHASE_TAKING) | IN(PHASE_TURN) | IN(PHASE_FINISHING), MANY },
 	[MSG_statement] = { on_statement, ANY_PHASE, MANY },
 	[MSG_toolchain] = { on_toolchain, ANY_PHASE, MANY },
 	[MSG_file_refresh] = { on_file_refresh,
@@ -514,7 +523,7 @@ tree_init(struct tree *tree)
 	const struct setup *setup = &tree->setup;
 	bool has_store = setup->job != JOB_CHECK;
 	bool has_project = setup->job != JOB_STORE || setup->session[0] != '\0';
-	struct confine_path paths[4 + 3 * ABOVE_MAX];
+	struct confine_path paths[4 + 3 * ABOVE_MAX + CONF_MOUNTS_MAX];
 	struct rlimit files;
 	size_t count = 0;
 
@@ -561,6 +570,11 @@ tree_init(struct tree *tree)
 		paths[count++] =
 		    (struct confine_path){ setup->workspaces, true };
 	}
+	for (size_t i = 0; i < tree->conf.mount_count; i++)
+		if (tree->conf.mounts[i].skills && setup->job == JOB_SESSION)
+			paths[count++] =
+			    (struct confine_path){ tree->conf.mounts[i].path,
+				    false };
 	confine_paths(CONFINE_TREE, paths, count);
 }
 
