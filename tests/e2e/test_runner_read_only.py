@@ -1,8 +1,12 @@
 """Commands that may only look, with the runner driven directly."""
+import json
 import os
+import re
 import subprocess
 
 import pytest
+
+from harness import call, say
 
 PYTHON = "/usr/bin/python3 -c "
 
@@ -80,3 +84,18 @@ def test_no_egress_a_looking_command_reaches_no_socket_and_no_other_command(ws, 
 def test_nothing_of_a_looking_command_outlives_its_call(runner, look):
     assert look("sleep 600 & echo started").text.startswith("started\n")
     assert runner.sh("pgrep -c sleep; true") == "0\n"
+
+
+def test_on_each_engine_a_look_is_confined_or_else_asks(ws, engine):
+    ws.write("a.txt", "one\n")
+    ws.script(call("run_bash", command="cat a.txt /proc/self/status"), say("done"))
+    status = ws.run("-p", "go").status
+    if status != 0:
+        assert status == 4 and "needs approval" in ws.results()[0] and "bwrap" not in engine
+    else:
+        [plain] = ws.task(call("run_bash", command=": >/tmp/f; cat /proc/self/status"))
+        assert filters(json.loads(ws.model.bodies[1])["messages"][-1]["content"]) > filters(plain)
+
+
+def filters(status):
+    return int(re.search(r"Seccomp_filters:\s*(\d+)", status)[1])
