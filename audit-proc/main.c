@@ -13,7 +13,6 @@ static const struct handler session_handlers[MSG_COUNT] = {
 	    IN(AUDIT_OPEN) | IN(AUDIT_RUNNING) | IN(AUDIT_ENDED), ONCE },
 	[MSG_records_get] = { audit_on_records_get,
 	    IN(AUDIT_OPEN) | IN(AUDIT_RUNNING), ONCE },
-	[MSG_log_glance] = { audit_on_glance, ANY_PHASE, MANY },
 };
 
 /* JOB_READ writes no log, so it has no phases. */

@@ -144,6 +144,7 @@ plant(const struct selftest *test)
 		fatal("cannot make a project in %s", scratch);
 	if (setenv(SELFTEST_VARIABLE, SELFTEST_TEXT, 1) == -1)
 		fatal("cannot set a variable: %m");
+	places_make_private(places, places->state);
 	places_set_project(places, project);
 	free(places->store);
 	free(places->workspaces);

@@ -89,7 +89,9 @@ check(struct conf_line *line, const char *what, const struct conf_lock *lock)
 	if (lock == NULL || layer <= LAYER_SYSTEM ||
 	    (layer == LAYER_PROJECT && lock == &line->conf->lock_all))
 		return true;
-	if (lock != &line->conf->lock_all && strcmp(what, lock->name) != 0)
+	if (lock != &line->conf->lock_all &&
+	    lock != &line->conf->locks[CONF_PROVIDER] &&
+	    strcmp(what, lock->name) != 0)
 		return conf_fail(line,
 		    "\"%s\" is locked by %s:%u, and \"%s\" with it; remove it, or ask the administrator",
 		    lock->name, lock->origin.file, lock->origin.line, what);
