@@ -171,6 +171,21 @@ files_are_outside(const struct call *call)
 	return call->targets[0].root != NULL;
 }
 
+/* An approval gives a call one file, so a hidden folder is not asked about. */
+static void
+check_hidden_folder(struct call *call)
+{
+	const struct conf *conf = &call->session->conf;
+	struct action folder = files_action(call, 0, CLASS_READ), file = folder;
+
+	file.is_folder = false;
+	if (rules_hide(conf, &folder) &&
+	    (call->tool.search == SEARCH_FOLDER || !rules_hide(conf, &file)))
+		decision_raise(&call->decision, VERDICT_DENY, "hidden",
+		    "a read rule hides the folder %.*s, so it cannot be searched; name one file in it, and the user is asked",
+		    STR_ARG(utf8_head(folder.path, QUOTED_MAX)));
+}
+
 void
 files_decide(struct call *call)
 {
@@ -201,6 +216,8 @@ files_decide(struct call *call)
 		    pathfilter_rule_matches(
 			NAMED_HOST_RUN, STR(""), action.path, false);
 	}
+	if (call->tool.search != SEARCH_NONE)
+		check_hidden_folder(call);
 	/* The gate does not take this process's word that the user agreed. */
 	if (is_held && call->decision.verdict == VERDICT_ASK)
 		buf_add_text(&call->decision.reason,
@@ -264,11 +281,6 @@ files_give(struct call *call)
 	read = files_action(call, 0, CLASS_READ);
 	if (!rules_hide(&call->session->conf, &read))
 		return STEP_NEXT;
-	if (read.is_folder) {
-		result_note(call,
-		    "A search does not see into a hidden folder. Read its files by name.");
-		return STEP_NEXT;
-	}
 	call->begun = true;
 	return ask_tree_for(call, 0, true);
 }

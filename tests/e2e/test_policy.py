@@ -391,8 +391,9 @@ def test_a_project_lowers_the_limits_that_others_enforce(ws):
 def test_a_project_lowers_the_limit_of_the_store(ws):
     ws.write(".agentd.conf", "limit store 64K\n")
     ws.write("large", random.Random(1).randbytes(1 << 20))
-    [result] = ws.task(write("a"))
-    assert "could not be undone" in result and not (ws.project / "a").exists()
+    ws.task(write("large"))
+    assert (ws.project / "large").stat().st_size == 1 << 20
+    assert "large" in str(ws.log("waiting")[-1]["files"])
 
 
 def test_emptying_a_file_asks_whatever_the_spelling(ws):

@@ -89,10 +89,12 @@ def test_an_approved_search_sees_what_was_asked_about(ws):
     ws.write("logs/a", "needle one\n")
     ws.write("logs/.env", "needle two\n")
     ws.configure("ask read logs/", "deny read .env")
-    terminal = begin(ws, call("grep", pattern="needle", path="logs"))
+    terminal = begin(ws, *(call("grep", pattern="needle", path=path)
+                           for path in ("logs", "logs/a", "logs/.env")))
     terminal.answer("y")
     finish(terminal)
-    assert "needle one" in ws.results()[0] and "needle two" not in ws.results()[0]
+    folder, approved, denied = ws.results()
+    assert "name one file" in folder and "needle one" in approved and "Denied" in denied
 
 
 def test_skipping_permissions_never_asks(ws):

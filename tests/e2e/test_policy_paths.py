@@ -61,7 +61,7 @@ def test_contained_file_tools_reach_mounts_as_declared(ws, outside):
     assert "in data" in results[6] and "hidden" not in results[6]
 
 
-def test_an_empty_file_in_a_read_only_mount_is_not_called_masked(ws, outside):
+def test_an_empty_file_in_a_read_only_mount_is_read_as_empty(ws, outside):
     ws.configure(f"mount {outside}/data")
     (outside / "data/__init__.py").touch()
     [result] = ws.task(read(outside / "data/__init__.py"))

@@ -405,7 +405,7 @@ def test_fail_closed_a_tool_that_ignores_a_cancel_ends_the_session(policy):
 
 
 def test_an_approval_of_a_search_shows_its_pattern(policy):
-    policy.work("ask read private/")
+    policy.work("ask read private")
     policy.propose("grep", pattern="pass.*", path="private")
     policy.tree.send("file_ready", id=expect(policy.tree, "file_refresh")["id"])
     question = policy.answer(NO)
