@@ -229,6 +229,8 @@ main(void)
 	dial.dialer.base = dial.hub.base;
 	allow_many_sockets();
 	resolve_prepare();
+	if (setup.job != JOB_SESSION)
+		conf->published.count = 0;
 	if (conf->published.count > 0 || (setup.flags & FLAG_INTERACTIVE) != 0)
 		confine_dial_to_publish();
 	else

@@ -114,11 +114,12 @@ def test_git_clones_and_pushes_with_a_real_sshd(ws, net):
         f"SetEnv=HOME={ws.home}")]
     enter = [*net.enter]
     if os.geteuid() == 0:  # it wants a folder and a user for its own unprivileged part
-        (ws.root / "passwd").write_text(f"root:*:0:0::{ws.home}:/bin/sh\nsshd:*:99:99::/:/bin/false\n")
-        enter += ["unshare", "-m", "sh", "-c", 'mount -t tmpfs -o mode=755 run /run; mkdir /run/sshd; '
-                  'mount --bind "$0" /etc/passwd; exec "$@"', ws.root / "passwd"]
-    net.listen(PUBLIC, 22, lambda connection: subprocess.run(
-        [*enter, sshd, "-i", "-e", "-f", "/dev/null", *options], stdin=connection, stdout=connection))
+        (ws.root / "passwd").write_text(
+            f"root:*:0:0::{ws.home}:/bin/sh\nsshd:*:99:99::/:/bin/false\n")
+        enter += ["unshare", "-m", "sh", "-c", "mount -t tmpfs -o mode=755 run /run; "
+                  'mkdir /run/sshd; mount --bind "$0" /etc/passwd; exec "$@"', ws.root / "passwd"]
+    net.listen(PUBLIC, 22, lambda socket: subprocess.run(
+        [*enter, sshd, "-i", "-e", "-f", "/dev/null", *options], stdin=socket, stdout=socket))
     ws.configure("permit connect site.test:22", 'permit run "git push *"')
     [result] = ws.task(bash(
         f"git clone -q -c core.sshCommand=\"ssh -i $PWD/deploy\" site.test:{repository} /tmp/r && "

@@ -1,4 +1,6 @@
 """What an answer covers, and the rules that hold for a name's addresses."""
+import re
+
 import pytest
 
 from harness import call, say
@@ -34,7 +36,7 @@ def test_mediated_once_is_one_request_with_a_credential(ws, net):
     terminal = asked(ws, bash(f"for i in 1 2; do {CURL} -d x $API_TOKEN_URL/a & done; wait; "
                               f"{CURL} -d x $API_TOKEN_URL/a"))
     for answer in "yn":
-        terminal.expect("api POST /a")
+        assert terminal.expect(re.compile("api POST /a|finished"))[0] != "finished"
         terminal.answer(answer)
     terminal.expect("finished")
     assert len(net.requests) == ws.results()[0].count("made") == 1

@@ -30,7 +30,8 @@ def snapshot(folder):
 def test_git_and_the_usual_tools_work(ws, look):
     ws.write("a.txt", "one\n")
     subprocess.run("git init -q; git add .; git -c user.name=a -c user.email=a@b.test commit -qm 1;"
-                   "echo two >>a.txt; touch new", shell=True, cwd=ws.project, env=ws.env, check=True)
+                   "echo two >>a.txt; touch new", shell=True, cwd=ws.project, env=ws.env,
+                   check=True)
     before = snapshot(ws.project)
     for command, expected in [
             ("git status --short", " M a.txt\n?? new\n"), ("git log --format=%s", "1\n"),
