@@ -8,8 +8,8 @@
  *	start	git_start, [workspace_ready], files come in, git_bring_in(RESET)
  *	turn	git_begin_turn, files come in, git_bring_in(FOLLOW)
  *	pass	git_look, then git_is_tracked and git_holds for each change
- *	end	a pass, what waits is stored, git_settle, git_describe,
- *git_offer
+ *	end	a pass, what waits is stored, git_settle, git_describe
+ *		and git_offer
  *
  * Under agentctl there is no workspace, and only git_begin_turn, git_apply,
  * git_discard, git_describe and git_restore are called.
@@ -36,9 +36,15 @@ enum git_entry {
 	GIT_RESET   /* the agent's are dropped */
 };
 
-/* Before confinement, so it reads nothing of the project. */
-bool git_open(struct tree *, struct confine_path *);
+/*
+ * Before confinement, so it reads nothing of the project.  True if there is a
+ * git folder outside it that must stay within reach.
+ */
+bool git_open(struct tree *, struct confine_path *outside);
+/* Before turning to another workspace or session. */
 void git_forget(struct tree *);
+/* A sentence or two for the system prompt.  On any thread. */
+void git_state_describe(struct buf *, struct tree *);
 /* Send agentd-tool a workspace_mount for each folder of objects. */
 void git_start(struct tree *);
 /* Read the effective configuration again, and note the user's HEAD. */
@@ -80,12 +86,12 @@ void git_resume(struct tree *);
 /* Add lines on what crossed since the last call, and on what waits. */
 void git_describe(struct tree *, struct account *);
 bool git_waits(struct tree *);
-/* Put what waits to the user, with offer_git().  git_accept() gets the token.
- */
+/* Put what waits to the user, with offer_git(). */
 void git_offer(struct tree *);
-void git_accept(struct tree *, struct str token);
-/* For /apply and agentctl apply.  paths is as in tree_job, and may be empty. */
-void git_apply(struct tree *, struct str paths);
+/* These two return what git_settle() does. */
+bool git_accept(struct tree *, struct str token);
+/* paths is as in tree_job.  A ".git" there names all of a repository's work. */
+bool git_apply(struct tree *, struct str paths);
 void git_discard(struct tree *, struct str paths);
 /* Undo or redo what was given to gate_record_git().  False sets tree.error. */
 bool git_restore(struct tree *, struct str record, bool redo);
@@ -108,7 +114,8 @@ bool gate_record_git(struct tree *, struct str record);
 /* Ask the user, who sees title, body and reason.  The token names just that. */
 void offer_git(struct tree *, struct str token, const char *title,
     struct str body, const char *reason);
-/* A line for the user and the model.  verb is "apply", "discard" or NULL. */
+/* A line for the user and the model.  verb, unless NULL, is "apply" or
+ * "discard", perhaps with a path. */
 void account_add(struct account *, bool waits, const char *verb,
     const char *format, ...) PRINTF(4, 5);
 
