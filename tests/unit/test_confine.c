@@ -2,6 +2,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <errno.h>
@@ -281,6 +282,37 @@ test_a_parser_can_only_compute(void **state UNUSED)
 	assert_exits(fork_in_web, 0, "");
 }
 
+static void
+expect_refusal(long result, int error, int status)
+{
+	if (result >= 0 || errno != error)
+		_exit(status);
+}
+
+static void
+misbehave_as_git(void)
+{
+	pid_t parent = getppid();
+
+	confine_privileges();
+	confine_for_program(CONFINE_GIT,
+	    &(struct confine_path){ "/usr", false }, 1, "/usr/bin/git", NULL);
+	expect_refusal(fork(), ENOSYS, 10);
+	expect_refusal(socket(AF_UNIX, SOCK_STREAM, 0), ENOSYS, 11);
+	expect_refusal(kill(parent, 0), ENOSYS, 12);
+	expect_refusal(fchmod(-1, 0), ENOSYS, 13);
+	expect_refusal(open("/etc/passwd", O_RDONLY), EACCES, 14);
+	expect_refusal(
+	    execl("/usr/bin/false", "false", (char *)NULL), EACCES, 15);
+	_exit(open("/usr/bin/false", O_RDONLY) < 0);
+}
+
+static void
+test_git_can_start_nothing_and_reach_only_its_files(void **state UNUSED)
+{
+	assert_exits(misbehave_as_git, 0, "");
+}
+
 int
 main(void)
 {
@@ -295,6 +327,8 @@ main(void)
 		cmocka_unit_test(
 		    test_the_calls_of_newer_c_libraries_are_survived),
 		cmocka_unit_test(test_a_parser_can_only_compute),
+		cmocka_unit_test(
+		    test_git_can_start_nothing_and_reach_only_its_files),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
