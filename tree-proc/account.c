@@ -117,7 +117,7 @@ add_line(struct account *account, bool waits, const char *verb,
 
 void
 account_add(struct account *account, bool waits, const char *verb,
-    const char *format, ...)
+    const char *words, const char *format, ...)
 {
 	struct buf text = { 0 };
 	va_list arguments;
@@ -125,7 +125,7 @@ account_add(struct account *account, bool waits, const char *verb,
 	va_start(arguments, format);
 	buf_vprintf(&text, format, arguments);
 	va_end(arguments);
-	add_line(account, waits, verb, "", buf_str(&text));
+	add_line(account, waits, verb, words, buf_str(&text));
 	buf_free(&text);
 }
 
@@ -225,14 +225,15 @@ describe_ignored(struct account *account, const struct changes *crossed)
 			continue;
 		}
 		account_folder(&text, first, groups[i].count);
-		account_add(account, false, NULL, "in ignored %s", text.ptr);
+		account_add(
+		    account, false, NULL, "", "in ignored %s", text.ptr);
 		buf_free(&text);
 	}
 	if (rest.count > 0)
-		account_add(account, false, NULL,
+		account_add(account, false, NULL, "",
 		    "in other ignored folders: %s", mention_end(&rest));
 	if (files.count > 0)
-		account_add(account, false, NULL, "ignored files: %s",
+		account_add(account, false, NULL, "", "ignored files: %s",
 		    mention_end(&files));
 	mention_free(&rest);
 	mention_free(&files);

@@ -1,4 +1,4 @@
-/* Ask agentd-diff and agentd-git, and check what they answer. */
+/* Ask agentd-diff, and check what it answers. */
 #include "tree-proc/helpers.h"
 #include "lib/text/utf8.h"
 #include "tree-proc/links.h"
@@ -96,52 +96,4 @@ helpers_diff(struct shared_helper *shared, struct buf *out, struct str old,
 	counts = diff_hunks(out, &diff);
 	diff_free(&diff);
 	return counts;
-}
-
-static bool
-is_sound_name(enum git_kind kind, struct str bytes, struct str name)
-{
-	if (name.len == 0 || name.len > FOLDER_PATH_MAX)
-		return false;
-	if (kind == GIT_INDEX)
-		return path_is_normal(name);
-	/* The helper can only choose a part of these one-line files. */
-	return kind == GIT_CONFIG || str_find(bytes, name) != STR_NONE;
-}
-
-static bool
-are_sound_names(enum git_kind kind, struct str bytes, struct str names)
-{
-	size_t count = 0;
-	struct str name;
-
-	if ((names.len > 0 && names.ptr[names.len - 1] != '\0') ||
-	    (kind != GIT_INDEX && names.len > bytes.len))
-		return false;
-	for (; str_split(&names, '\0', &name); count++)
-		if (!is_sound_name(kind, bytes, name))
-			return false;
-	return kind == GIT_FILE ? count == 1 : kind != GIT_HEAD || count <= 1;
-}
-
-bool
-helpers_git(struct shared_helper *shared, enum git_kind kind, struct str bytes,
-    struct git_facts *facts)
-{
-	struct imsg answer;
-	bool known;
-
-	pthread_mutex_lock(&shared->mutex);
-	known = helper_ask(&shared->helper,
-		    IMSG(git_parse, .kind = kind, .bytes = bytes),
-		    MSG_git_facts, &answer) &&
-	    answer.git_facts.understood != 0 &&
-	    (are_sound_names(kind, bytes, answer.git_facts.names) ||
-		helper_drop(&shared->helper, FALSE_ANSWER));
-	if (known) {
-		buf_set(&facts->names, answer.git_facts.names);
-		facts->is_plain = answer.git_facts.is_plain != 0;
-	}
-	pthread_mutex_unlock(&shared->mutex);
-	return known;
 }

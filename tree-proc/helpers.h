@@ -1,5 +1,5 @@
 /*
- * Every request to agentd-diff and agentd-git, and the checks on its answer.
+ * Every request to agentd-diff, and the checks on its answer.
  * Any thread may ask.
  */
 #ifndef TREE_HELPERS_H
@@ -19,12 +19,6 @@ struct shared_helper {
 	bool reported;
 };
 
-/* Zero it before use, and free names. */
-struct git_facts {
-	struct buf names; /* see enum git_kind */
-	bool is_plain;    /* a configuration that starts no program */
-};
-
 /* Before confinement. */
 void helpers_open(struct shared_helper *, const struct setup *, enum proc_id);
 /* On the main thread: tell the user, once, if the helper has been dropped. */
@@ -42,8 +36,5 @@ const char *helpers_edit(
  */
 struct diff_counts helpers_diff(
     struct shared_helper *, struct buf *, struct str old, struct str new);
-/* False if the helper is dropped, or does not understand the bytes. */
-bool helpers_git(
-    struct shared_helper *, enum git_kind, struct str, struct git_facts *);
 
 #endif

@@ -543,7 +543,6 @@ tree_init(struct tree *tree)
 		fatal("cannot start");
 	worker_init(&tree->worker, &tree->hub, on_finished);
 	helpers_open(&tree->diff, setup, PROC_DIFF);
-	helpers_open(&tree->git_files, setup, PROC_GIT);
 	rules_init(tree);
 	tree->hub.phase = current_phase;
 	if (setup->job != JOB_SESSION)

@@ -256,8 +256,7 @@ offer_waiting(struct tree *tree, bool all)
 		    (all || change->turn == tree->turn);
 	}
 	offer_chosen(tree, "Let these into your tree?", true);
-	if (!all)
-		git_offer(tree);
+	git_offer(tree, all);
 }
 
 static void

@@ -115,7 +115,7 @@ struct tree {
 	size_t above_count;
 
 	/* Any thread's. */
-	struct shared_helper diff, git_files;
+	struct shared_helper diff;
 	pthread_mutex_t
 	    mutex; /* to change these two, or read them off the task */
 	struct agreed agreed;
@@ -175,10 +175,9 @@ struct tree {
 	uint64_t offer_id;
 };
 
-/* documents.c, git_state.c and preview.c: on the main thread. */
+/* documents.c and preview.c: on the main thread. */
 void documents_send(struct tree *);
 void documents_send_instructions(struct tree *);
-void git_state_describe(struct buf *, struct tree *);
 void preview_answer(struct tree *, const struct imsg *);
 
 /* above.c, before confinement.  Returns how many files it adds to the list. */

@@ -190,7 +190,7 @@ def test_gated_a_stash_does_not_take_the_users_changes_away(ws):
 @pytest.mark.parametrize("command, reason", [
     ("git branch -D old", "it deletes old"),
     ("git tag -f v1 HEAD~", "it moves the tag v1"),
-    ("git commit --amend -qm reworded", "rewrites commits of main that are pushed"),
+    ("git commit --amend --allow-empty -qm new", "rewrites commits of main that are pushed"),
     ("git switch -qc x; echo >.envrc; git add .envrc; git commit -qm x; git rm -q .envrc;"
      "git commit -qm y; git switch -q main", "it touches .envrc"),
     ("echo >.envrc; git add .envrc; rm .envrc", "it touches .envrc"),

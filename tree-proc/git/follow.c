@@ -179,15 +179,33 @@ follow_user(struct repo *repo)
 	return ok;
 }
 
+/* The refs that the agent changed, HEAD, and the branches that it named. */
 static void
-restore_name(struct repo *repo, struct buf *changes, struct str name)
+restore_names(struct repo *repo, struct buf *changes)
 {
-	if (name.len == 0 || is_id(name) || list_has(buf_str(changes), name))
-		return;
-	update_add(
-	    changes, name, STR(""), str_from(state_get(&repo->kept, name)));
-	state_set(
-	    &repo->base, name, str_from(state_get(&repo->kept_base, name)));
+	const char *heads[] = { "HEAD", STATE(&repo->kept, "HEAD"),
+		STATE(&repo->kept_base, "HEAD") };
+	struct buf differences = { 0 };
+	struct state names = { 0 };
+	struct update change;
+	struct str rest;
+
+	state_compare(&differences, &repo->kept_base, &repo->kept);
+	for (rest = buf_str(&differences); update_next(&rest, &change);)
+		state_set(&names, change.name, STR("1"));
+	for (size_t i = 0; i < NITEMS(heads); i++)
+		if (heads[i][0] != '\0' && !is_id(str_from(heads[i])))
+			state_set(&names, str_from(heads[i]), STR("1"));
+	for (size_t i = 0; i < names.count; i++) {
+		struct str name = str_from(names.pairs[i].name);
+
+		update_add(changes, name, STR(""),
+		    str_from(state_get(&repo->kept, name)));
+		state_set(&repo->base, name,
+		    str_from(state_get(&repo->kept_base, name)));
+	}
+	state_free(&names);
+	buf_free(&differences);
 }
 
 static bool
@@ -227,19 +245,12 @@ restore_stashes(struct repo *repo)
 static bool
 follow_kept(struct repo *repo)
 {
-	struct buf differences = { 0 }, changes = { 0 }, staged = { 0 };
-	struct update change;
-	struct str rest;
+	struct buf changes = { 0 }, staged = { 0 };
 	bool ok;
 
 	if (STATE(&repo->kept, STATE_REMOVED)[0] != '\0')
 		return true;
-	state_compare(&differences, &repo->kept_base, &repo->kept);
-	restore_name(repo, &changes, STR("HEAD"));
-	restore_name(repo, &changes, str_from(STATE(&repo->kept, "HEAD")));
-	restore_name(repo, &changes, str_from(STATE(&repo->kept_base, "HEAD")));
-	for (rest = buf_str(&differences); update_next(&rest, &change);)
-		restore_name(repo, &changes, change.name);
+	restore_names(repo, &changes);
 	state_set(&repo->base, STR(STATE_CONTESTED),
 	    str_from(STATE(&repo->kept_base, STATE_CONTESTED)));
 	repo->base_stamp = 0;
@@ -249,7 +260,6 @@ follow_kept(struct repo *repo)
 	    index_filter(repo, ON_AGENT, &staged, false) &&
 	    index_change(repo, ON_AGENT_WRITE, buf_str(&staged), false) &&
 	    repo_save_base(repo) && (!repo->has_user || follow_user(repo));
-	buf_free(&differences);
 	buf_free(&changes);
 	buf_free(&staged);
 	return ok;

@@ -86,8 +86,8 @@ void git_resume(struct tree *);
 /* Add lines on what crossed since the last call, and on what waits. */
 void git_describe(struct tree *, struct account *);
 bool git_waits(struct tree *);
-/* Put what waits to the user, with offer_git(). */
-void git_offer(struct tree *);
+/* Put what waits to the user, with offer_git(): once, unless again. */
+void git_offer(struct tree *, bool again);
 /* These two return what git_settle() does. */
 bool git_accept(struct tree *, struct str token);
 /* paths is as in tree_job.  A ".git" there names all of a repository's work. */
@@ -114,9 +114,8 @@ bool gate_record_git(struct tree *, struct str record);
 /* Ask the user, who sees title, body and reason.  The token names just that. */
 void offer_git(struct tree *, struct str token, const char *title,
     struct str body, const char *reason);
-/* A line for the user and the model.  verb, unless NULL, is "apply" or
- * "discard", perhaps with a path. */
+/* A line for the user and the model, and any command that settles it. */
 void account_add(struct account *, bool waits, const char *verb,
-    const char *format, ...) PRINTF(4, 5);
+    const char *words, const char *format, ...) PRINTF(5, 6);
 
 #endif

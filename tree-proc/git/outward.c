@@ -297,23 +297,22 @@ describe_item(struct account *account, struct repo *repo, struct item *item)
 {
 	const struct buf *why =
 	    item->obstacle.len > 0 ? &item->obstacle : &item->reason;
-	struct buf text = { 0 }, verb = { 0 };
+	struct buf text = { 0 }, words = { 0 };
 
 	add_title(&text, repo, item);
-	buf_add_text(&verb, "apply");
 	if (stays(repo, item)) {
-		account_add(account, false, NULL,
+		account_add(account, false, NULL, "",
 		    "%s: not carried over, under \"git read-only\"", text.ptr);
 	} else if (waits(repo, item)) {
 		if (item->reason.len > 0 || item->obstacle.len > 0) {
-			buf_add_byte(&verb, ' ');
-			repo_add_path(&verb, repo, STR(".git"));
+			buf_add_byte(&words, ' ');
+			repo_add_path(&words, repo, STR(".git"));
 		}
-		account_add(account, true, verb.ptr, "%s%s%s", text.ptr,
-		    why->len > 0 ? "; " : "", buf_text(why));
+		account_add(account, true, "apply", buf_text(&words), "%s%s%s",
+		    text.ptr, why->len > 0 ? "; " : "", buf_text(why));
 	}
 	buf_free(&text);
-	buf_free(&verb);
+	buf_free(&words);
 }
 
 void
@@ -325,9 +324,9 @@ git_describe(struct tree *tree, struct account *account)
 
 	while (str_split(&rest, '\0', &line))
 		if (++count <= LINES_MAX)
-			account_add(account, false, NULL, "%s", line.ptr);
+			account_add(account, false, NULL, "", "%s", line.ptr);
 	if (count > LINES_MAX)
-		account_add(account, false, NULL, "git: %zu more changes",
+		account_add(account, false, NULL, "", "git: %zu more changes",
 		    count - LINES_MAX);
 	buf_free(&git->crossed);
 	git_waits(tree);
@@ -339,7 +338,7 @@ git_describe(struct tree *tree, struct account *account)
 				describe_item(account, git->repos[i],
 				    &git->repos[i]->items[j]);
 	if (count > LINES_MAX)
-		account_add(account, git_waits(tree), "apply",
+		account_add(account, git_waits(tree), "apply", "",
 		    "git: %zu more changes", count - LINES_MAX);
 }
 
@@ -378,17 +377,19 @@ make_offer(
 }
 
 void
-git_offer(struct tree *tree)
+git_offer(struct tree *tree, bool again)
 {
 	struct buf token = { 0 }, body = { 0 }, reason = { 0 };
 
 	git_waits(tree);
 	make_offer(tree->git, &token, &body, &reason);
-	if (body.len > 0)
+	if (body.len > 0 &&
+	    (again || str_hash(1, buf_str(&token)) != tree->git->offered))
 		offer_git(tree, buf_str(&token),
 		    "Carry this over to your repository?", buf_str(&body),
 		    reason.len > 0 ? reason.ptr :
 				     "commits and branches need your approval");
+	tree->git->offered = str_hash(1, buf_str(&token));
 	buf_free(&token);
 	buf_free(&body);
 	buf_free(&reason);

@@ -147,6 +147,7 @@ struct git {
 	size_t count;
 	struct repo *above;
 	uint64_t settings_hash; /* of the sandbox's system-wide file */
+	uint64_t offered;       /* the hash of the last offer */
 	bool kept_is_loaded;
 	struct buf crossed; /* lines for the next account */
 

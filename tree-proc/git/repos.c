@@ -331,6 +331,10 @@ stamp_agent(const struct repo *repo)
 	uint64_t stamp = files_stamp(
 	    stamp_refs(folder, folder), folder, "logs/refs/stash", 0);
 
+	/* Damage to these breaks it. */
+	stamp = files_stamp(stamp, folder, "config", 0);
+	stamp = files_stamp(stamp, folder, "objects/info/alternates", 0);
+
 	folder_release(folder);
 	return stamp;
 }
