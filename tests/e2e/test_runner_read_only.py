@@ -100,3 +100,12 @@ def test_on_each_engine_a_look_is_confined_or_else_asks(ws, engine):
 
 def filters(status):
     return int(re.search(r"Seccomp_filters:\s*(\d+)", status)[1])
+
+
+def test_git_looks_unasked_in_a_session(ws):
+    ws.write("a.txt", "one\n")
+    subprocess.run("git init -q; git add .; git -c user.name=a -c user.email=a@b.test commit -qm 1;"
+                   "echo two >>a.txt", shell=True, cwd=ws.project, env=ws.env, check=True)
+    status, diff = ws.task(call("run_bash", command="git status --short"),
+                           call("run_bash", command="git diff"), mode="default")
+    assert status.startswith(" M a.txt\n") and "+two\n" in diff
