@@ -27,7 +27,7 @@ static const unsigned links[PROC_COUNT] = {
 	[PROC_AUDIT] = P_CHILDREN & ~P(AUDIT),
 	[PROC_POLICY] = P(LLM) | P(TOOL) | P(TREE) | P(DIAL) | P(WEB) |
 	    P(BROKER) | P(SHELL) | P(CONF) | P(SCHEMA) | P_MCP,
-	[PROC_TREE] = P(TOOL) | P(DIFF) | P(GIT) | P(DOOR),
+	[PROC_TREE] = P(TOOL) | P(DIFF) | P(DOOR),
 	[PROC_DIAL] = P(LLM) | P(TOOL) | P(WEB) | P(BROKER) | P_MCP,
 	[PROC_TOOL] = P(MCP_TOOL),
 	[PROC_WEB] = P(HTML),
@@ -37,8 +37,8 @@ static const unsigned links[PROC_COUNT] = {
 /* Those that the first request needs start first, the slowest of them leading.
  */
 static const enum proc_id order[] = { PROC_LLM, PROC_AUDIT, PROC_TREE,
-	PROC_POLICY, PROC_DOOR, PROC_GIT, PROC_CONF, PROC_DIAL, PROC_BROKER,
-	PROC_TOOL, PROC_WEB, PROC_SHELL, PROC_DIFF, PROC_MARKDOWN, PROC_HTML,
+	PROC_POLICY, PROC_DOOR, PROC_CONF, PROC_DIAL, PROC_BROKER, PROC_TOOL,
+	PROC_WEB, PROC_SHELL, PROC_DIFF, PROC_MARKDOWN, PROC_HTML,
 	PROC_SCHEMA };
 
 /* What the processes of one job are started with. */
@@ -272,7 +272,7 @@ with_helpers(const struct launch *launch)
 	struct stat status;
 
 	if ((procs & P(TREE)) != 0)
-		procs |= P(DIFF) | P(GIT) | P(DOOR);
+		procs |= P(DIFF) | P(DOOR);
 	if ((procs & P(WEB)) != 0)
 		procs |= P(HTML);
 	if ((procs & P(POLICY)) != 0)

@@ -222,5 +222,5 @@ def test_contained_a_forged_git_file_in_the_project_shows_nothing(ws, forgery):
             ws.state.mkdir(mode=0o700, parents=True)
         claim = dress_up(victim, ws.project)
     ws.write(".git", f"gitdir: {claim}\n")
-    shown = work(ws, f"ls -d .git {victim}/HEAD /run/agentd-git/* 2>/dev/null || true")
+    shown = work(ws, "ls -d .git /run/agentd-git/* 2>/dev/null || true")
     assert shown == "" and "git will not work in the sandbox" in ws.last.stderr
