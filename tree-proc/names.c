@@ -1,13 +1,15 @@
 /* Complete a path that the user is typing.  Hidden names are never offered. */
 #include <sys/stat.h>
 
+#include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/path/normal.h"
 #include "tree-proc/folder.h"
 #include "tree-proc/names.h"
 
-#define PATHS_MAX (240 * KIB)
+#define PATHS_MAX (224 * KIB)
 
 /* As in shells, a name that starts with a dot is offered only after one. */
 static bool
@@ -34,8 +36,7 @@ add_matches(struct buf *paths, const struct folder_list *list,
 		buf_add_text(&path, entry->name);
 		if (tree_hides(tree, buf_str(&path), is_folder))
 			continue;
-		/* So that a cut list seems to share no more than the whole
-		 * does. */
+		/* A cut list must share no more than the whole does. */
 		if (paths->len > PATHS_MAX) {
 			buf_printf(
 			    paths, "%.*s%s%c", STR_ARG(folder), start, '\0');
@@ -45,6 +46,45 @@ add_matches(struct buf *paths, const struct folder_list *list,
 		    paths, "%s%s%c", path.ptr, is_folder ? "/" : "", '\0');
 	}
 	buf_free(&path);
+}
+
+static bool
+is_listed(struct str paths, struct str path)
+{
+	struct str item;
+
+	while (str_split(&paths, '\0', &item))
+		if (str_equal(item, path))
+			return true;
+	return false;
+}
+
+/* What waits may not be in the project yet.  Its list is replaced in one step.
+ */
+static void
+add_waiting(struct buf *paths, const struct tree *tree, struct str start)
+{
+	char *file = xasprintf(
+	    "%s/sessions/%s/waiting", tree->setup.store, tree->setup.session);
+	struct buf list = { 0 };
+	struct str rest = { 0 }, path;
+
+	if (folder_read_file(AT_FDCWD, file, &list, MIB))
+		rest = buf_str(&list);
+	while (paths->len <= PATHS_MAX && str_split(&rest, '\n', &path)) {
+		size_t slash =
+		    str_find(str_slice(path, start.len, path.len), STR("/"));
+
+		if (!str_equal(str_slice(path, 0, start.len), start) ||
+		    !path_is_normal(path) || tree_hides(tree, path, false))
+			continue;
+		if (slash != STR_NONE)
+			path.len = start.len + slash + 1;
+		if (!is_listed(buf_str(paths), path))
+			buf_printf(paths, "%.*s%c", STR_ARG(path), '\0');
+	}
+	buf_free(&list);
+	free(file);
 }
 
 void
@@ -67,6 +107,7 @@ names_complete(struct buf *paths, const struct tree *tree, struct str start)
 			    name);
 		folder_close(&folder);
 	}
+	add_waiting(paths, tree, start);
 	folder_list_free(&list);
 	buf_free(&probe);
 }

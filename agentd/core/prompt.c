@@ -18,6 +18,7 @@ submit(struct session *session, struct str line, enum status *status)
 	/* A person saw what happened; a script that pipes lines in did not. */
 	if ((session->flags & FLAG_INTERACTIVE) == 0 && *status == STATUS_OK)
 		*status = turn;
+	ask_offers(session);
 	if (!session->leaving)
 		front_line_done(session->front);
 }

@@ -274,7 +274,9 @@ front_result(struct front *front, const struct front_result *result)
 			    (io_now_ms() - front->activity.since) / 1000 });
 	if (result->whole)
 		front_output(front, result->detail);
-	else if (result->failed || (watched && result->is_command))
+	else if (result->failed ||
+	    (watched && result->is_command &&
+		!str_is(str_trim(result->detail), "(no output)")))
 		show_output(front, result->detail, result->failed);
 	else if (watched && !front->activity.diff_shown)
 		show_diff(front, result->diff);

@@ -11,7 +11,7 @@ from harness import call, reply, say, stall, wait_until
 from harness.workspace import BUILD, SOURCE
 
 CHILDREN = ["agentd-audit", "agentd-policy", "agentd-llm", "agentd-tool", "agentd-tree",
-            "agentd-dial", "agentd-web"]
+            "agentd-dial", "agentd-web", "agentd-door"]
 
 
 def test_help_and_version(ws):

@@ -10,7 +10,7 @@ import pytest
 
 from harness import call, reply, say, stall, wait_until
 from harness.net import net_fixture  # noqa: F401
-from harness.supervisor import at_the_prompt, deliver, in_a_reply, skip_to
+from harness.supervisor import at_the_prompt, deliver, in_a_reply, in_workspace, skip_to
 from harness.terminal import Terminal
 
 ALLOW = re.compile(r"^\? Allow:\Z", re.M)
@@ -48,7 +48,7 @@ def test_inert_a_pause_follows_a_withdrawn_question(ws, net):
     terminal.enter("go")
     terminal.expect(ALLOW)
     withdrawn = time.monotonic()
-    ws.write("go")
+    in_workspace(ws, "go").touch()
     terminal.until(lambda: "│ touch made" in terminal.text, "next question")
     assert "not answered" in terminal.text and time.monotonic() - withdrawn > 0.9
 
@@ -60,8 +60,8 @@ def test_inert_nothing_is_written_between_a_question_and_its_answer(ws, net):
     terminal = start(ws, "-m", "contained")
     terminal.enter("go")
     terminal.expect(ALLOW)
-    ws.write("go")
-    wait_until((ws.project / "on").exists)
+    in_workspace(ws, "go").touch()
+    wait_until(in_workspace(ws, "on").exists)
     terminal.enter("n")
     terminal.expect("turn 1")
     assert re.search(r"^\? y: yes.*\n\? Allow: n\nagentd: .*:8080", terminal.text, re.M)
@@ -139,7 +139,7 @@ def test_abort_ends_a_session_whose_output_nobody_reads(ws):
     unread, output = os.pipe()
     process = ws.popen("-j", "-m", "contained", "-p", "go", stdout=output,
                        stderr=subprocess.DEVNULL)
-    wait_until((ws.project / "on").exists)
+    wait_until(in_workspace(ws, "on").exists)
     assert ws.ctl("abort", "last").stdout == f"{ws.session}: aborted\n"
     assert process.wait() == 143
     assert ws.log()[-1]["event"] == "session_end"

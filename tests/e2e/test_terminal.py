@@ -8,6 +8,7 @@ import threading
 import pytest
 
 from harness import call, reply, say, stall, wait_until
+from harness.supervisor import in_workspace
 
 COLOUR = re.compile(rb"\x1b\[[0-9;]*[1-9]m")
 
@@ -166,7 +167,7 @@ def test_the_spinner_shows_time_and_the_tail_of_a_command(ws):
     terminal = start(ws, "-m", "contained")
     terminal.enter("go")
     terminal.until(lambda: re.search(r"run_bash .* \d+s · step7", terminal.lines[-1]), "spinner")
-    ws.write("go")
+    in_workspace(ws, "go").touch()
     terminal.expect("turn 1")
     assert "s · step7" not in terminal.text
 
@@ -287,7 +288,7 @@ def test_a_second_ctrl_c_aborts_and_offers_an_undo(ws, answer, exists):
     ws.script(call("run_bash", command="touch made; sleep 999"))
     terminal = start(ws, "-m", "contained")
     terminal.enter("go")
-    wait_until((ws.project / "made").exists)
+    wait_until(in_workspace(ws, "made").exists)
     terminal.send("\x03")
     terminal.expect("stopped")
     terminal.prompt()

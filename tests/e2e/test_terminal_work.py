@@ -3,10 +3,10 @@ import re
 
 import pytest
 
-from harness import call, reply, say
+from harness import call, reply, say, wait_until
 from harness.audit import fields
 from harness.net import net_fixture  # noqa: F401
-from harness.supervisor import at_the_prompt, deliver, in_a_reply, skip_to
+from harness.supervisor import at_the_prompt, deliver, in_a_reply, in_workspace, skip_to
 
 APPLY, DISCARD, ACCEPT, SPLIT = 3, 4, 6, 7
 
@@ -142,12 +142,19 @@ def test_apply_and_discard_send_normal_paths(ws):
 
 
 def test_held_work_is_named_with_the_command_that_settles_it(ws):
-    terminal = run(ws, call("run_bash", command="touch a.txt .envrc .exrc"),
+    terminal = run(ws, call("run_bash", command="mkdir new; touch new/a.txt b.txt .envrc"),
                    flags=["-o", "apply never"])
-    terminal.expect("/apply")
-    assert exists(ws, "a.txt", ".envrc", ".exrc") == [False, False, False]
-    command(terminal, "/apply a.txt", "changed a.txt (new)")
-    assert exists(ws, "a.txt", ".envrc", ".exrc") == [True, False, False]
+    terminal.expect("; /apply .envrc")
+    terminal.prompt()
+    assert exists(ws, "new", "b.txt", ".envrc") == [False, False, False]
+    terminal.enter("/apply n\t\t")
+    terminal.expect("> /apply new/a.txt\nchanged new/a.txt (new)")
+    command(terminal, "/discard b.txt", "agentd: ")
+    command(terminal, "/diff all", "new/a.txt")
+    command(terminal, "/apply .envrc", "changed .envrc (new)")
+    assert terminal.leave() == 0
+    assert exists(ws, "new/a.txt", "b.txt", ".envrc") == [True, False, True]
+    assert not list(ws.state.glob("stores/*/sessions/*/waiting"))
 
 
 def test_with_p_work_that_waits_is_named_and_the_status_is_zero(ws):
@@ -180,3 +187,15 @@ def test_the_banner_and_status_name_toolchains_ports_and_servers(ws, net):
     command(terminal, "/status", re.compile(
         rf"toolchains .*cargo.*read-only .*{cargo.parent}.*"
         r"ports +publish 3000 · forward 5432\n  mcp +clock", re.S))
+
+
+@pytest.mark.parametrize("on_abort, kept", [("undo", False), ("keep", True)])
+def test_on_an_abort_the_gate_finishes_and_then_on_abort_applies(ws, on_abort, kept):
+    ws.script(call("run_bash", command="touch made; sleep 999"))
+    terminal = ws.terminal("-m", "contained", "-o", f"on-abort {on_abort}", "go")
+    wait_until(in_workspace(ws, "made").exists)
+    terminal.process.terminate()
+    terminal.expect("changed made (new)")
+    terminal.expect("the changes are " + ("kept" if kept else "undone"))
+    assert terminal.wait() == 143
+    assert exists(ws, "made") == [kept]

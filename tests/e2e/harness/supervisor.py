@@ -91,3 +91,8 @@ def in_a_reply(ws, text):
     agentd.llm.send("reply_text", text=text)
     agentd.terminal.expect(text.strip())
     return agentd
+
+
+def in_workspace(ws, name):
+    """A file as the running command has it, before the gate has carried anything over."""
+    return wait_until(lambda: list(ws.state.glob("workspaces/*/*/tree")))[0] / name
