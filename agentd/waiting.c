@@ -40,7 +40,8 @@ add_mention(struct buf *out, const char *id, struct str paths, size_t count)
 	    STR_ARG(utf8_head(first, PATH_SHOWN)));
 	if (count > 1)
 		buf_printf(out, " and %zu more", count - 1);
-	buf_printf(out, "; agentctl apply %s takes it\n", id);
+	buf_printf(
+	    out, "; see agentctl diff %s all, and agentctl apply %s\n", id, id);
 }
 
 void

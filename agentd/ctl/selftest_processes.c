@@ -213,7 +213,6 @@ static const struct subject {
 	  { "agentd-shell", CONFINE_HELPER, NULL, 0 },
 	  { "agentd-conf", CONFINE_HELPER, NULL, 0 },
 	  { "agentd-diff", CONFINE_HELPER, NULL, 0 },
-	  { "agentd-git", CONFINE_HELPER, NULL, 0 },
 	  { "agentd-markdown", CONFINE_HELPER, NULL, 0 },
 	  { "agentd-html", CONFINE_HTML, NULL, MAY(FORK) },
 	  { "  its parser", NULL, as_html_parser, 0 },

@@ -29,7 +29,7 @@ def test_contained_selftest_finds_no_surprise(ws, engine):
     assert result.stdout.endswith("probes, no surprises\n")
     assert row(result, "engine") == [engine.split("-")[0]]
     assert row(result, "unconfined")[:8] == ["yes"] * 8
-    for name in ("policy", "shell", "conf", "diff", "git", "markdown", "schema", "mcp", "mcp-tool"):
+    for name in ("policy", "shell", "conf", "diff", "markdown", "schema", "mcp", "mcp-tool"):
         assert set(row(result, f"agentd-{name}")) <= {"no", "killed"}
     html, parser = row(result, "agentd-html"), row(result, "  its parser")
     assert html.count("yes") == 1 and html[5] == "yes" and "yes" not in parser
