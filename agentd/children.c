@@ -149,10 +149,19 @@ hear_out(struct child *child, uint64_t start)
 }
 
 void
+children_release(struct children *children)
+{
+	if (children->holding)
+		close(children->hold);
+	children->holding = false;
+}
+
+void
 children_stop(struct children *children, unsigned kinds)
 {
 	uint64_t start = io_now_ms(), procs = kinds;
 
+	children_release(children);
 	if ((procs & P(POLICY)) != 0)
 		procs |= PEER_BIT(PEER_COUNT) - PEER_BIT(PROC_COUNT);
 	for (enum proc_id id = 0; id < PEER_COUNT; id++)

@@ -35,6 +35,8 @@ struct child {
 struct children {
 	struct hub *hub;
 	struct child each[PEER_COUNT];
+	bool holding; /* some wait for hold to be closed before they run */
+	int hold;
 	struct buf toolchains; /* see toolchains.h; found when tool starts */
 	/*
 	 * Each channel's ends, by [owner][peer].  Those of absent peers, and
@@ -55,6 +57,8 @@ struct children {
  * agentd-policy, and their endings never count.
  */
 void children_start(struct children *, struct hub *, const struct launch *);
+/* The first request is on its way: let those that it did not need run. */
+void children_release(struct children *);
 /*
  * Close these processes' channels and wait until they, and whatever holds their
  * standard error, are gone.  One that lingers is killed, and so are their

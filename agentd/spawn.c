@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,8 +18,12 @@
 #include "imsg/child.h"
 #include "lib/base/secret.h"
 
-#define FIRST_FREE_FD (CHILD_FD_BASE + PEER_COUNT)
+#define HOLD_FD (CHILD_FD_BASE + PEER_COUNT)
+#define FIRST_FREE_FD (HOLD_FD + 1)
 #define TOKEN_BYTES 24
+#define LATE_MS 100  /* the longest that one is held back */
+#define SENDING_MS 3 /* from the word that a request begins until it has left \
+	              */
 #define GIT_ENVIRONMENT_MAX (32 * KIB)
 
 /* Who has a channel to whom.  Each pair is listed once. */
@@ -34,12 +39,8 @@ static const unsigned links[PROC_COUNT] = {
 	[PROC_MCP] = P(MCP_TOOL), /* of the same server */
 };
 
-/* Those that the first request needs start first, the slowest of them leading.
- */
-static const enum proc_id order[] = { PROC_LLM, PROC_AUDIT, PROC_TREE,
-	PROC_POLICY, PROC_DOOR, PROC_CONF, PROC_DIAL, PROC_BROKER, PROC_TOOL,
-	PROC_WEB, PROC_SHELL, PROC_DIFF, PROC_MARKDOWN, PROC_HTML,
-	PROC_SCHEMA };
+/* The first request needs none of these, and would compete with them. */
+#define P_LATE (P(TOOL) | P(WEB) | P(DIFF) | P(HTML) | P(SCHEMA) | P_MCP)
 
 /* What the processes of one job are started with. */
 struct plan {
@@ -48,6 +49,7 @@ struct plan {
 	char *token;
 	char *hash_key;
 	struct str toolchains;
+	int hold; /* a pipe that hangs up when the late ones may run; or -1 */
 	int fds[PEER_COUNT][PEER_COUNT]; /* [owner][peer] */
 	uint64_t peers[PEER_COUNT];
 };
@@ -94,17 +96,20 @@ wire(struct plan *plan, uint64_t present)
 }
 
 /*
- * Leave /dev/null, the pipe as standard error, the channels, and no more.  A
- * helper's one channel is its standard input.
+ * Leave /dev/null, the pipe as standard error, the channels, and no more but
+ * hold, at HOLD_FD.  A helper's one channel is its standard input.
  */
 static void
-arrange_descriptors(const struct plan *plan, enum proc_id id, int said)
+arrange_descriptors(
+    const struct plan *plan, enum proc_id id, int said, int hold)
 {
 	int wanted[FIRST_FREE_FD];
+	unsigned unwanted = 0; /* the first that may still be open */
 
 	wanted[STDIN_FILENO] = wanted[STDOUT_FILENO] =
 	    open("/dev/null", O_RDWR);
 	wanted[STDERR_FILENO] = said;
+	wanted[HOLD_FD] = hold;
 	if (wanted[STDIN_FILENO] < 0)
 		fatal("/dev/null: %m");
 	for (enum proc_id peer = 0; peer < PEER_COUNT; peer++)
@@ -121,18 +126,39 @@ arrange_descriptors(const struct plan *plan, enum proc_id id, int said)
 		    (wanted[fd] = fcntl(wanted[fd], F_DUPFD, FIRST_FREE_FD)) <
 			0)
 			fatal("cannot copy a descriptor: %m");
-	for (int fd = 0; fd < FIRST_FREE_FD; fd++)
+	for (unsigned fd = 0; fd < FIRST_FREE_FD; fd++) {
 		if (wanted[fd] < 0)
-			close(fd);
-		else if (dup2(wanted[fd], fd) < 0)
-			fatal("cannot copy a descriptor: %m");
-	if (close_range(FIRST_FREE_FD, ~0U, 0) < 0)
+			continue;
+		if (dup2(wanted[fd], (int)fd) < 0 ||
+		    (unwanted < fd && close_range(unwanted, fd - 1, 0) < 0))
+			fatal("cannot arrange descriptors: %m");
+		unwanted = fd + 1;
+	}
+	if (close_range(unwanted, ~0U, 0) < 0)
 		fatal("cannot close descriptors: %m");
+}
+
+/* This is still the supervisor's copy: it reads nothing, and handles nothing.
+ */
+static void
+hold_back(enum proc_id id)
+{
+	struct sigaction action;
+
+	for (int number = 1; number < SIGRTMIN; number++)
+		if (sigaction(number, NULL, &action) == 0 &&
+		    action.sa_handler != SIG_DFL &&
+		    action.sa_handler != SIG_IGN)
+			signal(number, SIG_DFL);
+	prctl(PR_SET_NAME, proc_name(id));
+	poll(&(struct pollfd){ .fd = HOLD_FD }, 1, LATE_MS);
+	close(HOLD_FD);
+	poll(NULL, 0, SENDING_MS);
 }
 
 /* When we die, tree, its door and audit get to finish what they are writing. */
 _Noreturn static void
-become(char *path, enum proc_id id, pid_t parent)
+become(char *path, enum proc_id id, pid_t parent, bool is_held)
 {
 	int farewell = id == PROC_TREE || id == PROC_DOOR || id == PROC_AUDIT ?
 	    SIGTERM :
@@ -145,26 +171,39 @@ become(char *path, enum proc_id id, pid_t parent)
 		fatal("cannot detach %s: %m", proc_name(id));
 	if (getppid() != parent)
 		_exit(STATUS_PEER);
+	if (is_held)
+		hold_back(id);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	execve(path, arguments, environment);
 	fatal("cannot run %s: %m", path);
 }
 
+static bool
+is_late(enum proc_id id)
+{
+	return (P_LATE & PROC_BIT(proc_kind(id))) != 0;
+}
+
 static void
-spawn(struct child *child, const struct plan *plan, enum proc_id id)
+spawn(struct children *children, const struct plan *plan, enum proc_id id)
 {
 	char *path =
 	    xasprintf("%s/%s", plan->launch->places->libexec, proc_name(id));
+	struct child *child = &children->each[id];
+	int said[2], hold = is_late(id) ? plan->hold : -1;
 	pid_t parent = getpid();
-	int said[2];
 
+	*child = (struct child){ .all = children };
+	if (id >= PROC_COUNT)
+		child->server =
+		    xstrdup(plan->servers[proc_server(id)].conf->name);
 	if (pipe2(said, O_CLOEXEC) < 0 || (child->pid = fork()) < 0)
 		fatal("cannot start %s: %m", proc_name(id));
 	if (child->pid == 0) {
 		fatal_hook = NULL;
-		arrange_descriptors(plan, id, said[1]);
-		become(path, id, parent);
+		arrange_descriptors(plan, id, said[1], hold);
+		become(path, id, parent, hold >= 0);
 	}
 	free(path);
 	close(said[1]);
@@ -282,19 +321,39 @@ with_helpers(const struct launch *launch)
 }
 
 static void
-start(struct children *children, const struct plan *plan, enum proc_id id)
+introduce(struct hub *hub, const struct plan *plan, enum proc_id id)
 {
-	struct child *child = &children->each[id];
-
-	*child = (struct child){ .all = children };
-	if (id >= PROC_COUNT)
-		child->server =
-		    xstrdup(plan->servers[proc_server(id)].conf->name);
-	spawn(child, plan, id);
 	if ((P_HELPERS & PEER_BIT(id)) != 0)
 		return;
-	channel_open(children->hub, id, plan->fds[PROC_AGENTD][id]);
-	send_setup(children->hub, id, plan);
+	channel_open(hub, id, plan->fds[PROC_AGENTD][id]);
+	send_setup(hub, id, plan);
+}
+
+static void
+start_each(struct children *children, const struct plan *plan, uint64_t procs,
+    bool late)
+{
+	for (enum proc_id id = 0; id < PEER_COUNT; id++)
+		if ((procs & PEER_BIT(id)) != 0 && is_late(id) == late) {
+			spawn(children, plan, id);
+			introduce(children->hub, plan, id);
+		}
+}
+
+/* At a terminal the user types first, so there nothing is held back. */
+static int
+open_hold(struct children *children, const struct launch *launch)
+{
+	int ends[2];
+
+	if ((launch->procs & P(LLM)) == 0 ||
+	    (launch->flags & FLAG_INTERACTIVE) != 0)
+		return -1;
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		fatal("cannot make a pipe: %m");
+	children->holding = true;
+	children->hold = ends[1];
+	return ends[0];
 }
 
 void
@@ -303,27 +362,31 @@ children_start(
 {
 	struct plan plan = { .launch = launch,
 		.token = random_hex(TOKEN_BYTES),
-		.hash_key = random_hex(SECRET_KEY_BYTES / 2) };
+		.hash_key = random_hex(SECRET_KEY_BYTES / 2),
+		.hold = open_hold(children, launch) };
 	uint64_t procs =
 	    with_helpers(launch) | servers_load(plan.servers, launch);
 
 	children->hub = hub;
-	if ((procs & P(TOOL)) != 0 || launch->job == JOB_MCP)
-		toolchains_find(
-		    &children->toolchains, launch->places, launch->conf);
-	plan.toolchains = buf_str(&children->toolchains);
 	signal(SIGCHLD, SIG_DFL);
 	wire(&plan, P(AGENTD) | procs | launch->absent);
 	for (enum proc_id id = 0; id < PROC_COUNT; id++)
 		memcpy(
 		    children->fds[id], plan.fds[id], sizeof(children->fds[id]));
-	for (size_t i = 0; i < NITEMS(order); i++)
-		if ((procs & PEER_BIT(order[i])) != 0)
-			start(children, &plan, order[i]);
-	for (enum proc_id id = PROC_COUNT; id < PEER_COUNT; id++)
-		if ((procs & PEER_BIT(id)) != 0)
-			start(children, &plan, id);
+	/* All the rest happens while agentd-llm loads its libraries. */
+	if ((procs & P(LLM)) != 0)
+		spawn(children, &plan, PROC_LLM);
+	start_each(children, &plan, procs & ~(uint64_t)P(LLM), false);
+	if ((procs & P(TOOL)) != 0 || launch->job == JOB_MCP)
+		toolchains_find(
+		    &children->toolchains, launch->places, launch->conf);
+	plan.toolchains = buf_str(&children->toolchains);
+	if ((procs & P(LLM)) != 0)
+		introduce(hub, &plan, PROC_LLM);
+	start_each(children, &plan, procs, true);
 	servers_announce(plan.servers, hub);
+	if (plan.hold >= 0)
+		close(plan.hold);
 	free(plan.token);
 	free(plan.hash_key);
 }
