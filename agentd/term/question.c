@@ -86,6 +86,20 @@ show_body(struct screen *screen, const struct front_question *question)
 	buf_free(&body);
 }
 
+static void
+show_rules(struct screen *screen, struct str rules)
+{
+	struct buf list = { 0 };
+	struct str rule;
+
+	while (str_split(&rules, '\n', &rule))
+		buf_printf(
+		    &list, "%s%.*s", list.len > 0 ? ", " : "", STR_ARG(rule));
+	show_note(screen, STYLE_PLAIN,
+	    "? a adds, for this project: ", buf_str(&list));
+	buf_free(&list);
+}
+
 static size_t
 rows_since(const struct screen *screen, size_t start)
 {
@@ -124,7 +138,6 @@ static void
 show(
     struct screen *screen, const struct front_question *question, bool comments)
 {
-	struct str rules = buf_str(&question->rules), rule;
 	size_t start, rows;
 
 	screen_end_line(screen);
@@ -138,9 +151,8 @@ show(
 	if (question->grant.len > 0)
 		show_note(screen, STYLE_PLAIN,
 		    "? s grants: ", buf_str(&question->grant));
-	while (str_split(&rules, '\n', &rule))
-		show_note(
-		    screen, STYLE_PLAIN, "? a adds, for this project: ", rule);
+	if (question->rules.len > 0)
+		show_rules(screen, buf_str(&question->rules));
 	if (question->kind != ASK_QUESTION)
 		show_choices(screen, question, comments);
 	/* The prompt takes one more. */

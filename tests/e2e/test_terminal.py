@@ -246,7 +246,7 @@ def test_inert_padding_cannot_hide_the_start_of_a_command(ws):
     terminal = start(ws, rows=24)
     terminal.enter("go")
     terminal.expect("│ touch evil")
-    terminal.expect("That is 107 rows: scroll up")
+    terminal.expect("That is 106 rows: scroll up")
 
 
 @pytest.mark.parametrize("step", [stall("partial "), call("run_bash", command="sleep 999")])
