@@ -60,6 +60,7 @@ on_reply_begin(void *context, const struct imsg *message)
 {
 	struct session *session = context;
 
+	children_release(&session->children);
 	session_end_reply(session, REPLY_BROKEN);
 	session->phase = PHASE_REPLY;
 	session->is_summary = message->reply_begin.is_summary != 0;
