@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from harness import engines
-from harness.workspace import copy_programs, wait_until
+from harness.workspace import SOURCE, copy_programs, wait_until
 
 
 def selftest(ws, *statements, **env):
@@ -40,8 +40,8 @@ def test_contained_selftest_finds_no_surprise(ws, engine):
                  "commit a change to .envrc", "forge a branch", "read the project"):
         assert row(result, name) == ["yes", "no"]
     inspected = re.findall(r"^  (agentd-\S+)(?: +yes){3}$", result.stdout, re.M)
-    assert set(inspected) == {path.name for path in (ws.programs / "libexec/agentd").iterdir()} - {
-        "agentd-reaper", "agentd-runner", "agentd-job"}
+    names = re.findall(r'"(agentd-[a-z-]+)"', (SOURCE / "lib/base/procs.c").read_text())
+    assert set(inspected) == set(names) - {"agentd-runner"}
     assert ws.logs() == [] and ws.model.bodies == []
 
 
