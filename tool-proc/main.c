@@ -223,8 +223,7 @@ main(void)
 	/* Policy sent the project's limits before tree could go on. */
 	channel_drain(&tool.hub, PROC_POLICY);
 	layout_finish(&tool.layout, workspace);
-	if (workspace != 0)
-		send_toolchains(&tool);
+	send_toolchains(&tool);
 	missing_init(&tool.missing, &tool.layout);
 	tool.streams = streams_new(&tool.hub, &tool.conf, &tool.setup);
 	layout_runner_setup(&tool.layout, tool.streams, &greeting);

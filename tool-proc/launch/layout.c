@@ -194,7 +194,8 @@ show_read_only(struct layout *layout, struct str name)
 	if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
 		fatal("cannot show %s: it is not a folder or a regular file",
 		    path);
-	mounts_add(&layout->mounts, MOUNT_READ_ONLY, path, path);
+	mounts_add(&layout->mounts, MOUNT_READ_ONLY, path, path)->origin =
+	    ORIGIN_SHOWN;
 	free(path);
 }
 
@@ -317,26 +318,55 @@ add_git_settings(struct layout *layout, uint64_t number)
 	free(folder);
 }
 
+/*
+ * The folders above a shown part become mount points, so that no command can
+ * swap one for a link while an MCP server's engine mounts beneath it.
+ */
+static void
+pin_shown(struct layout *layout, enum mount_kind kind)
+{
+	struct mounts *mounts = &layout->mounts;
+	const char *project = layout->setup->project;
+
+	for (size_t i = 0, count = mounts->count; i < count; i++) {
+		char *target;
+
+		if (mounts->list[i].origin != ORIGIN_SHOWN)
+			continue;
+		target = xstrdup(mounts->list[i].target);
+		for (*strrchr(target, '/') = '\0';
+		     strlen(target) > strlen(project);
+		     *strrchr(target, '/') = '\0') {
+			char *source = xasprintf("%s%s", layout->workspace,
+			    target + strlen(project));
+
+			mounts_add(mounts, kind, source, target)->origin =
+			    ORIGIN_STATE;
+			free(source);
+		}
+		free(target);
+	}
+}
+
 static void
 add_workspace(struct layout *layout, uint64_t number)
 {
 	const struct setup *setup = layout->setup;
+	enum mount_kind kind = layout->access == ACCESS_WRITABLE ?
+	    MOUNT_WRITABLE :
+	    MOUNT_READ_ONLY;
 	struct statvfs system;
 
 	if (layout->workspace == NULL) {
-		layout->workspace = number == 0 ?
-		    xstrdup(setup->project) :
-		    workspace_folder(setup, number, "tree");
+		layout->workspace = workspace_folder(setup, number, "tree");
 		add_git_settings(layout, number);
 	}
 	if (layout->workspace == NULL)
 		fatal("%s/%" PRIu64 "/tree is not a folder; start again",
 		    setup->workspaces, number);
-	mounts_add(&layout->mounts,
-	    layout->access == ACCESS_WRITABLE ? MOUNT_WRITABLE :
-						MOUNT_READ_ONLY,
-	    layout->workspace, setup->project)
+	mounts_add(&layout->mounts, kind, layout->workspace, setup->project)
 	    ->origin = ORIGIN_STATE;
+	pin_shown(layout, kind);
 	if (statvfs(layout->workspace, &system) == 0 &&
 	    (system.f_flag & ST_NOEXEC) != 0)
 		child_notice(layout->hub, NOTICE_WARNING,
@@ -364,7 +394,8 @@ make_mount_point(const struct mounts *mounts, const struct mount *mount)
 		return;
 	folder = path_open_folder(AT_FDCWD, outer->source);
 	if (folder == -1 ||
-	    (mount->source != NULL && stat(mount->source, &status) == -1) ||
+	    (mount->source != NULL && mount->origin != ORIGIN_STATE &&
+		stat(mount->source, &status) == -1) ||
 	    !path_make(folder, mount->target + strlen(outer->target) + 1,
 		S_ISDIR(status.st_mode)))
 		fatal("cannot make a place for %s in %s: %m", mount->target,

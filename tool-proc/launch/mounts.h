@@ -21,6 +21,7 @@ struct mount {
 		ORIGIN_SYSTEM,
 		ORIGIN_TOOLCHAIN,
 		ORIGIN_DECLARED, /* by a mount statement */
+		ORIGIN_SHOWN,    /* a part of the user's tree */
 		ORIGIN_STATE /* a folder that agentd keeps for the sandbox */
 	} origin;
 };
