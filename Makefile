@@ -58,7 +58,8 @@ $(foreach helper,shell conf diff git markdown,\
     $(eval $(call program,$(LIBEXEC)/agentd-$(helper),parse-proc/$(helper),)))
 $(eval $(call program,$(LIBEXEC)/agentd-html,parse-proc/html,-lgumbo))
 $(eval $(call program,$(LIBEXEC)/agentd-dial,net-proc/dial,))
-$(eval $(call program,$(LIBEXEC)/agentd-web,net-proc/web net-proc,-lcurl))
+$(eval $(call program,$(LIBEXEC)/agentd-web,net-proc/wait,))
+$(eval $(call program,$(LIBEXEC)/agentd-fetch,net-proc/web net-proc,-lcurl))
 $(eval $(call program,$(LIBEXEC)/agentd-broker,net-proc/broker net-proc,-lcurl))
 
 RUNNER = $(call objects,tool-proc/runner)

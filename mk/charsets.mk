@@ -12,4 +12,4 @@ $(CHARSETS)/tables.c: $(CHARSETS)/generate
 $(CHARSETS)/tables.o: $(CHARSETS)/tables.c config.mk
 	$(COMPILE) -c -o $@ $<
 
-$(LIBEXEC)/agentd-web $(BUILD)/modules.a: $(CHARSETS)/tables.o
+$(LIBEXEC)/agentd-fetch $(BUILD)/modules.a: $(CHARSETS)/tables.o

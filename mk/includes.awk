@@ -12,7 +12,7 @@ BEGIN {
 	    "mcp-proc,mcp-proc/tool tool-proc/launch tool-proc/relay," \
 	    "parse-proc/conf,parse-proc/diff,parse-proc/git,parse-proc/markdown," \
 	    "parse-proc/html,net-proc/dial,net-proc/web net-proc/web/tables net-proc," \
-	    "net-proc/broker net-proc", programs, ",")
+	    "net-proc/wait,net-proc/broker net-proc", programs, ",")
 }
 
 function folder(path) {

@@ -13,7 +13,8 @@ from harness.workspace import BUILD, SOURCE
 EVERYWHERE = {"c", "event_core", "seccomp", "cap-ng", "sodium"}
 # Beyond those.  A program that is not listed links nothing more.
 LIBRARIES = {"agentd": {"edit"}, "agentctl": {"json-c"}, "agentd-audit": {"json-c"},
-             "agentd-llm": {"curl", "json-c"}, "agentd-web": {"curl"}, "agentd-html": {"gumbo"},
+             "agentd-llm": {"curl", "json-c"}, "agentd-html": {"gumbo"},
+             "agentd-fetch": {"curl"},
              "agentd-broker": {"curl"}, "agentd-tree": {"md"}, "agentd-tool": {"md"},
              "agentd-mcp-tool": {"md"}, "agentd-mcp": {"curl", "json-c"},
              "agentd-schema": {"json-c", "pcre2", "m"}}

@@ -207,3 +207,25 @@ def test_the_systems_certificates_are_trusted_by_default(ws, net):
     net.routes["/"] = page("trusted")
     ws.configure("permit fetch site.test")
     assert ws.task(fetch("https://site.test/"), fetch("https://site.test/")) == ["trusted"] * 2
+
+
+def test_libcurl_is_loaded_only_for_a_fetch_and_then_confined(ws, net):
+    def filters():
+        status = open(f"/proc/{pid}/status").read()
+        assert "NoNewPrivs:\t1" in status and "CapEff:\t0000000000000000" in status
+        return int(status.partition("Seccomp_filters:")[2].split()[0])
+
+    net.routes["/"] = page("got it")
+    ws.configure("permit fetch site.test")
+    ws.script(call("webfetch", url="http://site.test/"), say("fetched"))
+    terminal = ws.terminal()
+    terminal.prompt()
+    pid = ws.children(terminal.process)["agentd-web"]
+    wait_until(lambda: "Seccomp:\t2" in open(f"/proc/{pid}/status").read())
+    waiting = filters()
+    if os.geteuid() == 0:
+        assert "libcurl" not in open(f"/proc/{pid}/maps").read()
+    terminal.enter("go")
+    terminal.expect("fetched")
+    assert "got it" in ws.results()[0] and filters() == waiting + 1
+    assert ws.children(terminal.process)["agentd-web"] == pid
