@@ -171,13 +171,12 @@ class Session:
         self.ws, self.engine = ws, engines.settings(engine)
         self.tool = []
         self.sleeper = f"sleep 1000.{os.getpid():07}{next(self.numbers):04}"
-        ws.write("long.sh", f"setsid {self.sleeper} &\ntouch started\n{self.sleeper}\n")
-        (ws.project / "started").unlink(missing_ok=True)
+        ws.write("long.sh", f"setsid {self.sleeper} &\n{self.sleeper}\n")
         ws.model.steps[:] = [call("run_bash", command="sh long.sh"), stall()]
         self.process = ws.popen("-m", "contained", "-p", "go")
 
     def running(self):
-        wait_until((self.ws.project / "started").exists, "the command")
+        wait_until(lambda: len(processes([self.sleeper])) == 2, "the commands")
         self.tool = [self.ws.children(self.process)["agentd-tool"]]
         self.reaper = children(self.tool[0])[0]
         self.client = children(self.reaper)[0]
@@ -231,7 +230,7 @@ def test_no_orphans_after_sigkill_at_any_stage(ws, engine, stage):
         session = Session(ws, engine)
         wait_until(reached.exists, stage)
         session.tool = [ws.children(session.process)["agentd-tool"]]
-        assert not (ws.project / "started").exists()
+        assert not processes([session.sleeper])
     assert session.remains()
     session.process.kill()
     session.assert_goes()
