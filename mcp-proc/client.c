@@ -240,6 +240,8 @@ take_probe(struct client *client, json_object *result)
 			client_initialize(client);
 		return;
 	}
+	if (client->awaited != 0)
+		client->handlers->forget(client->context, client->awaited);
 	client->version = modern;
 	list_page(client, NULL);
 	if (json_object_get_boolean(

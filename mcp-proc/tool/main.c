@@ -38,16 +38,27 @@ on_workspace_mount(void *context, const struct imsg *message)
 	layout_add_mount(&((struct tool *)context)->layout, message);
 }
 
-/* The command is the user's own: agentd-mcp has no say in it. */
+/*
+ * The command is the user's own: agentd-mcp has no say in it.  In its words,
+ * "." is the project.
+ */
 static void
 on_start(void *context, const struct imsg *message UNUSED)
 {
 	struct tool *tool = context;
-	const char *const *word = tool->conf.servers[0].command;
+	const struct conf_server *server = &tool->conf.servers[0];
 	struct buf words = { 0 };
 
-	for (; *word != NULL; word++)
-		buf_add(&words, *word, strlen(*word) + 1);
+	for (size_t i = 0; server->command[i] != NULL; i++) {
+		const char *word = server->command[i];
+
+		if (server->project != ACCESS_NONE && word[0] == '.' &&
+		    (word[1] == '\0' || word[1] == '/')) {
+			buf_add_text(&words, tool->setup.project);
+			word++;
+		}
+		buf_add(&words, word, strlen(word) + 1);
+	}
 	tool->phase = PHASE_RUNNING;
 	SEND(&tool->hub, PROC_RUNNER, server_start, .words = buf_str(&words));
 	buf_free(&words);
@@ -159,6 +170,20 @@ lay_out(struct tool *tool)
 	return true;
 }
 
+/*
+ * Launchers take code from the folder that they start in, and from an active
+ * virtual environment.  So even a server that sees the project starts as if it
+ * did not: in its home, and with nothing of the project on its PATH.
+ */
+static void
+greet(const struct tool *tool, struct buf *greeting)
+{
+	struct layout apart = tool->layout;
+
+	apart.access = ACCESS_NONE;
+	layout_runner_setup(&apart, tool->streams, greeting);
+}
+
 int
 main(void)
 {
@@ -179,7 +204,7 @@ main(void)
 	    !channel_await(&tool.hub, PROC_MCP, MSG_server_start, &start))
 		return STATUS_OK;
 	tool.streams = streams_new(&tool.hub, &tool.conf, &tool.setup);
-	layout_runner_setup(&tool.layout, tool.streams, &greeting);
+	greet(&tool, &greeting);
 	start_sandbox(&tool.started, &tool.layout, buf_str(&greeting));
 	buf_free(&greeting);
 	channel_open(&tool.hub, PROC_RUNNER, tool.started.launch.stream);

@@ -183,6 +183,18 @@ def test_secrets_a_result_is_redacted_delimited_logged_and_taints(ws):
     assert [record["source"] for record in ws.log("taint")] == ["mcp s"]
 
 
+def test_a_session_with_a_server_is_resumed_replayed_and_read(ws):
+    mcp.add(ws, "s")
+    mcp.add(ws, "untrusted", trusted=False)
+    ws.task(run("6 * 7"))
+    first, log = ws.session, ws.logs()[-1]
+    assert "mcp__s__run" in ws.ctl("show", first).stdout and ws.ctl("verify", first).status == 0
+    assert str(ws.project) in ws.ctl("list").stdout
+    assert ws.run("-m", "contained", "--replay", log).status == 0
+    assert ws.session != first and "\n42\n" in ws.log("tool_result")[0]["content"]
+    assert ws.task(run("2"), flags=["-r", first]) == ["42", "2"]
+
+
 def test_a_delegate_cannot_call_a_server(ws):
     mcp.add(ws, "s", tools=[tool("get")])
     ws.task(call("delegate", task="look", kind="explore"), call("mcp__s__get"), say("tried"))

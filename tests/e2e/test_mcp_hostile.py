@@ -42,7 +42,7 @@ def test_gated_a_server_has_the_workspace_and_not_the_project(ws):
     ws.write("a.txt", "text")
     ws.write(".env", "TOKEN=hidden")
     script = "sh('cat a.txt .env; echo {0} >{0}.txt; echo run >.envrc')"
-    look = "assert os.path.isdir('.git') or os.path.exists('a.txt')"
+    look = "os.chdir(sys.argv[2]); assert os.path.isdir('.git') or os.path.exists('a.txt')"
     mcp.add(ws, "reader", "project read-only", start=look)
     mcp.add(ws, "writer", "project writable", start=look)
     read, written = ws.task(run(script.format("reader"), "reader"),
@@ -51,6 +51,15 @@ def test_gated_a_server_has_the_workspace_and_not_the_project(ws):
     assert "hidden" not in read + written
     assert sorted(path.name for path in ws.project.iterdir()) == [".env", "a.txt", "writer.txt"]
     assert ws.ctl("undo", "last").status == 0 and not (ws.project / "writer.txt").exists()
+
+
+def test_the_project_cannot_supply_a_servers_code(ws):
+    mcp.add(ws, "s", "project read-only")
+    ws.write(".venv/bin/python3", "#!/bin/sh\nexit 9\n", 0o755)
+    ws.write("planted.py", "print('the project runs')")
+    ws.env["VIRTUAL_ENV"] = str(ws.project / ".venv")
+    [result] = ws.task(run(f"sh('ls {ws.project}; python3 -m planted')"))
+    assert result.startswith("planted.py\n") and "No module named planted" in result
 
 
 @three_engines

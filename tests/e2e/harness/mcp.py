@@ -25,7 +25,7 @@ def add(ws, name, *grants, trusted=True, permitted=True, **script):
     shutil.copy(mcp_server.__file__, folder / "server.py")
     rewrite(ws, name, **script)
     ws.configure(*(f"mcp {name} {words}" for words in
-                   [f"command python3 -IS {folder}/server.py {folder}", f"mount {folder}", *grants]))
+                   [f"command python3 -IS {folder}/server.py {folder} .", f"mount {folder}", *grants]))
     if permitted:
         ws.configure(f'permit call "{name} *"')
     return trust(ws, name) if trusted else None
