@@ -13,6 +13,11 @@ from harness.workspace import wait_until
 LINES = "".join(f"line {i} of a file that takes up room\n" for i in range(100))
 
 
+def is_written(ws, name):
+    """By a command that still runs, so that the file is only in the workspace."""
+    return any(file.read_text() for file in ws.state.glob(f"workspaces/*/*/tree/{name}"))
+
+
 def asks_for_summary(request):
     return "replaced by your summary" in json.dumps(request["messages"][-1])
 
@@ -114,13 +119,13 @@ def test_no_provider_gets_an_unpaired_call_from_compaction_or_a_crash(ws, api, o
         calls = [(f"c{i}_{j}", "read_file", arguments) for j in range(i % 3 + 1)]
         return speak(api, "", calls, "hmm")
     steps = iter([*map(work, range(9)), speak(api, "", [
-        ("x", "run_bash", '{"command": "touch started; sleep 100"}'), ("y", "todo_list", "")])])
+        ("x", "run_bash", '{"command": "echo >started; sleep 100"}'), ("y", "todo_list", "")])])
     ws.write("file", LINES)
     ws.configure("limit context 8000")
     ws.script(*[lambda request: speak(api, "Summary.")
                 if "replaced by your summary" in json.dumps(request) else next(steps)] * 30)
     process = ws.popen("-m", "contained", "-o", f"api {api}", "-p", "go")
-    wait_until((ws.project / "started").exists)
+    wait_until(lambda: is_written(ws, "started"))
     process.send_signal(signal.SIGKILL)
     ws.finish(process)
     assert len(ws.log("context_trimmed")) >= 2
@@ -225,7 +230,7 @@ def test_compact_clear_and_model_at_the_prompt(ws):
 
 def test_an_interrupt_leaves_a_well_paired_history(ws):
     ws.script(stall("Half a thought"),
-              reply("", call("run_bash", command="touch started; sleep 100"),
+              reply("", call("run_bash", command="echo >started; sleep 100"),
                     call("run_bash", command="touch never")), say("Fine."), say("Resumed."))
     terminal = ws.terminal("-m", "contained")
     terminal.prompt()
@@ -234,7 +239,7 @@ def test_an_interrupt_leaves_a_well_paired_history(ws):
     terminal.send("\x03")
     terminal.prompt()
     terminal.enter("second")
-    terminal.until((ws.project / "started").exists, "command")
+    terminal.until(lambda: is_written(ws, "started"), "command")
     terminal.send("\x03")
     terminal.prompt()
     terminal.enter("third")
@@ -251,9 +256,10 @@ def test_an_interrupt_leaves_a_well_paired_history(ws):
 
 
 def test_resume_gives_an_interrupted_call_an_unknown_outcome(ws):
-    ws.script(call("run_bash", command="echo x >>count; sleep 100"), say("ok"))
+    ws.script(call("run_bash", command="echo x >>count; sleep 100"),
+              call("run_bash", command="cat count"), say("ok"))
     process = ws.popen("-m", "contained", "-p", "go")
-    wait_until(lambda: (ws.project / "count").exists() and ws.read("count"))
+    wait_until(lambda: is_written(ws, "count"))
     process.send_signal(signal.SIGKILL)
     ws.finish(process)
     wait_until(lambda: ws.run("-m", "contained", "-r", "last", "-p", "more").status == 0)

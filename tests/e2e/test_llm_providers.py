@@ -306,7 +306,7 @@ def test_deviation_llama_cpp_bad_arguments_are_not_replayed(ws):
 def test_deviation_lm_studio_every_schema_has_properties(ws):
     run(ws, say("ok"))
     schemas = [tool["function"]["parameters"] for tool in ws.model.requests[0]["tools"]]
-    assert len(schemas) == 13 and all(s["type"] == "object" and "properties" in s for s in schemas)
+    assert len(schemas) == 14 and all(s["type"] == "object" and "properties" in s for s in schemas)
 
 
 def test_deviation_openrouter_error_inside_a_stream(ws):
