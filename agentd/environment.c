@@ -118,6 +118,45 @@ environment_search_path(
 		buf_add_text(out, DEFAULT_PATH);
 }
 
+static void
+refuse_engine(const char *path, const struct launch *launch)
+{
+	if (access(path, X_OK) == 0 &&
+	    environment_tools_can_write(
+		path, launch->places->project, launch->conf))
+		fatal_status(STATUS_USAGE,
+		    "%s leads to where a sandbox can write, so it cannot be the engine; move it, or mount a narrower folder",
+		    path);
+}
+
+/*
+ * A launcher passes over an engine that its own sandbox could replace, but does
+ * not know the mounts of the other sandboxes.
+ */
+static void
+check_engines(struct str search_path, const struct launch *launch)
+{
+	const struct conf *conf = launch->conf;
+	struct str folder;
+
+	if (conf == NULL || conf->server_count == 0)
+		return;
+	if (conf->engine_path != NULL) {
+		refuse_engine(conf->engine_path, launch);
+		return;
+	}
+	while (str_split(&search_path, ':', &folder))
+		for (enum conf_engine i = ENGINE_PODMAN; i <= ENGINE_BWRAP;
+		     i++) {
+			char *path = xasprintf("%.*s/%s", STR_ARG(folder),
+			    conf_choice_name(CONF_ENGINE, i));
+
+			if (conf->engine == ENGINE_AUTO || conf->engine == i)
+				refuse_engine(path, launch);
+			free(path);
+		}
+}
+
 void
 environment_for_engine(struct buf *out, const struct launch *launch)
 {
@@ -129,6 +168,8 @@ environment_for_engine(struct buf *out, const struct launch *launch)
 	else
 		environment_search_path(
 		    out, launch->places->project, launch->conf);
+	check_engines(
+	    str_slice(buf_str(out), strlen("PATH="), out->len), launch);
 	buf_add_byte(out, '\0');
 	for (char **entry = environ; *entry != NULL; entry++)
 		for (size_t i = 0; i < (fixed ? NEEDED : NITEMS(prefixes)); i++)

@@ -169,3 +169,18 @@ def test_setup_writes_a_file_that_loads_and_overwrites_nothing(ws):
     assert "sk-" not in (ws.root / "new/config/agentd/agentd.conf").read_text()
     assert {"provider anthropic", "model claude-x", f"key file {ws.home}/key", "mode contained",
             "apply source"} <= set(printed(ws, env=fresh))
+
+
+@pytest.mark.parametrize("mount", ["mount {} writable", "mcp a mount {} writable"])
+def test_contained_no_sandbox_can_replace_the_engine_of_another(ws, mount):
+    for folder in "bin", "out":
+        (ws.root / folder).mkdir()
+    (ws.root / "out/bwrap").write_text(f"#!/bin/sh\n: >{ws.root}/ran\n")
+    (ws.root / "out/bwrap").chmod(0o755)
+    (ws.root / "bin/bwrap").symlink_to(ws.root / "out/bwrap")
+    ws.configure("mcp a command true", mount.format(ws.root / "out"))
+    path = {"PATH": f"{ws.root}/bin:/usr/bin:/bin"}
+    for result in (ws.run("-p", "go", env=path), ws.ctl("mcp", "trust", "a", input="", env=path),
+                   ws.run("-p", "go", "-o", f"engine bwrap {ws.root}/bin/bwrap")):
+        assert result.status == 2 and "cannot be the engine" in result.stderr
+    assert not (ws.root / "ran").exists()

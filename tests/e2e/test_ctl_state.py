@@ -9,14 +9,23 @@ import time
 import pytest
 
 from harness import call, say
-from harness.audit import sha256
+from harness.audit import chained, sha256
+from harness.model import stall
 from harness.workspace import wait_until
-from test_ctl import running
+from test_ctl import END, START, plant, running
 
 
 def write(ws, name, *flags):
     ws.task(call("write_file", path=name, content=f"{name}\n"), flags=flags)
     return ws.session
+
+
+def is_running(pid):
+    try:
+        with open(f"/proc/{pid}/stat") as file:
+            return file.read().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
 
 
 def leave_waiting(ws):
@@ -175,3 +184,44 @@ def test_recorded_each_turn_and_each_change_by_agentctl_reaches_syslog(ws):
                 rf"<86>agentctl\[\d+\]: session {ws.session} {' '.join(words)}, uid 0\n",
                 syslog.recv(999).decode())
         assert ws.logs()[-1].read_bytes() == log
+
+
+def test_reversible_commits_and_files_that_wait_follow_a_renamed_project(ws):
+    git = "git -c user.name=a -c user.email=a@invalid"
+    subprocess.run(f"git init -q && {git} commit -qm first --allow-empty", shell=True, check=True,
+                   cwd=ws.project, env=ws.env)
+    ws.task(call("run_bash", command=f"echo a >a; git add a; {git} commit -qm second"),
+            flags=["-o", "apply never"])
+    ws.project = ws.project.rename(ws.root / "renamed")
+    result = ws.ctl("apply", "-C", ".", ws.session)
+    assert result.status == 0 and ws.read("a") == "a\n", result.stderr
+    assert subprocess.check_output(["git", "log", "--format=%s"], cwd=ws.project) == (
+        b"second\nfirst\n")
+
+
+def test_prune_names_the_work_of_a_session_that_crashed(ws):
+    ws.script(call("run_bash", command="echo a >unsaved"), stall())
+    process = ws.popen("-m", "contained", "-o", "apply never", "-p", "go")
+    wait_until(lambda: len(ws.model.bodies) == 2)
+    children = ws.children(process)
+    process.kill()
+    ws.finish(process)
+    wait_until(lambda: not is_running(children["agentd-tree"]))
+    assert "unsaved" in ws.ctl("prune", "0").stdout
+
+
+def test_the_small_files_of_the_state_are_read_as_first_written(ws):
+    """These are samples of their formats.  A line that means nothing is passed over."""
+    for session in "a1", "a2", "a3":
+        plant(ws, session, chained(session, START, END))
+    (ws.state / "order").write_text("a1\na2\nlater format\na1\n")
+    assert [row.split()[0] for row in ws.ctl("list").stdout.splitlines()] == ["a3", "a2", "a1"]
+    ws.write(".git/HEAD")
+    sub = ws.write("sub/file").parent
+    (ws.state / "roots").mkdir()
+    for text, project in ((f"repository {ws.project}\n", ws.project), ("here\n", sub),
+                          ("repository /another\n", sub)):
+        (ws.state / "roots" / sha256(bytes(sub))[:32]).write_text(text)
+        ws.task(flags=["-C", sub])
+        assert ws.log("session_start")[0]["project"] == str(project)
+    assert "root repository" in ws.last.stderr
