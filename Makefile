@@ -54,7 +54,7 @@ $(eval $(call program,$(LIBEXEC)/agentd-door,tree-proc/door,))
 $(eval $(call program,$(LIBEXEC)/agentd-mcp,mcp-proc,-lcurl -ljson-c))
 $(eval $(call program,$(LIBEXEC)/agentd-mcp-tool,mcp-proc/tool tool-proc/launch tool-proc/relay,-lmd))
 $(eval $(call program,$(LIBEXEC)/agentd-schema,parse-proc/schema,-ljson-c -lpcre2-8 -lm))
-$(foreach helper,shell conf diff git markdown,\
+$(foreach helper,shell conf diff markdown,\
     $(eval $(call program,$(LIBEXEC)/agentd-$(helper),parse-proc/$(helper),)))
 $(eval $(call program,$(LIBEXEC)/agentd-html,parse-proc/html,-lgumbo))
 $(eval $(call program,$(LIBEXEC)/agentd-dial,net-proc/dial,))

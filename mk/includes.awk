@@ -10,7 +10,7 @@ BEGIN {
 	    "tool-proc/reaper,tool-proc/runner," \
 	    "tree-proc tree-proc/gate tree-proc/git,tree-proc/door,parse-proc/schema," \
 	    "mcp-proc,mcp-proc/tool tool-proc/launch tool-proc/relay," \
-	    "parse-proc/conf,parse-proc/diff,parse-proc/git,parse-proc/markdown," \
+	    "parse-proc/conf,parse-proc/diff,parse-proc/markdown," \
 	    "parse-proc/html,net-proc/dial,net-proc/web net-proc/web/tables net-proc," \
 	    "net-proc/wait,net-proc/broker net-proc", programs, ",")
 }

@@ -2,6 +2,7 @@
  * agentd-tool: start the sandbox, give up the means to start another, and then
  * relay permitted calls and proxy bytes.
  */
+#include <poll.h>
 #include <sodium.h>
 
 #include "sandbox/confine.h"
@@ -28,6 +29,7 @@ struct tool {
 	struct notes notes;
 	struct streams *streams;
 	struct ports *ports;
+	uint64_t workspace; /* its number, once agentd-tree has said it */
 	bool ready;
 };
 
@@ -56,6 +58,17 @@ on_workspace_mount(void *context, const struct imsg *message)
 	struct tool *tool = context;
 
 	layout_add_mount(&tool->layout, message);
+	channel_broadcast(&tool->hub, PROC_MCP_TOOL, message);
+}
+
+static void
+on_workspace_ready(void *context, const struct imsg *message)
+{
+	struct tool *tool = context;
+
+	tool->workspace = message->workspace_ready.number;
+	if (tool->workspace == 0)
+		channel_violation(message, "no such workspace");
 	channel_broadcast(&tool->hub, PROC_MCP_TOOL, message);
 }
 
@@ -145,6 +158,7 @@ on_closed(void *context, enum proc_id peer)
 static const struct handler handlers[MSG_COUNT] = {
 	[MSG_limit] = { on_limit, IN(PHASE_PREPARING), MANY },
 	[MSG_workspace_mount] = { on_workspace_mount, IN(PHASE_PREPARING), MANY },
+	[MSG_workspace_ready] = { on_workspace_ready, IN(PHASE_PREPARING), ONCE },
 	[MSG_run] = { on_run, IN(PHASE_IDLE) | IN(PHASE_READING), MANY },
 	[MSG_cancel] = { on_cancel, ANY_PHASE, MANY },
 	[MSG_run_result] = { on_result, IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
@@ -162,6 +176,23 @@ static const struct handler handlers[MSG_COUNT] = {
 	[MSG_port_failed] = { on_port, IN(PHASE_IDLE) | IN(PHASE_READING) | IN(PHASE_RUNNING), MANY },
 };
 /* clang-format on */
+
+/* Hear only agentd-tree.  False if it or the supervisor closes first. */
+static bool
+await_workspace(struct tool *tool)
+{
+	struct pollfd fds[] = {
+		{ .fd = CHILD_FD_BASE + PROC_AGENTD, .events = POLLRDHUP },
+		{ .fd = CHILD_FD_BASE + PROC_TREE, .events = POLLIN },
+	};
+
+	while (tool->workspace == 0 && channel_is_open(&tool->hub, PROC_TREE)) {
+		if (poll(fds, NITEMS(fds), -1) > 0 && fds[0].revents != 0)
+			return false;
+		channel_drain(&tool->hub, PROC_TREE);
+	}
+	return tool->workspace != 0;
+}
 
 /* The gate lets a link cross if it leads into one of these. */
 static void
@@ -203,8 +234,6 @@ main(void)
 {
 	static struct tool tool;
 	struct buf greeting = { 0 };
-	struct imsg end;
-	uint64_t workspace;
 	int status;
 
 	child_init(
@@ -215,14 +244,12 @@ main(void)
 	tool.hub.closed = on_closed;
 	tool.notes.hub = &tool.hub;
 	layout_init(&tool.layout, &tool.hub, &tool.conf, &tool.setup);
-	/* If tree is gone, the supervisor is about to end the session. */
-	if (!channel_await(&tool.hub, PROC_TREE, MSG_workspace_ready, &end))
+	/* If it never comes, the supervisor is ending the session. */
+	if (!await_workspace(&tool))
 		return hub_loop(&tool.hub);
-	channel_broadcast(&tool.hub, PROC_MCP_TOOL, &end);
-	workspace = end.workspace_ready.number;
 	/* Policy sent the project's limits before tree could go on. */
 	channel_drain(&tool.hub, PROC_POLICY);
-	layout_finish(&tool.layout, workspace);
+	layout_finish(&tool.layout, tool.workspace);
 	send_toolchains(&tool);
 	missing_init(&tool.missing, &tool.layout);
 	tool.streams = streams_new(&tool.hub, &tool.conf, &tool.setup);

@@ -105,6 +105,13 @@ def test_contained_only_a_folder_of_objects_is_mounted_as_one(ws, path, why):
     tool.close()
 
 
+def test_tool_ends_with_the_supervisor_while_it_waits_for_the_workspace(ws):
+    tool = start_tool(ws, "PHASE_PREPARING")
+    tool.agentd.close()
+    assert tool.process.wait(TIMEOUT) == 0
+    tool.close()
+
+
 def test_reads_are_answered_in_any_order_and_cancelled_by_id(ws):
     tool = start_tool(ws, "PHASE_READING")
     run(tool, 2, "read_file")
