@@ -11,7 +11,7 @@ from harness import call, reply, say, stall, wait_until
 from harness.workspace import BUILD, SOURCE
 
 CHILDREN = ["agentd-audit", "agentd-policy", "agentd-llm", "agentd-tool", "agentd-tree",
-            "agentd-dial", "agentd-web", "agentd-door"]
+            "agentd-dial", "agentd-web"]
 
 
 def test_help_and_version(ws):
@@ -157,6 +157,7 @@ def waiting(ws, *flags, **options):
 def test_every_process_is_confined_and_holds_only_its_own(ws, at_terminal):
     helpers = {f"agentd-{main.parent.name}" for main in SOURCE.glob("parse-proc/*/main.c")}
     helpers -= {"agentd-schema"}  # only for MCP
+    helpers |= {"agentd-door"}
     ws.write(".agentd.conf", 'deny run "never"\n')
     with open(ws.root / "inherited", "w") as inherited:
         options = {"env": {"AGENTD_API_KEY": "sk-not-to-be-seen", "MY_TOKEN": "x"},
