@@ -1,6 +1,7 @@
 /* The system's git, and agentd-door, which starts it. */
 #include <sys/prctl.h>
 
+#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 
@@ -116,6 +117,7 @@ const struct syscall_rule group_chmod[] = {
 const struct syscall_rule group_door[] = {
 	ALLOW_IF(clone, 0, FORK_FLAGS),
 	ALLOW(memfd_create),
+	ALLOW_IF(fcntl, 1, F_ADD_SEALS),
 	ALLOW(pidfd_open),
 	ALLOW(pidfd_send_signal),
 	ALLOW(wait4),

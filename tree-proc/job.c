@@ -93,8 +93,10 @@ rewind_turns(struct tree *tree)
 	for (size_t i = 0; i < tree->waiting.count; i++)
 		tree->waiting.each[i].chosen =
 		    tree->waiting.each[i].turn >= tree->request.argument;
-	if (waiting_discard(tree))
+	if (waiting_discard(tree)) {
+		git_rewind(tree, tree->request.argument);
 		undo_or_redo(tree);
+	}
 }
 
 static void

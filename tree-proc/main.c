@@ -562,8 +562,8 @@ tree_init(struct tree *tree)
 		count = above_find(tree, paths);
 		paths[count++] =
 		    (struct confine_path){ setup->project, has_store };
-		count += git_open(tree, &paths[count]);
 	}
+	count += git_open(tree, &paths[count]);
 	if (has_store) {
 		paths[count++] = (struct confine_path){ setup->store, true };
 		paths[count++] =

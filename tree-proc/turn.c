@@ -295,7 +295,8 @@ turn_finish_task(void *context)
 	tree->is_finished = true;
 	if (has_work(tree))
 		turn_settle(tree, may_cross(tree));
-	is_safe = tree->error.len == 0 && waiting_is_stored(tree);
+	is_safe = tree->error.len == 0 && waiting_is_stored(tree) &&
+	    git_is_stored(tree);
 	explain_warn(tree);
 	is_news = !hash_equal(&was, &tree->journal.waiting);
 	if (is_news)

@@ -146,7 +146,8 @@ recover(struct tree *tree, const char *owner, uint64_t turn)
 	if (tree->journal.fd >= 0 && waiting_load(tree)) {
 		git_begin_turn(tree);
 		turn_settle(tree, false);
-		if (tree->error.len == 0 && waiting_is_stored(tree))
+		if (tree->error.len == 0 && waiting_is_stored(tree) &&
+		    git_is_stored(tree))
 			workspace_own(tree, false);
 		if (is_other && (tree->waiting.count > 0 || git_waits(tree)))
 			worker_notice(&tree->worker, NOTICE_INFO,

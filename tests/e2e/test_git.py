@@ -1,8 +1,12 @@
 """Daily work with git in the workspace, and how it comes back."""
+import os
+import pathlib
 import shutil
+import signal
 
 import pytest
 
+from harness import say, stall, wait_until
 from harness.git import (LFS, LOCAL, control, host, inside, meanwhile, repository, settings, state,
                          subjects, typed, work)
 
@@ -43,7 +47,7 @@ def test_a_days_work_crosses_and_can_be_undone(ws, engine):
 def test_by_default_commits_wait_and_their_files_cross(ws):
     repository(ws)
     work(ws, f"git switch -qc topic; {COMMIT}; echo staged >c; git add c")
-    assert "1 commit, new branch topic, a switch to topic, 1 staged file" in ws.last.stderr
+    assert " second), new branch topic, a switch to topic, 1 staged file" in ws.last.stderr
     assert f"agentctl apply {ws.session}" in ws.last.stderr
     assert host(ws, "git branch; git status --porcelain") == "* main\n M a\n?? c"
     control(ws, "apply")
@@ -98,6 +102,87 @@ def test_a_resumed_session_has_its_commits_and_stashes_and_a_new_one_does_not(ws
     assert work(ws, look) == "main\nfirst\n M a\n?? c"
     assert work(ws, f"{look}; git show stash:b", flags=("-r", first)) == \
         "topic\nsecond\nfirst\nA  c\nidea"
+
+
+def test_a_resumed_session_can_apply_at_once(ws):
+    repository(ws)
+    work(ws, COMMIT)
+    terminal = ws.terminal("-r", ws.session)
+    terminal.prompt()
+    terminal.enter("/apply")
+    assert terminal.leave() == 0
+    assert subjects(ws) == ["second", "first"]
+
+
+@pytest.mark.parametrize("how", ["apply", "resume"])
+def test_the_commits_of_a_killed_session_are_not_lost(ws, how):
+    repository(ws)
+    ws.script(inside(COMMIT), stall())
+    process = ws.popen("-m", "contained", "-p", "go")
+    wait_until(lambda: len(ws.model.bodies) == 2)
+    os.kill(ws.children(process)["agentd-tree"], signal.SIGKILL)
+    ws.finish(process)
+    if how == "resume":
+        work(ws, "true", flags=("-r", ws.session, "-o", "git writable"))
+    else:
+        control(ws, "apply")
+    assert subjects(ws) == ["second", "first"] and host(ws, "git status --porcelain") == ""
+
+
+def test_a_session_that_ends_in_a_rebase_leaves_only_its_branch(ws):
+    repository(ws)
+    host(ws, "git switch -qc other; echo other >a; git commit -qam other; git switch -q main")
+    work(ws, COMMIT)
+    work(ws, "if git rebase other; then false; fi", flags=("-r", ws.session))
+    control(ws, "apply")
+    assert subjects(ws) == ["second", "first"]
+    assert host(ws, "git branch --show-current; cat a; git status --porcelain") == "main\ntwo"
+
+
+def test_a_rewind_drops_the_commits_of_those_turns(ws):
+    repository(ws)
+    terminal = ws.terminal("-m", "contained", "-o", "git read-only")
+    typed(ws, terminal, COMMIT)
+    terminal.prompt()
+    terminal.enter("/rewind 1")
+    terminal.expect("back to before turn 1")
+    terminal.expect("> go")
+    terminal.send("\x15")
+    assert typed(ws, terminal, "git log --format=%s; git status --porcelain") == "first"
+
+
+def test_a_turn_in_which_git_did_nothing_starts_no_git(ws):
+    repository(ws)
+    terminal = ws.terminal("-m", "contained")
+    typed(ws, terminal, "echo two >a")
+    terminal.prompt()
+    status = pathlib.Path(f"/proc/{ws.children(terminal.process)['agentd-door']}/stat")
+
+    def page_faults_of_children():
+        return int(status.read_text().rpartition(")")[2].split()[8])
+    before = page_faults_of_children()
+    typed(ws, terminal, "echo three >a; echo new >c")
+    terminal.prompt()
+    assert ws.read("a") == "three\n" and page_faults_of_children() == before > 0
+
+
+def test_a_machine_without_git_still_works(ws):
+    repository(ws)
+    hide = ["bwrap", "--dev-bind", "/", "/", "--tmpfs", "/usr/local/bin", "--ro-bind", "/dev/null",
+            os.path.realpath("/usr/bin/git")]
+    ws.script(inside("echo two >a"), say("done"))
+    result = ws.run("-m", "contained", "-p", "go", prefix=hide)
+    assert result.status == 0 and "git is not installed" in result.stderr
+    assert ws.read("a") == "two\n"
+
+
+def test_in_a_subfolder_what_the_repository_tracks_and_runs_counts(ws):
+    repository(ws, more="mkdir -p p/out; echo x >p/out/kept; git add p; echo out >.gitignore")
+    host(ws, "git config core.hooksPath p/hooks")
+    ws.project /= "p"
+    work(ws, "echo y | tee out/kept >out/built; mkdir hooks; echo x >hooks/pre-commit",
+         flags=("-o", "root here", "-o", "apply source"))
+    assert host(ws, "find . -type f; cat out/kept") == "./out/kept\ny"
 
 
 def test_discard_drops_commits(ws):
@@ -262,6 +347,9 @@ def test_a_shallow_sparse_clone_works(ws):
     assert work(ws, "git status --porcelain; git symbolic-ref refs/remotes/origin/HEAD;"
                 "echo 3 >a; git commit -qam third") == "refs/remotes/origin/main"
     assert subjects(ws) == ["third", "second"] and host(ws, "git status --porcelain") == ""
+    work(ws, "git update-index --cacheinfo 100644,$(git rev-parse :b),far/x;"
+         "git update-index --skip-worktree far/x; git commit -qm far")
+    assert subjects(ws)[0] == "far" and host(ws, "git status --porcelain") == ""
 
 
 def test_a_new_repository_crosses_into_a_folder_that_the_gate_makes(ws):
@@ -315,7 +403,8 @@ def test_a_repository_that_the_user_clones_later_works_too(ws):
 @needs_lfs
 def test_lfs_files_work_and_their_objects_cross(ws):
     settings(ws, LFS)
-    repository(ws, more="git lfs track '*.bin'; echo old >x.bin")
+    # git looks into a file that is newer than the index, whenever it writes that.
+    repository(ws, more="git lfs track '*.bin'; echo old | tee x.bin >y.bin; touch -d +1hour y.bin")
     ws.configure("git writable")
     assert work(ws, "touch -d 2001-01-01 x.bin; git status --porcelain; rm x.bin;"
                 "git checkout -q x.bin; cat x.bin; echo new >x.bin; git commit -qam second"

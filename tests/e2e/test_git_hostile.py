@@ -1,9 +1,11 @@
 """What git on the host would run, and workspaces that try to get more than data through."""
+import os
 import shutil
+import signal
 
 import pytest
 
-from harness.git import (LFS, control, host, repository, settings, state, subjects, typed, work)
+from harness.git import LFS, control, host, repository, settings, state, subjects, typed, work
 from harness.trees import picture
 
 COMMIT = "echo two >a; git commit -qam second"
@@ -94,6 +96,7 @@ FORGED = {
     "a missing blob": "git branch x $(git commit-tree -m x $(printf '100644 blob %040d\\tx\\n' 1 |"
                       "git mktree --missing))",
     "a staged blob that is missing": "git update-index --add --cacheinfo 100644,$(printf %040d 1),x",
+    "a staged tree": "git update-index --add --cacheinfo 100644,$(git rev-parse HEAD:),x",
     "a hidden parent": "p=$(git commit-tree -m p HEAD:); c=$(git commit-tree -p $p -m c HEAD:);"
                        "git branch x $c; echo $c >.git/shallow",
     "an object under another's name":
@@ -159,6 +162,29 @@ def test_gated_only_objects_that_the_approved_refs_reach_cross(ws):
                 f"git switch -q main; {COMMIT}; git rev-parse x:.envrc")
     assert subjects(ws) == ["second", "first"]
     assert host(ws, f"git cat-file -e {held} || echo absent") == "absent"
+
+
+@pytest.mark.parametrize("committed, crosses", [("shown", True), ("other", False)])
+def test_gated_naming_a_held_file_approves_only_that_version(ws, committed, crosses):
+    repository(ws)
+    work(ws, f"echo {committed} >.envrc; git add .envrc; git commit -qm x; echo shown >.envrc")
+    control(ws, "apply", ".envrc")
+    assert ws.read(".envrc") == "shown\n" and (subjects(ws)[0] == "x") == crosses
+
+
+def test_fail_closed_without_the_door_every_change_waits(ws):
+    repository(ws)
+    terminal = ws.terminal("-m", "contained", "-o", "git writable")
+    typed(ws, terminal, "true")
+    terminal.prompt()
+    os.kill(ws.children(terminal.process)["agentd-door"], signal.SIGKILL)
+    host(ws, "git config core.hooksPath h")
+    typed(ws, terminal, f"mkdir h; echo planted >h/pre-commit; {COMMIT}")
+    terminal.answer("n")
+    assert terminal.leave() == 0
+    assert host(ws, "git status --porcelain; git log --format=%s") == "first"
+    control(ws, "apply")
+    assert subjects(ws) == ["second", "first"] and not (ws.project / "h/pre-commit").exists()
 
 
 def test_gated_a_question_shows_what_a_commit_does_to_a_held_file(ws):

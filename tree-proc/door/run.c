@@ -104,8 +104,7 @@ become_git(const struct door *door, const struct imsg *request, const int *fds)
 			_exit(STATUS_NOT_RUN);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	set_limit(RLIMIT_DATA, MEMORY_MAX);
-	set_limit(RLIMIT_FSIZE,
-	    request->door_run.writable.len > 0 ? FILE_MAX : OUTPUT_MAX);
+	set_limit(RLIMIT_FSIZE, FILE_MAX);
 	redirect(STDOUT_FILENO, request->door_run.output_file,
 	    O_WRONLY | O_CREAT | O_EXCL);
 	confine_child(door, request);
@@ -142,13 +141,34 @@ await_child(pid_t child, uint64_t seconds, int *status)
 	return in_time;
 }
 
-static bool
-read_back(int fd, struct buf *out, size_t max)
+/* A file in memory that cannot grow.  It takes up only what is written. */
+static int
+open_bounded(size_t size)
 {
-	bool whole = lseek(fd, 0, SEEK_SET) == 0 && io_read_all(fd, out, max);
+	int fd = memfd_create("git", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
-	buf_truncate(out, max);
-	return whole;
+	if (fd >= 0 &&
+	    (ftruncate(fd, (off_t)size) < 0 ||
+		fcntl(fd, F_ADD_SEALS, F_SEAL_GROW) < 0)) {
+		close(fd);
+		return -1;
+	}
+	return fd;
+}
+
+/* What was written to it.  False if it is full. */
+static bool
+read_back(int fd, struct buf *out, size_t size, size_t wanted)
+{
+	off_t end = lseek(fd, 0, SEEK_CUR);
+	ssize_t got;
+
+	if (end < 0 || (size_t)end >= size)
+		return false;
+	wanted = (size_t)end < wanted ? (size_t)end : wanted;
+	got = pread(fd, buf_reserve(out, wanted), wanted, 0);
+	buf_commit(out, got > 0 ? (size_t)got : 0);
+	return out->len == wanted;
 }
 
 static void
@@ -163,11 +183,10 @@ void
 door_run(const struct door *door, const struct imsg *request,
     struct door_result *result)
 {
-	int fds[3];
+	int fds[3] = { open_bounded(request->door_run.input.len),
+		open_bounded(OUTPUT_MAX), open_bounded(OUTPUT_MAX) };
 	pid_t child;
 
-	for (int fd = 0; fd < 3; fd++)
-		fds[fd] = memfd_create("git", MFD_CLOEXEC);
 	if (fds[0] < 0 || fds[1] < 0 || fds[2] < 0 ||
 	    !io_write_all(fds[0], request->door_run.input) ||
 	    lseek(fds[0], 0, SEEK_SET) < 0 || (child = fork()) < 0)
@@ -177,10 +196,10 @@ door_run(const struct door *door, const struct imsg *request,
 	else if (!await_child(
 		     child, request->door_run.seconds, &result->status))
 		give_up(result, "git took too long");
-	else if (!read_back(fds[1], &result->output, OUTPUT_MAX))
+	else if (!read_back(fds[1], &result->output, OUTPUT_MAX, OUTPUT_MAX))
 		give_up(result, "git's output is too long");
 	else
-		read_back(fds[2], &result->error, ERROR_MAX);
+		read_back(fds[2], &result->error, OUTPUT_MAX, ERROR_MAX);
 	for (int fd = 0; fd < 3; fd++)
 		close(fds[fd]);
 }

@@ -193,6 +193,8 @@ note_the_rest(struct repo *repo, const struct setting *setting)
 		note_excludes(repo, setting);
 	else if (str_is(key, "extensions.objectformat"))
 		config->is_sha256 = str_is(setting->value, "sha256");
+	else if (str_is(key, "core.sparsecheckout"))
+		config->is_sparse = str_is(setting->value, "true");
 	else if (str_starts(key, "filter.lfs."))
 		config->has_lfs = true;
 	else if (str_starts(key, "filter.") && str_ends(key, ".clean"))

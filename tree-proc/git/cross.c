@@ -201,10 +201,13 @@ cross_refs(struct repo *repo, struct item *item, bool approved)
 	    !index_filter(repo, ON_USER, &item->staged, false))
 		return false;
 	record.staged = buf_str(&item->staged);
-	return copy_objects(repo, item) && write_record(repo, &record) &&
-	    make_change(repo, &record, false) &&
-	    (cross_files(repo, item, approved, false) ||
-		take_back(repo, &record, false, 3));
+	if (!copy_objects(repo, item) || !write_record(repo, &record) ||
+	    !make_change(repo, &record, false))
+		return false;
+	if (!cross_files(repo, item, approved, false))
+		return take_back(repo, &record, false, 3);
+	index_keep_sparse(repo, record.staged, false);
+	return true;
 }
 
 /* Move a .git between the project and the store, replacing nothing. */
@@ -403,6 +406,8 @@ restore_refs(struct repo *repo, const struct record *record, bool backward)
 		&(struct record){
 		    .refs = buf_str(&refs), .staged = buf_str(&staged) },
 		backward);
+	if (ok)
+		index_keep_sparse(repo, buf_str(&staged), backward);
 	buf_free(&refs);
 	buf_free(&staged);
 	return ok;
@@ -422,6 +427,7 @@ git_restore(struct tree *tree, struct str bytes, bool redo)
 	}
 	repo = repos_get(tree->git, record.place);
 	repo_locate(repo);
+	config_update(repo);
 	ok = repo_read_user(repo) &&
 	    (record.kind == ITEM_REFS ? restore_refs(repo, &record, !redo) :
 					restore_folder(repo, &record,

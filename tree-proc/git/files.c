@@ -1,6 +1,7 @@
 /* The few files of a git folder that agentd-tree copies, writes or watches. */
 #include <errno.h>
 #include <fcntl.h>
+#include <sha1.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +12,7 @@
 #include "tree-proc/git/private.h"
 
 #define CHUNK (256 * KIB)
+#define BLOB_MAX (4 * MIB)
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
 void
@@ -278,4 +280,47 @@ files_stamp(uint64_t stamp, int at, const char *name, unsigned depth)
 	folder_list_free(&list);
 	close(folder);
 	return stamp;
+}
+
+void
+files_add_blob_id(struct buf *out, int root, struct str path)
+{
+	char *name = str_dup(path), id[SHA1_DIGEST_STRING_LENGTH], *head;
+	struct buf content = { 0 };
+	SHA1_CTX hash;
+
+	if (folder_read_beneath(root, name, &content, BLOB_MAX)) {
+		head = xasprintf("blob %zu", content.len);
+		SHA1Init(&hash);
+		SHA1Update(&hash, (const uint8_t *)head, strlen(head) + 1);
+		SHA1Update(
+		    &hash, (const uint8_t *)buf_text(&content), content.len);
+		buf_add_text(out, SHA1End(&hash, id));
+		free(head);
+	} else {
+		buf_add_text(out, errno == ENOENT ? BLOB_ABSENT : BLOB_UNKNOWN);
+	}
+	buf_free(&content);
+	free(name);
+}
+
+uint64_t
+files_size(int at, const char *path, unsigned depth)
+{
+	struct folder_list list = { 0 };
+	struct file_status status;
+	int folder = files_open(at, path, false);
+	uint64_t size = 0;
+
+	if (folder >= 0)
+		folder_list(folder, &list);
+	for (size_t i = 0; i < list.count; i++)
+		if (S_ISDIR(list.entries[i].type) && depth > 0)
+			size +=
+			    files_size(folder, list.entries[i].name, depth - 1);
+		else if (folder_status(folder, list.entries[i].name, &status))
+			size += status.size;
+	folder_list_free(&list);
+	folder_release(folder);
+	return size;
 }

@@ -291,9 +291,27 @@ restore(struct repo *repo)
 		inward_remove(repo);
 	} else if (repo->is_kept && !follow_kept(repo)) {
 		git_warn(repo, "the commits that wait cannot be restored");
+		/* Without a git folder there is no newer work to take their
+		 * place. */
+		if (git_lacked_means(repo->git)) {
+			inward_remove(repo);
+			return;
+		}
 		keep_drop(repo);
 		inward_make(repo);
 	}
+}
+
+static void
+mend(struct repo *repo)
+{
+	if (git_lacked_means(repo->git) || repo->is_unstored) {
+		git_warn(
+		    repo, "git's state cannot be brought into the sandbox");
+		return;
+	}
+	git_warn(repo, "the sandbox's git folder is made anew");
+	restore(repo);
 }
 
 static bool
@@ -334,10 +352,10 @@ bring_in(struct repo *repo, enum git_entry entry)
 			return;
 		git_warn(repo, "git will not work in the sandbox");
 		inward_remove(repo);
-	} else if (!repo->has_base || !follow_user(repo)) {
-		if (repo->has_base)
-			git_warn(repo, "the sandbox's git folder is made anew");
+	} else if (!repo->has_base) {
 		restore(repo);
+	} else if (!follow_user(repo)) {
+		mend(repo);
 	}
 }
 
@@ -347,6 +365,7 @@ git_bring_in(struct tree *tree, enum git_entry entry)
 	struct git *git = tree->git;
 
 	repos_update(git);
+	keep_load(git);
 	inward_configure_all(git);
 	if (entry == GIT_RESET) {
 		folder_remove(tree->workspace.folder, "git");

@@ -93,6 +93,10 @@ bool git_accept(struct tree *, struct str token);
 /* paths is as in tree_job.  A ".git" there names all of a repository's work. */
 bool git_apply(struct tree *, struct str paths);
 void git_discard(struct tree *, struct str paths);
+/* Discard what waits, if none of it is from before this turn. */
+void git_rewind(struct tree *, uint64_t turn);
+/* False if the workspace has commits that there was no means to store. */
+bool git_is_stored(const struct tree *);
 /* Undo or redo what was given to gate_record_git().  False sets tree.error. */
 bool git_restore(struct tree *, struct str record, bool redo);
 

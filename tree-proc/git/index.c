@@ -257,3 +257,21 @@ index_change(
 	buf_free(&input);
 	return ok;
 }
+
+/* In a sparse checkout, an entry that has no file must be marked so again. */
+void
+index_keep_sparse(struct repo *repo, struct str changes, bool backward)
+{
+	struct buf paths = { 0 };
+	struct update change;
+
+	while (repo->config.is_sparse && update_next(&changes, &change))
+		if ((backward ? change.old : change.new).len > 0 &&
+		    !files_exist(repo->worktree, change.name.ptr))
+			list_add(&paths, change.name);
+	if (paths.len > 0 &&
+	    !RUN(repo, ON(ON_USER_WRITE, .input = buf_str(&paths)),
+		"update-index", "--skip-worktree", "-z", "--stdin"))
+		git_warn(repo, "run \"git sparse-checkout reapply\"");
+	buf_free(&paths);
+}

@@ -316,6 +316,27 @@ inspect_removal(struct repo *repo, struct item *item)
 	free(own);
 }
 
+static void
+list_versions(struct repo *repo, struct item *item, struct str changes)
+{
+	struct str rest = buf_str(&item->held), path;
+	struct state held = { 0 };
+	struct buf whole = { 0 };
+	struct update change;
+
+	while (str_split(&rest, '\0', &path))
+		state_set(&held, path, STR("1"));
+	while (held.count > 0 && update_next(&changes, &change)) {
+		buf_truncate(&whole, 0);
+		repo_add_path(&whole, repo, change.name);
+		if (state_get(&held, buf_str(&whole))[0] != '\0')
+			update_add(&item->versions, buf_str(&whole), change.old,
+			    change.new);
+	}
+	state_free(&held);
+	buf_free(&whole);
+}
+
 void
 inspect_item(struct repo *repo, struct item *item)
 {
@@ -342,6 +363,7 @@ inspect_item(struct repo *repo, struct item *item)
 	    !check_contents(repo, item, buf_str(&changes), buf_str(&paths)))
 		inspect_object(item, "it could not be checked: %s",
 		    buf_text(&repo->git->error));
+	list_versions(repo, item, buf_str(&changes));
 	buf_free(&changes);
 	buf_free(&paths);
 }

@@ -8,6 +8,7 @@
 #include "tree-proc/git/private.h"
 
 #define MOUNTS_MAX 96
+#define COPY_MAX (2048ULL * MIB)
 #define HIDDEN_NAMED 5
 
 /*
@@ -69,7 +70,7 @@ git_start(struct tree *tree)
 			continue;
 		repo->mounted = inode_of(repo->objects.ptr);
 		/* git-lfs looks beside each folder that git borrows from. */
-		mount_once(tree, &mounted, &count,
+		repo->lfs_is_mounted = mount_once(tree, &mounted, &count,
 		    xasprintf("%s/lfs/objects", repo->common));
 	}
 	buf_free(&mounted);
@@ -85,6 +86,18 @@ is_mounted(const struct conf *conf, const char *path)
 }
 
 /* What came after the sandbox started cannot be mounted, and is copied. */
+static bool
+copy_objects(struct repo *repo, int from, int to, const char *path)
+{
+	if (files_size(from, path, 2) <= COPY_MAX)
+		return files_fill(from, to, path, 2, COPY_DATED);
+	git_fail(repo->git,
+	    "they came after the session began, and are over %llu MiB; start another",
+	    COPY_MAX / MIB);
+	git_warn(repo, "git will lack objects in the sandbox");
+	return true;
+}
+
 bool
 inward_add_objects(struct repo *repo, int to)
 {
@@ -99,8 +112,9 @@ inward_add_objects(struct repo *repo, int to)
 	if (repo->mounted == inode_of(own.ptr))
 		buf_printf(&lines, GIT_MOUNT_PREFIX "%s\n", own.ptr);
 	else
-		ok = files_fill(from, to, "objects", 1, COPY_DATED) &&
-		    files_fill(from, to, "lfs/objects", 2, COPY_DATED);
+		ok = copy_objects(repo, from, to, "objects");
+	if (lines.len == 0 || !repo->lfs_is_mounted)
+		ok = ok && copy_objects(repo, from, to, "lfs/objects");
 	ok = ok &&
 	    (lines.len == 0 ||
 		files_write(to, "objects/info/alternates", buf_str(&lines)));
@@ -137,7 +151,8 @@ inward_configure(struct repo *repo, int to)
 
 	repo->configured = repo->config.stamp;
 	if (!files_read(to, "config", &text) ||
-	    str_hash(1, buf_str(&text)) == repo->config_hash) {
+	    (repo->config.known &&
+		str_hash(1, buf_str(&text)) == repo->config_hash)) {
 		buf_truncate(&text, 0);
 		settings_add_format(&text,
 		    repo->has_user ? repo->config.is_sha256 :
@@ -170,7 +185,8 @@ inward_configure_all(struct git *git)
 	buf_printf(&text, "[include]\n\tpath = /etc/gitconfig\n%s%s",
 	    buf_text(&repo->config.personal),
 	    repo->config.has_lfs ? lfs_settings : "");
-	if (str_hash(1, buf_str(&text)) != git->settings_hash &&
+	if (repo->config.known &&
+	    str_hash(1, buf_str(&text)) != git->settings_hash &&
 	    files_write(
 		git->tree->workspace.folder, "settings/config", buf_str(&text)))
 		git->settings_hash = str_hash(1, buf_str(&text));
@@ -346,7 +362,7 @@ inward_remove(struct repo *repo)
 	state_free(&repo->stashed);
 	buf_truncate(&repo->staged, 0);
 	repo->has_base = repo->agent_is_read = repo->agent_busy = false;
-	repo->agent_index_stamp = 0;
+	repo->agent_stamp = repo->agent_index_stamp = 0;
 	repo_locate(repo);
 }
 

@@ -15,6 +15,11 @@
 
 #define WORK_VERSION "agentd git work 1"
 #define DRAFT "new"
+/* Early versions of git made these mistakes, so real histories have them. */
+#define STRICT_FOR_CLONES                                           \
+	"--strict=zeroPaddedFilemode=ignore,zeroPaddedDate=ignore," \
+	"badTimezone=ignore,missingSpaceBeforeDate=ignore,"         \
+	"missingTaggerEntry=ignore"
 
 char *
 keep_path(const struct git *git, const char *name)
@@ -124,7 +129,7 @@ keep_drop(struct repo *repo)
 	state_free(&repo->kept);
 	buf_free(&repo->kept_staged);
 	repo->is_kept = false;
-	repo->kept_hash = 0;
+	repo->kept_hash = repo->kept_turn = 0;
 }
 
 static bool
@@ -248,7 +253,8 @@ fetch(struct repo *repo, int folder, struct buf *wanted)
 		 "--local", "--delta-base-offset", "--stdout") &&
 	    RUN(repo,
 		ON(ON_KEPT, .folder = DRAFT, .input_file = pack, .slow = true),
-		"index-pack", "--strict", "--stdin") &&
+		"index-pack", repo->has_user ? "--strict" : STRICT_FOR_CLONES,
+		"--stdin") &&
 	    RUN(repo,
 		ON(ON_KEPT, .folder = DRAFT, .input = buf_str(wanted),
 		    .slow = true),
@@ -256,6 +262,26 @@ fetch(struct repo *repo, int folder, struct buf *wanted)
 	unlinkat(folder, "incoming", 0);
 	free(pack);
 	return ok && lfs_keep(repo, DRAFT, folder);
+}
+
+static bool
+are_blobs(struct repo *repo, struct str staged)
+{
+	struct buf ids = { 0 };
+	struct str rest, type;
+	bool ok;
+
+	keep_add_wanted(&ids, STR(""), staged);
+	ok = ids.len == 0 ||
+	    RUN(repo, ON(ON_KEPT, .folder = DRAFT, .input = buf_str(&ids)),
+		"cat-file", "--buffer", "--batch-check=%(objecttype)");
+	for (rest = repo->git->output;
+	     ok && ids.len > 0 && str_split(&rest, '\n', &type);)
+		ok = str_is(type, "blob") ||
+		    git_fail(
+			repo->git, "a staged entry names no file's content");
+	buf_free(&ids);
+	return ok;
 }
 
 static bool
@@ -283,11 +309,14 @@ store(struct repo *repo, const struct state *agent, struct str staged,
 		repo->has_user ? repo->config.is_sha256 :
 				 strcspn(buf_text(&wanted), "\n") > 40) &&
 	    (wanted.len == 0 || fetch(repo, draft, &wanted)) &&
+	    are_blobs(repo, staged) &&
 	    ((folder_replace(draft, "work", work, true) &&
 		 replace(all, repo->key)) ||
 		git_fail(repo->git, "%m"));
 	if (all >= 0)
 		folder_remove(all, DRAFT);
+	if (ok && !repo->is_kept)
+		repo->kept_turn = repo->git->tree->turn;
 	if (ok)
 		decode_work(repo->git, repo->key, work);
 	folder_release(all);

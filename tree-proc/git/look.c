@@ -5,6 +5,7 @@
 
 #include "tree-proc/git/private.h"
 
+#define PATHS_MAX 1000000
 #define LOCK_WAIT_MS 1000
 #define LOCK_POLL_MS 10
 #define LOCK_STALE (60 * FOLDER_SECOND)
@@ -76,7 +77,7 @@ look_for_differences(
 		"--name-only"))
 		return false;
 	for (rest = repo->git->output; str_split(&rest, '\0', &path);)
-		if (is_tree_path(path))
+		if (is_tree_path(path) && out->count < PATHS_MAX)
 			state_set(out, path, STR("1"));
 	return true;
 }

@@ -20,15 +20,17 @@ struct consent {
 	struct str paths; /* BY_COMMAND: those that the user named */
 };
 
+/* With no path, or one at or above the repository. */
 static bool
-is_named(struct str paths, struct str path)
+covers_repo(struct str paths, const struct repo *repo)
 {
 	struct str each;
+	bool found = paths.len == 0;
 
-	while (str_split(&paths, '\0', &each))
-		if (str_equal(path, each))
-			return true;
-	return false;
+	while (!found && str_split(&paths, '\0', &each))
+		found = str_is(each, ".") ||
+		    path_is_within(str_from(repo->path), each);
+	return found;
 }
 
 static bool
@@ -38,20 +40,33 @@ names_repo(struct str paths, const struct repo *repo)
 	bool found;
 
 	repo_add_path(&own, repo, STR(".git"));
-	found = is_named(paths, buf_str(&own));
+	found = list_has(paths, buf_str(&own));
 	buf_free(&own);
 	return found;
 }
 
+/* Naming a held file approves the version that the user now has, and no other.
+ */
 static bool
-names_all_held(struct str paths, const struct item *item)
+names_all_held(
+    const struct repo *repo, struct str paths, const struct item *item)
 {
-	struct str rest = buf_str(&item->held), path;
+	struct str rest = buf_str(&item->versions);
+	struct buf id = { 0 };
+	struct update change;
+	bool all = rest.len > 0 && !item->needs_naming;
 
-	while (str_split(&rest, '\0', &path))
-		if (!is_named(paths, path))
-			return false;
-	return item->held.len > 0 && !item->needs_naming;
+	while (all && update_next(&rest, &change)) {
+		buf_truncate(&id, 0);
+		files_add_blob_id(&id, repo->git->tree->project, change.name);
+		all = list_has(paths, change.name) &&
+		    strcmp(id.ptr,
+			change.new.len > 0 ?
+			    change.new.ptr + strlen("100644 ") :
+			    BLOB_ABSENT) == 0;
+	}
+	buf_free(&id);
+	return all;
 }
 
 static bool
@@ -67,7 +82,7 @@ is_approved(const struct repo *repo, const struct item *item,
 	return consent->kind == BY_ANSWER ||
 	    (consent->kind == BY_COMMAND &&
 		(names_repo(consent->paths, repo) ||
-		    names_all_held(consent->paths, item)));
+		    names_all_held(repo, consent->paths, item)));
 }
 
 static bool
@@ -83,7 +98,7 @@ may_cross(const struct repo *repo, const struct item *item,
 	if (item->reason.len > 0)
 		return false;
 	if (consent->kind == BY_COMMAND)
-		return consent->paths.len == 0;
+		return covers_repo(consent->paths, repo);
 	return item->by_itself ? conf->apply == APPLY_ALL :
 				 conf->git == GIT_WRITABLE;
 }
@@ -190,6 +205,8 @@ cross_repo(struct repo *repo, const struct consent *consent)
 	for (size_t i = 0; i < repo->item_count; i++) {
 		struct item *item = &repo->items[i];
 
+		if (item->crossed)
+			continue;
 		buf_truncate(&item->obstacle, 0);
 		if (repo->agent_busy)
 			buf_set(&item->obstacle,
@@ -210,6 +227,8 @@ cross_repo(struct repo *repo, const struct consent *consent)
 	}
 	if (any && !keep_save(repo))
 		git_warn(repo, "the record of what waits is out of date");
+	if (any)
+		plan_renew(repo);
 	return removed;
 }
 
@@ -247,6 +266,7 @@ keep(struct repo *repo)
 	bool is_new =
 	    !repo_load_base(repo) || STATE(&repo->base, STATE_NEW)[0] != '\0';
 
+	repo->is_unstored = false;
 	if (!repo->has_user && (!is_new || repo->agent_folder == NULL)) {
 		keep_drop(repo);
 		return;
@@ -259,9 +279,21 @@ keep(struct repo *repo)
 		return;
 	config_update(repo);
 	repo->agent_busy = look_is_busy(repo, ON_AGENT);
-	if (!keep_store(repo))
-		git_warn(
-		    repo, "nothing can cross from the sandbox's git folder");
+	if (!repo->agent_is_read)
+		repo->agent_stamp = 0;
+	if (keep_store(repo))
+		return;
+	repo->is_unstored = git_lacked_means(repo->git);
+	git_warn(repo, "nothing can cross from the sandbox's git folder");
+}
+
+bool
+git_is_stored(const struct tree *tree)
+{
+	for (size_t i = 0; i < tree->git->count; i++)
+		if (tree->git->repos[i]->is_unstored)
+			return false;
+	return true;
 }
 
 bool
@@ -284,8 +316,7 @@ git_waits(struct tree *tree)
 {
 	struct git *git = tree->git;
 
-	if (!git->kept_is_loaded)
-		plan_all(git, false);
+	plan_all(git, false);
 	for (size_t i = 0; i < git->count; i++)
 		if (repo_waits(git->repos[i]))
 			return true;
@@ -300,7 +331,8 @@ describe_item(struct account *account, struct repo *repo, struct item *item)
 	struct buf text = { 0 }, words = { 0 };
 
 	add_title(&text, repo, item);
-	if (stays(repo, item)) {
+	if (stays(repo, item) && !item->mentioned) {
+		item->mentioned = true;
 		account_add(account, false, NULL, "",
 		    "%s: not carried over, under \"git read-only\"", text.ptr);
 	} else if (waits(repo, item)) {
@@ -422,6 +454,18 @@ git_apply(struct tree *tree, struct str paths)
 	return cross_all(tree->git, &(struct consent){ BY_COMMAND, paths });
 }
 
+static void
+discard(struct repo *repo)
+{
+	keep_drop(repo);
+	if (repo->git->tree->workspace.root < 0)
+		return;
+	if (repo->common == NULL)
+		inward_remove(repo);
+	else if (!inward_make(repo))
+		git_warn(repo, "git will not work in the sandbox");
+}
+
 void
 git_discard(struct tree *tree, struct str paths)
 {
@@ -431,15 +475,18 @@ git_discard(struct tree *tree, struct str paths)
 	for (size_t i = 0; i < git->count; i++) {
 		struct repo *repo = git->repos[i];
 
-		if ((paths.len > 0 && !names_repo(paths, repo)) ||
-		    (!repo->is_kept && !repo->agent_busy))
-			continue;
-		keep_drop(repo);
-		if (tree->workspace.root < 0)
-			continue;
-		if (repo->common == NULL)
-			inward_remove(repo);
-		else if (!inward_make(repo))
-			git_warn(repo, "git will not work in the sandbox");
+		if ((repo->is_kept || repo->agent_busy) &&
+		    (covers_repo(paths, repo) || names_repo(paths, repo)))
+			discard(repo);
 	}
+}
+
+void
+git_rewind(struct tree *tree, uint64_t turn)
+{
+	struct git *git = tree->git;
+
+	for (size_t i = 0; i < git->count; i++)
+		if (git->repos[i]->is_kept && git->repos[i]->kept_turn >= turn)
+			discard(git->repos[i]);
 }

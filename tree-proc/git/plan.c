@@ -13,9 +13,9 @@ plan_free(struct repo *repo)
 	for (size_t i = 0; i < repo->item_count; i++) {
 		struct item *item = &repo->items[i];
 		struct buf *texts[] = { &item->refs, &item->staged,
-			&item->touched, &item->held, &item->reason,
-			&item->obstacle, &item->links, &item->summary,
-			&item->details };
+			&item->touched, &item->held, &item->versions,
+			&item->reason, &item->obstacle, &item->links,
+			&item->summary, &item->details };
 
 		for (size_t j = 0; j < NITEMS(texts); j++)
 			buf_free(texts[j]);
@@ -224,11 +224,21 @@ plan_items(struct repo *repo)
 	return true;
 }
 
+static uint64_t
+stamp_of(const struct repo *repo)
+{
+	return (repo->kept_hash ^ repo->user_stamp ^ repo->config.stamp) | 1;
+}
+
+void
+plan_renew(struct repo *repo)
+{
+	repo->plan_stamp = repo->is_kept ? stamp_of(repo) : 0;
+}
+
 bool
 plan_make(struct repo *repo)
 {
-	uint64_t stamp;
-
 	if (!repo->is_kept)
 		return true;
 	config_update(repo);
@@ -236,8 +246,7 @@ plan_make(struct repo *repo)
 		plan_free(repo);
 		return false;
 	}
-	stamp = (repo->kept_hash ^ repo->user_stamp ^ repo->config.stamp) | 1;
-	if (stamp == repo->plan_stamp)
+	if (stamp_of(repo) == repo->plan_stamp)
 		return true;
 	plan_free(repo);
 	if (!plan_items(repo))
@@ -250,6 +259,6 @@ plan_make(struct repo *repo)
 		inspect_item(repo, item);
 		summary_make(repo, item);
 	}
-	repo->plan_stamp = stamp;
+	plan_renew(repo);
 	return true;
 }

@@ -57,6 +57,7 @@ struct item {
 	bool by_itself;      /* it goes with the files of an ignored folder */
 	struct buf touched;  /* if whole: the files */
 	struct buf held;     /* the paths in it that need the user */
+	struct buf versions; /* every change to those */
 	bool needs_naming;   /* something besides those does */
 	struct buf reason;   /* why it needs the user; or empty */
 	struct buf obstacle; /* why it could not cross when it was tried */
@@ -66,7 +67,7 @@ struct item {
 	size_t commit_count;
 	uint64_t lost_count; /* commits that a branch would no longer have */
 	struct buf summary, details;
-	bool crossed;
+	bool crossed, mentioned;
 };
 
 struct git_config {
@@ -80,7 +81,7 @@ struct git_config {
 	    personal;       /* the part of that which is not the repository's */
 	struct buf filters; /* the names of those that the workspace lacks */
 	struct buf excludes; /* the path of core.excludesFile */
-	bool has_lfs, is_sha256;
+	bool has_lfs, is_sha256, is_sparse;
 };
 
 /* Lists in a buf have a NUL after each item.  Paths in them are absolute. */
@@ -97,6 +98,7 @@ struct repo {
 	char *folder, *common; /* the user's git folders, if they can be used */
 	struct buf objects; /* the user's folder of them, and its alternates */
 	uint64_t mounted;   /* the inode of that folder, if it is mounted */
+	bool lfs_is_mounted;
 	struct git_config config;
 	struct state user;
 	uint64_t user_stamp;
@@ -128,6 +130,8 @@ struct repo {
 
 	/* What the store has. */
 	bool is_kept;
+	bool is_unstored;   /* the workspace has more, for want of means */
+	uint64_t kept_turn; /* when the earliest of it was first kept */
 	uint64_t kept_hash;
 	struct state kept_base, kept;
 	struct buf kept_staged;
@@ -186,6 +190,8 @@ bool git_run(struct repo *, const struct run *, const char *const *arguments);
 bool git_read_file(struct git *, const char *path);
 /* Set error.  False. */
 bool git_fail(struct git *, const char *format, ...) PRINTF(2, 3);
+/* Whether the last failure was for want of space, or of the door. */
+bool git_lacked_means(const struct git *);
 /* Tell the user what could not be done and, from error, why; but only once. */
 void git_warn(struct repo *, const char *what);
 
@@ -206,9 +212,14 @@ bool files_copy(int from, int to, const char *path, enum copy);
 /* Copy what the second folder lacks, to that depth. */
 bool files_fill(int from, int to, const char *path, unsigned depth, enum copy);
 bool files_copy_all(int from, const char *name, int to, const char *new_name);
+uint64_t files_size(int at, const char *path, unsigned depth);
 /* Go on from an earlier stamp.  It differs once the file, or any in it, does.
  */
 uint64_t files_stamp(uint64_t, int at, const char *name, unsigned depth);
+#define BLOB_ABSENT "absent"
+#define BLOB_UNKNOWN "unknown"
+/* The id that git would give a small file, if no filter changed it. */
+void files_add_blob_id(struct buf *, int root, struct str path);
 
 /* state.c */
 const char *state_get(const struct state *, struct str name); /* or "" */
@@ -274,6 +285,7 @@ bool index_read_staged(struct repo *);
 bool index_filter(
     struct repo *, enum git_side, struct buf *changes, bool backward);
 bool index_change(struct repo *, enum git_side, struct str, bool backward);
+void index_keep_sparse(struct repo *, struct str changes, bool backward);
 
 /* inward.c */
 bool inward_make(struct repo *);
@@ -331,6 +343,8 @@ bool lfs_read_small(
 
 /* plan.c */
 bool plan_make(struct repo *);
+/* After some items have crossed, the others still hold. */
+void plan_renew(struct repo *);
 void plan_free(struct repo *);
 /* List the branches that the user's worktrees have checked out. */
 bool plan_checked_out(struct repo *, struct buf *);

@@ -10,8 +10,7 @@
 #define ON_BRANCH "ref: refs/heads/"
 
 static const char *const ways_back[] = {
-	[GIT_ASK] =
-	    " Your commits and branches reach the user's repository once the user approves them.",
+	[GIT_ASK] = " Your commits reach the user once approved.",
 	[GIT_READ_ONLY] = " Your commits and branches stay in the sandbox.",
 	[GIT_WRITABLE] = "",
 };

@@ -179,7 +179,7 @@ locate_agent(struct repo *repo)
 		repo->agent_folder =
 		    xstrdup(found + strlen(tree->setup.project) + 1);
 	if ((folder = repo_open_agent(repo)) < 0 ||
-	    !folder_status(folder, "HEAD", &status) ||
+	    !folder_status(folder, "HEAD", &status) || !S_ISREG(status.mode) ||
 	    folder_status(folder, "commondir", &status)) {
 		free(repo->agent_folder);
 		repo->agent_folder = NULL;
@@ -351,7 +351,7 @@ repo_assume_agent(struct repo *repo)
 		    (is_shared_ref(name) && is_id(value)))
 			state_set(&repo->agent, name, value);
 	}
-	repo->agent_stamp = stamp_agent(repo);
+	repo->agent_stamp = repo->has_user ? stamp_agent(repo) : 0;
 	repo->agent_is_read = repo->has_user;
 }
 
@@ -365,8 +365,10 @@ repo_read_agent(struct repo *repo)
 		repo->agent_is_read = false;
 		return git_fail(repo->git, "it has gone");
 	}
-	if (stamp != repo->agent_stamp || !repo->agent_is_read)
+	if (stamp != repo->agent_stamp)
 		repo->agent_is_read = state_read(repo, ON_AGENT, &repo->agent);
+	else if (!repo->agent_is_read)
+		git_fail(repo->git, "it cannot be read");
 	repo->agent_stamp = stamp;
 	return repo->agent_is_read;
 }

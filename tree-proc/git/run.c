@@ -1,4 +1,5 @@
 /* Have agentd-door run git, with the rights of one side. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -72,11 +73,12 @@ git_open(struct tree *tree, struct confine_path *outside)
 	for (size_t i = 0; git->program == NULL && i < NITEMS(programs); i++)
 		if (is_there("", programs[i], S_IFREG))
 			git->program = programs[i];
-	if (setup->project[0] == '\0')
-		return false;
-	git->top = find_top(setup->project);
-	if (git->program == NULL ||
-	    !helper_ask(&git->door,
+	if (tree->project >= 0)
+		git->top = find_top(setup->project);
+	/* Left open, it would let a later message choose what git may write. */
+	if (git->program == NULL || tree->project < 0)
+		helper_drop(&git->door, "is not needed");
+	if (!helper_ask(&git->door,
 		IMSG(door_open, .program = str_from(git->program),
 		    .project = str_from(setup->project),
 		    .home = str_from(setup->home),
@@ -109,6 +111,17 @@ git_fail(struct git *git, const char *format, ...)
 	buf_free(&git->error);
 	git->error = text;
 	return false;
+}
+
+bool
+git_lacked_means(const struct git *git)
+{
+	const char *error = buf_text(&git->error);
+
+	return git->door.fault != NULL ||
+	    strstr(error, strerror(ENOSPC)) != NULL ||
+	    strstr(error, strerror(EDQUOT)) != NULL ||
+	    strstr(error, "Out of diskspace") != NULL;
 }
 
 void
@@ -247,6 +260,18 @@ borrow_objects(struct command *command, const struct repo *repo)
 	add(out, "\"");
 }
 
+/* Writing an index can make git look into a file, through its filter. */
+static void
+waive_filters(struct command *command, const struct repo *repo)
+{
+	struct str rest = buf_str(&repo->config.filters), name = STR("lfs");
+
+	do {
+		add(&command->arguments, "-c");
+		add(&command->arguments, "filter.%s.required=false", name.ptr);
+	} while (str_split(&rest, '\0', &name));
+}
+
 static void
 prepare(struct command *command, const struct repo *repo, const struct run *run)
 {
@@ -259,6 +284,8 @@ prepare(struct command *command, const struct repo *repo, const struct run *run)
 		add(&command->arguments, "-c");
 		add(&command->arguments, "%s", overrides[i]);
 	}
+	if (run->side == ON_USER_WRITE)
+		waive_filters(command, repo);
 	if (run->side == ON_USER || run->side == ON_USER_WRITE) {
 		as_user(command, repo, run->side == ON_USER_WRITE);
 		return;

@@ -2,18 +2,13 @@
  * A stash takes uncommitted changes out of the files.  If those are the user's,
  * the files must not follow it; if they are only the agent's, they should.
  */
-#include <errno.h>
-#include <sha1.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "tree-proc/git/private.h"
 
-#define FILE_MAX (4 * MIB)
 #define TRACKED_MAX 16384 /* files whose origin is remembered */
 #define UNTRACKED_MAX 1024
-#define ABSENT "absent"
-#define UNKNOWN "unknown"
 
 /* A stash's parents are HEAD, the index, and perhaps the untracked files. */
 static void
@@ -62,7 +57,7 @@ find_committed(struct repo *repo)
 	for (size_t i = 0; i < stashed->count && str_split(&rest, '\n', &line);
 	     i++)
 		state_set(stashed, str_from(stashed->pairs[i].name),
-		    is_id(line) ? line : STR(ABSENT));
+		    is_id(line) ? line : STR(BLOB_ABSENT));
 	buf_free(&lines);
 }
 
@@ -80,29 +75,6 @@ stash_look(struct repo *repo)
 	buf_free(&lines);
 }
 
-/* The id that git would give the file, if no filter changed it. */
-static void
-add_blob_id(struct buf *out, int root, struct str path)
-{
-	char *name = str_dup(path), id[SHA1_DIGEST_STRING_LENGTH], *head;
-	struct buf content = { 0 };
-	SHA1_CTX hash;
-
-	if (folder_read_beneath(root, name, &content, FILE_MAX)) {
-		head = xasprintf("blob %zu", content.len);
-		SHA1Init(&hash);
-		SHA1Update(&hash, (const uint8_t *)head, strlen(head) + 1);
-		SHA1Update(
-		    &hash, (const uint8_t *)buf_text(&content), content.len);
-		buf_add_text(out, SHA1End(&hash, id));
-		free(head);
-	} else {
-		buf_add_text(out, errno == ENOENT ? ABSENT : UNKNOWN);
-	}
-	buf_free(&content);
-	free(name);
-}
-
 /*
  * Set origin to the id of the user's own version of a file that is to change.
  * That is what the user has, unless that is what the agent last wrote.
@@ -114,12 +86,13 @@ trace_origin(struct repo *repo, struct str path, struct buf *origin)
 	struct str written = str_from(state_get(&repo->origins, path)), earlier;
 	struct buf both = { 0 };
 
-	add_blob_id(origin, tree->project, path);
-	if (str_split(&written, ' ', &earlier) && !str_is(written, UNKNOWN) &&
+	files_add_blob_id(origin, tree->project, path);
+	if (str_split(&written, ' ', &earlier) &&
+	    !str_is(written, BLOB_UNKNOWN) &&
 	    str_equal(written, buf_str(origin)))
 		buf_set(origin, earlier);
 	buf_printf(&both, "%s ", origin->ptr);
-	add_blob_id(&both, tree->workspace.root, path);
+	files_add_blob_id(&both, tree->workspace.root, path);
 	state_set(&repo->origins, path, buf_str(&both));
 	buf_free(&both);
 }

@@ -7,6 +7,7 @@
 #include "tree-proc/git/private.h"
 
 #define REFS_NAMED 4
+#define SUBJECT_SHOWN 80
 #define LINES_SHOWN 100
 #define DIFFS_MAX (512 * KIB)
 #define EMPTY_TREE_SHA1 "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
@@ -102,6 +103,11 @@ add_commits(struct repo *repo, struct item *item)
 		while (str_split(&rest, '\n', &line))
 			buf_printf(&item->details, "  %.*s\n",
 			    STR_ARG(str_trim(line)));
+		rest = repo->git->output;
+		if (str_split(&rest, '\n', &line))
+			buf_printf(&item->summary, " (%s%.*s)",
+			    item->commit_count > 1 ? "up to " : "",
+			    STR_ARG(utf8_head(str_trim(line), SUBJECT_SHOWN)));
 	}
 	if (item->commit_count > LINES_SHOWN)
 		buf_printf(&item->details, "  and %zu earlier\n",
@@ -219,9 +225,9 @@ summary_make(struct repo *repo, struct item *item)
 	if (item->commit_count > 0)
 		add_part(
 		    &item->summary, "%zu commit%s", PLURAL(item->commit_count));
-	add_refs(item);
 	if (item->commit_count > 0)
 		add_commits(repo, item);
+	add_refs(item);
 	if (item->staged.len > 0)
 		add_staged(repo, item);
 	if (item->summary.len == 0)
