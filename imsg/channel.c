@@ -277,18 +277,23 @@ channel_broadcast(
 		channel_send(hub, PROC_OF(kind, server), message);
 }
 
-static void
-wait_for(const struct channel *channel, short events)
+/* False if instead the other channel, which may be NULL, has hung up. */
+static bool
+wait_for(
+    const struct channel *channel, short events, const struct channel *other)
 {
-	poll(&(struct pollfd){ .fd = channel->stream.fd, .events = events }, 1,
-	    -1);
+	struct pollfd fds[] = { { .fd = channel->stream.fd, .events = events },
+		{ .fd = other != NULL ? other->stream.fd : -1 } };
+
+	poll(fds, NITEMS(fds), -1);
+	return fds[0].revents != 0 || fds[1].revents == 0;
 }
 
 void
 channel_flush(struct hub *hub, enum proc_id peer)
 {
 	while (channel_queued(hub, peer) > 0) {
-		wait_for(hub->channels[peer], POLLOUT);
+		wait_for(hub->channels[peer], POLLOUT, NULL);
 		write_queued(hub->channels[peer]);
 	}
 }
@@ -310,8 +315,10 @@ channel_drain(struct hub *hub, enum proc_id peer)
 			break;
 }
 
-bool
-channel_receive(struct hub *hub, enum proc_id peer, struct imsg *message)
+/* If the supervisor's channel is given, its end is the end of the wait too. */
+static bool
+receive(struct hub *hub, enum proc_id peer, struct imsg *message,
+    const struct channel *supervisor)
 {
 	struct channel *channel = find(hub, peer);
 
@@ -326,7 +333,11 @@ channel_receive(struct hub *hub, enum proc_id peer, struct imsg *message)
 		/* The loop will find the end too, and tell hub->closed. */
 		if (channel->stream.ended)
 			return false;
-		wait_for(channel, queued ? POLLIN | POLLOUT : POLLIN);
+		if (!wait_for(channel, queued ? POLLIN | POLLOUT : POLLIN,
+			supervisor)) {
+			channel_close(hub, PROC_AGENTD);
+			return false;
+		}
 		if (queued)
 			write_queued(channel);
 		imsg_stream_read(&channel->stream);
@@ -336,10 +347,16 @@ channel_receive(struct hub *hub, enum proc_id peer, struct imsg *message)
 }
 
 bool
+channel_receive(struct hub *hub, enum proc_id peer, struct imsg *message)
+{
+	return receive(hub, peer, message, NULL);
+}
+
+bool
 channel_await(struct hub *hub, enum proc_id peer, enum imsg_type type,
     struct imsg *message)
 {
-	while (channel_receive(hub, peer, message)) {
+	while (receive(hub, peer, message, find(hub, PROC_AGENTD))) {
 		if (message->type == type)
 			return true;
 		handle(hub->channels[peer], message);

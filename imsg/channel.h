@@ -100,7 +100,10 @@ void channel_drain(struct hub *, enum proc_id peer);
  * same channel.
  */
 bool channel_receive(struct hub *, enum proc_id peer, struct imsg *);
-/* Likewise for one type, giving any others to their handlers meanwhile. */
+/*
+ * Likewise for one type, giving any others to their handlers meanwhile.  Also
+ * false once the supervisor has closed.
+ */
 bool channel_await(
     struct hub *, enum proc_id peer, enum imsg_type, struct imsg *);
 
