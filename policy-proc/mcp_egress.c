@@ -312,6 +312,14 @@ mcp_egress_take(struct mcp *mcp, const struct imsg *message)
 	server = &mcp->servers[proc_server((enum proc_id)holder)];
 	if (server->state < MCP_STARTED)
 		channel_violation(message, "before its server was started");
-	(message->type == MSG_use ? take_use : take_connect)(server, message);
+	if (server->state == MCP_WITHDRAWN)
+		SEND(&mcp->session->hub, message->peer, refusal,
+		    .id = message->type == MSG_use ? message->use.id :
+						     message->connect.id,
+		    .reason = STR("Refused: the server has been withdrawn."));
+	else if (message->type == MSG_use)
+		take_use(server, message);
+	else
+		take_connect(server, message);
 	return true;
 }

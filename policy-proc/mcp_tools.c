@@ -134,7 +134,8 @@ offer_search(struct buf *list, const struct mcp *mcp)
 	    "Find more tools by keyword, with their schemas. They come from these MCP servers:");
 	start = text.len;
 	for (size_t i = 0; i < SERVERS_MAX; i++)
-		if (mcp->servers[i].pinned.len > 0)
+		if (mcp->servers[i].pinned.len > 0 &&
+		    !str_ends(buf_str(&text), "..."))
 			buf_printf(&text, " %s",
 			    text.len - start < SERVER_NAMES_MAX ?
 				mcp->servers[i].conf->name :

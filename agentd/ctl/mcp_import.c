@@ -18,6 +18,7 @@
 #include "lib/text/redact.h"
 
 #define LEFT_OUT "LEFT-OUT"
+#define COMMENT_MAX KIB
 #define RANDOM_MIN 16 /* letters and digits in a row */
 
 static const char *const secret_words[] = { "key", "token", "secret", "pass",
@@ -46,7 +47,7 @@ static void PRINTF(2, 3) comment(struct import *import, const char *format, ...)
 	buf_vprintf(&text, format, arguments);
 	va_end(arguments);
 	buf_add_text(import->out, "# ");
-	escape_line(import->out, buf_str(&text));
+	escape_line(import->out, str_slice(buf_str(&text), 0, COMMENT_MAX));
 	buf_add_byte(import->out, '\n');
 	buf_free(&text);
 }
@@ -206,7 +207,7 @@ add_command(struct import *import, struct str server)
 	struct str list = fields_list(server, "args");
 	struct buf words = { 0 };
 	struct field word;
-	bool follows_flag = false, has_secret = false;
+	bool follows_flag = false, has_secret = false, has_path = false;
 
 	conf_quote(&words, program);
 	while (fields_next(&list, &word)) {
@@ -219,6 +220,7 @@ add_command(struct import *import, struct str server)
 		else
 			conf_quote(&words, secret ? STR(LEFT_OUT) : word.bytes);
 		has_secret |= secret;
+		has_path |= str_starts(word.bytes, "/");
 		follows_flag = !secret && str_starts(word.bytes, "-") &&
 		    names_a_secret(word.bytes);
 	}
@@ -234,6 +236,10 @@ add_command(struct import *import, struct str server)
 		if (str_find(buf_str(&words), STR("${")) != STR_NONE)
 			comment(import, "%s: agentd does not expand ${...}",
 			    import->name.ptr);
+		if (has_path)
+			comment(import,
+			    "%s: a path in its arguments needs: mcp %s mount PATH",
+			    import->name.ptr, import->name.ptr);
 		add_needs(import, program);
 		add_variables(import, fields_list(server, "env"));
 	}

@@ -1,6 +1,7 @@
 """MCP over stdio, with scripted servers: the protocol, and how its calls are mediated."""
 import base64
 import json
+import pathlib
 import struct
 import zlib
 
@@ -222,6 +223,22 @@ def test_200_tools_add_under_1000_bytes_and_are_found_by_search(ws):
     assert ws.log("tool_result")[2]["tool"] == "mcp__s__weather"
 
 
+def test_each_process_of_a_server_is_confined(ws):
+    mcp.add(ws, "s")
+    statuses = []
+
+    def look(request):
+        pids = ws.children(process)
+        statuses.extend(pathlib.Path(f"/proc/{pids[f'agentd-{name}']}/status").read_text()
+                        for name in ("mcp", "mcp-tool", "schema"))
+        return say("done")
+    ws.script(run("1"), look)
+    process = ws.popen("-p", "go")
+    assert ws.finish(process).status == 0
+    assert ["Seccomp:\t2" in status and "CapEff:\t0000000000000000" in status
+            for status in statuses] == [True] * 3
+
+
 def test_a_session_with_no_trusted_server_starts_no_process_for_one(ws):
     ws.write(".mcp.json", json.dumps({"mcpServers": {"theirs": {"command": "touch", "args": ["x"]}}}))
     mcp.add(ws, "s", trusted=False)
@@ -233,4 +250,5 @@ def test_a_session_with_no_trusted_server_starts_no_process_for_one(ws):
     assert "it is not trusted yet; run: agentctl mcp trust s" in result.stderr
     assert not mcp.offered(ws) and mcp.states(ws) == [("s", "untrusted")]
     ws.write(".agentd.conf", "mcp theirs command touch x\n")
-    assert "not allowed in a project file" in ws.run("-p", "go").stderr
+    said = ws.run("-p", "go").stderr
+    assert "not allowed in a project file" in said and "did not stop" not in said

@@ -43,7 +43,7 @@ def test_a_change_shows_what_changed(ws):
         "\n1 tool is unchanged.\n")
 
 
-@pytest.mark.parametrize("grant", ["connect site.test", "project writable", "env A=1", "mount /opt"])
+@pytest.mark.parametrize("grant", ["connect site.test", "project writable", "env A=1", "mount /usr/share"])
 def test_a_changed_statement_needs_trust_again_and_gets_a_new_home(ws, grant):
     mcp.add(ws, "s", start="open(os.path.expanduser('~/starts'), 'a').write('x')")
     ws.configure(f"mcp s {grant}")

@@ -28,6 +28,7 @@ def route(name):
     text = (SOURCE / "imsg/messages.def").read_text()
     senders, rest = re.search(rf"^MSG\({name},([^,]*),[^,]*,[^,]*,\s*(\w+)", text, re.M).groups()
     names = [sender.lower() for sender in re.findall(r"P\((\w+)\)", senders)]
+    names += ["mcp", "mcp_tool"] if "P_MCP" in senders else []
     return names + (PROCS[1:] if "P_CHILDREN" in senders else []), rest == "WITH_FD"
 
 
