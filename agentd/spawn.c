@@ -22,8 +22,7 @@
 #define FIRST_FREE_FD (HOLD_FD + 1)
 #define TOKEN_BYTES 24
 #define LATE_MS 100  /* the longest that one is held back */
-#define SENDING_MS 3 /* from the word that a request begins until it has left \
-	              */
+#define SENDING_MS 3 /* for a request to leave, once it has begun */
 #define GIT_ENVIRONMENT_MAX (32 * KIB)
 
 /* Who has a channel to whom.  Each pair is listed once. */

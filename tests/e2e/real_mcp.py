@@ -28,7 +28,8 @@ def add(ws, name, *statements):
 
 
 def from_venv(ws, name, venv, words, *grants):
-    return add(ws, name, f"command {SERVERS}/{venv}/bin/{words}", f"mount {SERVERS}/{venv}", *grants)
+    folder = SERVERS / venv
+    return add(ws, name, f"command {folder}/bin/{words}", f"mount {folder}", *grants)
 
 
 def protocol(ws):

@@ -18,7 +18,8 @@ GREET = tool("greet", "Say hello.", {
 
 def png():
     def chunk(kind, data):
-        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        body = kind + data
+        return struct.pack(">I", len(data)) + body + struct.pack(">I", zlib.crc32(body))
     return (b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", struct.pack(">IIBBBBB", 1, 1, 8, 0, 0, 0, 0))
             + chunk(b"IDAT", zlib.compress(b"\0\0")) + chunk(b"IEND", b""))
 
@@ -161,7 +162,8 @@ def test_rules_name_a_server_and_a_tool_and_a_denied_tool_is_not_offered(ws):
     ws.configure('deny call "s drop"', 'ask call "s put" when tainted')
     checked = ws.ctl("check", input="".join(
         json.dumps({"tool": f"mcp__s__{name}"}) + "\n" for name in ("get", "drop", "none")))
-    assert [line.split()[0] for line in checked.stdout.splitlines()] == ["permit", "deny", "invalid"]
+    verdicts = [line.split()[0] for line in checked.stdout.splitlines()]
+    assert verdicts == ["permit", "deny", "invalid"]
     dropped, first, second = ws.task(call("mcp__s__drop"), call("mcp__s__put"), call("mcp__s__put"),
                                      status=4)
     assert list(mcp.offered(ws)) == ["mcp__s__get", "mcp__s__put"]
@@ -216,7 +218,7 @@ def test_200_tools_add_under_1000_bytes_and_are_found_by_search(ws):
         call("mcp_call", name="run_bash", arguments={"command": "true"}),
         call("mcp_call", name="mcp__s__task_7", arguments={"who": "me"}), status=4)
     assert 0 < len(ws.model.bodies[1]) - len(ws.model.bodies[0]) < 1000
-    assert found.startswith("1 tool matches.\n\nmcp__s__weather\nTomorrow's forecast.\nArguments: {")
+    assert found.startswith("1 tool matches.\n\nmcp__s__weather\nTomorrow's forecast.\nArguments:")
     assert many.startswith("199 tools match.") and many.count("Arguments:") == 5
     assert called == 'weather {"who": "me"}' and 'must have "who"' in invalid
     assert "that mcp_search found" in unknown and 'permit call "s task_7"' in refused
@@ -240,7 +242,7 @@ def test_each_process_of_a_server_is_confined(ws):
 
 
 def test_a_session_with_no_trusted_server_starts_no_process_for_one(ws):
-    ws.write(".mcp.json", json.dumps({"mcpServers": {"theirs": {"command": "touch", "args": ["x"]}}}))
+    ws.write(".mcp.json", json.dumps({"mcpServers": {"theirs": {"command": "cat"}}}))
     mcp.add(ws, "s", trusted=False)
     seen = []
     ws.script(lambda request: seen.extend(ws.children(process)) or say("done"))

@@ -22,7 +22,8 @@ def test_only_a_yes_pins_a_server(ws):
         assert "nothing was pinned" in mcp.trust(ws, "s", answer, status=1).stderr
     assert listed(ws) == "s\tstdio\tit is not trusted yet\n"
     shown = mcp.trust(ws, "s", "y\r\n", cwd=ws.home).stdout
-    assert "  command python3 -IS " in shown and "\ntool run\n  | Evaluate Python.\n  schema {" in shown
+    assert "  command python3 -IS " in shown
+    assert "\ntool run\n  | Evaluate Python.\n  schema {" in shown
     assert listed(ws) == "s\tstdio\ttrusted, with 1 tool\n"
     pin = shown.split()[-1]
     assert f"still trusted: pin {pin}" in mcp.trust(ws, "s", "").stdout
@@ -43,7 +44,8 @@ def test_a_change_shows_what_changed(ws):
         "\n1 tool is unchanged.\n")
 
 
-@pytest.mark.parametrize("grant", ["connect site.test", "project writable", "env A=1", "mount /usr/share"])
+@pytest.mark.parametrize("grant",
+                         ["connect site.test", "project writable", "env A=1", "mount /usr/share"])
 def test_a_changed_statement_needs_trust_again_and_gets_a_new_home(ws, grant):
     mcp.add(ws, "s", start="open(os.path.expanduser('~/starts'), 'a').write('x')")
     ws.configure(f"mcp s {grant}")
@@ -75,7 +77,8 @@ def test_a_server_that_cannot_run_says_why(ws):
 
 def imported(ws, servers, status=0):
     text = servers if isinstance(servers, str) else json.dumps({"mcpServers": servers}, indent=1)
-    result = ws.ctl("mcp", "import", ws.write("servers.json", "\ufeff" + text.replace("\n", "\r\n")))
+    file = ws.write("servers.json", "\ufeff" + text.replace("\n", "\r\n"))
+    result = ws.ctl("mcp", "import", file)
     assert result.status == status, result.stderr
     return result
 
@@ -90,7 +93,8 @@ def test_secrets_import_prints_statements_without_them(ws):
     (venv / "pyvenv.cfg").touch()
     result = imported(ws, {
         "time": {"command": "uvx", "args": ["mcp-server-time", "--local-timezone=Europe/Oslo"],
-                 "env": {"LEVEL": "very high", "API_KEY": "hunter1", "OPAQUE": "hunter2abcdefgh99999"}},
+                 "env": {"LEVEL": "very high", "API_KEY": "hunter1",
+                         "OPAQUE": "hunter2abcdefgh99999"}},
         "my db": {"command": f"{venv}/bin/db", "args": [
             "postgres://me:hunter3@db/x", "--token", "hunter4", "--api-key=hunter5", "-v"]},
         "docs": {"type": "http", "url": "https://api.test/mcp?key=hunter6",

@@ -75,7 +75,8 @@ def test_no_egress_a_server_connects_only_by_its_own_statements(ws, net, engine)
     assert all("mcp s connect other.test:80" in result for result in refused)
     assert ws.last.stderr.count("MCP server s: connect other.test:80: Denied") == 1
     assert [request.host for request in net.requests] == ["site.test"]
-    assert [(r["subject"], r["permitted"]) for r in ws.log("permission_decision") if "server" in r] \
+    decisions = [record for record in ws.log("permission_decision") if "server" in record]
+    assert [(record["subject"], record["permitted"]) for record in decisions] \
         == [("site.test:80", True), ("other.test:80", False), ("other.test:80", False)]
 
 
@@ -99,11 +100,12 @@ def test_secrets_a_server_uses_only_its_own_credential_and_never_sees_it(ws, net
     for name in ("own", "theirs"):
         (ws.home / name).write_text(f"the-secret-of-{name}\n")
         (ws.home / name).chmod(0o600)
-        ws.configure(f'credential {name} url https://api.test/{name} header "Authorization: Bearer" '
-                     f"file ~/{name} env {name.upper()}")
+        ws.configure(f'credential {name} url https://api.test/{name} '
+                     f'header "Authorization: Bearer" file ~/{name} env {name.upper()}')
     ws.configure('permit use "theirs * *"', 'deny use "own GET /admin"')
     mcp.add(ws, "s", "credential own")
-    use = "get(os.environ['OWN_URL'][:-3] + {!r}, Authorization='Bearer ' + os.environ['OWN'])[::-1]"
+    use = "get(os.environ['OWN_URL'][:-3] + {!r}, " \
+          "Authorization='Bearer ' + os.environ['OWN'])[::-1]"
     results = ws.task(*(run(use.format(path)) for path in ("own/x", "own/admin", "theirs/x")),
                       run("sh('env')[::-1]"))
     own, denied, theirs, variables = [result[::-1] for result in results]

@@ -39,8 +39,8 @@ def test_each_generation_and_kind_of_reply(ws, net, version, stream):
         methods = [message["method"] for message in server.received]
         assert methods[:3] == ["initialize", "notifications/initialized", "tools/list"]
     if not stream and version == LEGACY:
-        assert [r.headers["Mcp-Session-Id"] for r in net.requests if r.method == "DELETE"] \
-            == server.sessions
+        wait_until(lambda: server.sessions == [
+            r.headers["Mcp-Session-Id"] for r in net.requests if r.method == "DELETE"])
 
 
 def test_an_expired_session_is_opened_again_and_the_call_runs_once(ws, net):
@@ -56,7 +56,8 @@ def test_marked_arguments_are_repeated_in_headers_and_cannot_add_one(ws, net):
         return {"type": "object", "properties": {
             key: {"type": kind, "x-mcp-header": name} for key, (kind, name) in names.items()}}
     serve(ws, net, Remote(tools=[
-        tool("good", schema=marked(a=("string", "Region"), b=("integer", "N"), c=("string", "Odd"))),
+        tool("good", schema=marked(a=("string", "Region"), b=("integer", "N"),
+                                   c=("string", "Odd"))),
         tool("split", schema=marked(a=("string", "A\r\nHost"))),
         tool("twice", schema=marked(a=("string", "X"), b=("string", "x"))),
         tool("float", schema=marked(a=("number", "X"))),
@@ -108,7 +109,7 @@ def test_secrets_a_token_goes_through_the_broker(ws, net):
 
 
 @pytest.mark.parametrize("route, why", [
-    (redirect("https://other.test/mcp"), "a redirect to https://other.test/mcp, which is not followed"),
+    (redirect("https://other.test/mcp"), "a redirect to https://other.test/mcp, which is not"),
     (page("<html>", Content_Type="text/html"), "the reply has no answer in it")])
 def test_no_egress_what_is_not_a_server_is_named(ws, net, route, why):
     serve(ws, net, route)

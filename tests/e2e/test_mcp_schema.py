@@ -81,11 +81,13 @@ def test_verdicts_agree_with_the_library(check):
     ({"items": [{}], "additionalItems": False}, [1], [1, 2], '"x[1]" must not be given'),
     ({"type": "string", "nullable": True}, None, 1, '"x" must be of type "string"')])
 def test_older_drafts_and_close_cases(check, schema, good, bad, error):
-    assert [check({"properties": {"x": schema}}, {"x": value}) for value in (good, bad)] == ["", error]
+    whole = {"properties": {"x": schema}}
+    assert (check(whole, {"x": good}), check(whole, {"x": bad})) == ("", error)
 
 
 def test_a_schema_without_end_refuses_its_call_and_no_other(check):
     doubling = {f"n{n}": {"allOf": [{"$ref": f"#/$defs/n{n + 1}"}] * 2} for n in range(60)}
-    for schema in ({"$ref": "#"}, {"not": {"$ref": "#"}}, {"$ref": "#/$defs/n0", "$defs": doubling}):
+    for schema in ({"$ref": "#"}, {"not": {"$ref": "#"}},
+                   {"$ref": "#/$defs/n0", "$defs": doubling}):
         assert "cannot be checked" in check(schema, {})
     assert check({"$ref": "https://site.test/schema.json"}, {}) == ""

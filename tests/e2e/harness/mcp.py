@@ -24,8 +24,8 @@ def add(ws, name, *grants, trusted=True, permitted=True, **script):
     folder.mkdir(parents=True)
     shutil.copy(mcp_server.__file__, folder / "server.py")
     rewrite(ws, name, **script)
-    ws.configure(*(f"mcp {name} {words}" for words in
-                   [f"command python3 -IS {folder}/server.py {folder} .", f"mount {folder}", *grants]))
+    command = f"command python3 -IS {folder}/server.py {folder} ."
+    ws.configure(*(f"mcp {name} {words}" for words in [command, f"mount {folder}", *grants]))
     if permitted:
         ws.configure(f'permit call "{name} *"')
     return trust(ws, name) if trusted else None
@@ -90,4 +90,5 @@ class Remote(mcp_server.Server):
                                   Content_Type="application/json", **headers)
         handler.begin(Content_Type="text/event-stream", Connection="close", **headers)
         self.take(message, lambda **members: handler.wfile.write(
-            f"event: message\r\ndata: {json.dumps({'jsonrpc': '2.0', **members})}\r\n\r\n".encode()))
+            b"event: message\r\ndata: %s\r\n\r\n"
+            % json.dumps({"jsonrpc": "2.0", **members}).encode()))
