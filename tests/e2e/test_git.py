@@ -299,6 +299,32 @@ def test_gated_some_changes_always_need_the_user(ws, command, reason):
     assert host(ws, refs) == before
 
 
+def test_gated_commits_on_the_users_detached_head_are_not_left_unasked(ws):
+    repository(ws)
+    host(ws, f"git switch -q --detach; {COMMIT}")
+    ws.configure("git writable")
+    work(ws, "echo 3 >a; git commit -qam third")
+    work(ws, "git switch -q main")
+    assert subjects(ws) == ["third", "second", "first"] and "on no branch" in ws.last.stderr
+
+
+def test_the_store_has_version_1_of_gits_formats(ws):
+    """Later releases must read these bytes."""
+    repository(ws)
+    work(ws, "git tag v1")
+    commit = host(ws, "git rev-parse HEAD")
+
+    def counted(*texts):
+        return b"".join(len(t).to_bytes(4, "little") + t.encode() + b"\0" for t in texts)
+    base = f"HEAD refs/heads/main\nrefs/heads/main {commit}\n"
+    [kept] = ws.state.glob("stores/*/sessions/*/git/cae66941d9efbd404e4d88758ea67670/work")
+    assert kept.read_bytes() == counted("agentd git work 1", "", base,
+                                        f"{base}refs/tags/v1 {commit}\n", "")
+    control(ws, "apply")
+    record = counted("agentd git change 1") + b"\0" + counted("", f"refs/tags/v1\0\0{commit}\0", "", "")
+    assert any(record in pack.read_bytes() for pack in ws.state.glob("stores/*/packs/*"))
+
+
 def test_commits_that_are_not_pushed_can_be_rewritten_unasked(ws):
     repository(ws)
     host(ws, f"git update-ref refs/remotes/origin/main HEAD; {COMMIT}")

@@ -155,6 +155,13 @@ def test_contained_bringing_refs_in_follows_no_link(ws, part):
     assert picture(victim) == before
 
 
+def test_gated_a_link_does_not_give_a_repository_a_second_name(ws):
+    repository(ws, more="ln -s . alias")
+    terminal = ws.terminal("-m", "contained", "-o", "apply never")
+    typed(ws, terminal, "rm alias; git init -q alias")
+    assert typed(ws, terminal, "git -C alias log --all") == ""
+
+
 def test_gated_only_objects_that_the_approved_refs_reach_cross(ws):
     repository(ws)
     ws.configure("git writable")

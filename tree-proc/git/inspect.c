@@ -250,6 +250,26 @@ exclude_remotes(struct buf *ids, const struct state *state)
 			buf_printf(ids, "^%s\n", state->pairs[i].value);
 }
 
+/* A detached HEAD is a ref like any other, if nothing else has its commits. */
+static bool
+check_detached(struct repo *repo, struct item *item, const struct update *head)
+{
+	struct state after = { 0 };
+	struct buf ids = { 0 };
+	uint64_t lost = 0;
+	bool ok;
+
+	state_copy(&after, &repo->user);
+	state_set(&after, STR("HEAD"), str_from(state_commit(&repo->kept)));
+	buf_printf(&ids, "%s\n", head->old.ptr);
+	state_add_ids(&ids, &after, "^");
+	if ((ok = count_commits(repo, buf_str(&ids), &lost)) && lost > 0)
+		inspect_object(item, "it leaves commits of yours on no branch");
+	state_free(&after);
+	buf_free(&ids);
+	return ok;
+}
+
 static bool
 check_ref(struct repo *repo, struct item *item, const struct update *ref)
 {
@@ -257,8 +277,10 @@ check_ref(struct repo *repo, struct item *item, const struct update *ref)
 	uint64_t lost = 0, unpublished = 0;
 	bool ok = true;
 
-	if (!is_id(ref->old) || str_is(ref->name, "HEAD"))
+	if (!is_id(ref->old) || str_equal(ref->old, ref->new))
 		return true;
+	if (str_is(ref->name, "HEAD"))
+		return check_detached(repo, item, ref);
 	if (ref->new.len == 0) {
 		inspect_object(item, "it deletes %s", summary_name(ref->name));
 	} else if (str_starts(ref->name, "refs/tags/")) {

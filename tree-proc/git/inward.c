@@ -85,6 +85,19 @@ is_mounted(const struct conf *conf, const char *path)
 	return false;
 }
 
+/* Quoted only if need be, since other programs read the line as it is. */
+static void
+add_alternate(struct buf *out, struct str path)
+{
+	if (!str_has_byte(path, '\n')) {
+		buf_printf(out, GIT_MOUNT_PREFIX "%s\n", path.ptr);
+		return;
+	}
+	buf_add_text(out, "\"" GIT_MOUNT_PREFIX);
+	settings_add_quoted(out, path);
+	buf_add_text(out, "\"\n");
+}
+
 /* What came after the sandbox started cannot be mounted, and is copied. */
 static bool
 copy_objects(struct repo *repo, int from, int to, const char *path)
@@ -110,7 +123,7 @@ inward_add_objects(struct repo *repo, int to)
 		return true;
 	from = repo_open_user(repo, true);
 	if (repo->mounted == inode_of(own.ptr))
-		buf_printf(&lines, GIT_MOUNT_PREFIX "%s\n", own.ptr);
+		add_alternate(&lines, own);
 	else
 		ok = copy_objects(repo, from, to, "objects");
 	if (lines.len == 0 || !repo->lfs_is_mounted)

@@ -159,6 +159,25 @@ add_aside(struct repo *repo, struct str name, struct str value)
 	buf_free(&aside);
 }
 
+/* New tags come in numbers, and go together. */
+static struct item *
+item_for(struct repo *repo, const struct update *change)
+{
+	struct item *last =
+	    repo->item_count > 0 ? &repo->items[repo->item_count - 1] : NULL;
+
+	if (last != NULL && !last->is_aside && change->old.len == 0 &&
+	    str_starts(change->name, "refs/tags/")) {
+		struct str refs = buf_str(&last->refs);
+		struct update first;
+
+		if (update_next(&refs, &first) && first.old.len == 0 &&
+		    str_starts(first.name, "refs/tags/"))
+			return last;
+	}
+	return add_item(repo);
+}
+
 /* A ref moves only from the base's value, and never beneath a worktree. */
 static void
 add_ref_item(struct repo *repo, const struct update *change, struct str in_use)
@@ -166,8 +185,8 @@ add_ref_item(struct repo *repo, const struct update *change, struct str in_use)
 	if (str_is(change->new, state_get(&repo->user, change->name)))
 		return;
 	if (is_unmoved(repo, change->name) && !list_has(in_use, change->name))
-		update_add(&add_item(repo)->refs, change->name, change->old,
-		    change->new);
+		update_add(&item_for(repo, change)->refs, change->name,
+		    change->old, change->new);
 	else if (change->new.len > 0)
 		add_aside(repo, change->name, change->new);
 }

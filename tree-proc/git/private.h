@@ -273,6 +273,8 @@ void config_free(struct git_config *);
 
 /* settings.c: pure. */
 void settings_add_harmless(struct buf *, struct str key, struct str value);
+/* For use between double quotes. */
+void settings_add_quoted(struct buf *, struct str);
 void settings_add_format(struct buf *, bool is_sha256, bool is_bare);
 bool settings_is_command(struct str key, struct str value);
 /* Add to a list each word of a command that could name a file. */

@@ -122,6 +122,28 @@ find_objects(struct repo *repo)
 	buf_free(&text);
 }
 
+/* A repository that is reached through a link would escape its own rules. */
+static bool
+has_place(const struct repo *repo)
+{
+	int place = files_open(repo->git->tree->project, repo->path, false);
+
+	folder_release(place);
+	return place >= 0;
+}
+
+static char *
+follow_link(const char *link, const char *folder)
+{
+	struct buf target = { 0 };
+	char *found = folder_read_link(AT_FDCWD, link, &target) ?
+	    follow(folder, buf_str(&target)) :
+	    NULL;
+
+	buf_free(&target);
+	return found;
+}
+
 static void
 locate_user(struct repo *repo)
 {
@@ -134,11 +156,14 @@ locate_user(struct repo *repo)
 	free(repo->common);
 	repo->folder = repo->common = NULL;
 	buf_truncate(&repo->objects, 0);
-	repo->has_user = folder_status(AT_FDCWD, own, &status);
+	repo->has_user =
+	    has_place(repo) && folder_status(AT_FDCWD, own, &status);
 	if (repo->has_user && S_ISDIR(status.mode))
 		repo->folder = xstrdup(own);
 	else if (repo->has_user && is_top && git->top_folder != NULL)
 		repo->folder = xstrdup(git->top_folder);
+	else if (repo->has_user && S_ISLNK(status.mode))
+		repo->folder = follow_link(own, repo->worktree);
 	else if (repo->has_user)
 		repo->folder =
 		    follow_file(AT_FDCWD, own, repo->worktree, "gitdir: ");

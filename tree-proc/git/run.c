@@ -252,11 +252,7 @@ borrow_objects(struct command *command, const struct repo *repo)
 		return;
 	buf_add_str(&command->readable, buf_str(&repo->objects));
 	buf_add_text(out, "GIT_ALTERNATE_OBJECT_DIRECTORIES=\"");
-	for (const char *at = repo->objects.ptr; *at != '\0'; at++) {
-		if (*at == '"' || *at == '\\')
-			buf_add_byte(out, '\\');
-		buf_add_byte(out, *at);
-	}
+	settings_add_quoted(out, str_from(repo->objects.ptr));
 	add(out, "\"");
 }
 

@@ -53,8 +53,8 @@ settings_is_command(struct str key, struct str value)
 	    matches(key, commands, NITEMS(commands));
 }
 
-static void
-add_quoted(struct buf *out, struct str text)
+void
+settings_add_quoted(struct buf *out, struct str text)
 {
 	for (size_t i = 0; i < text.len; i++) {
 		if (str_has_byte(STR("\"\\\n"), text.ptr[i]))
@@ -74,14 +74,14 @@ add_address(struct buf *out, struct str url)
 	while (end > start && url.ptr[end - 1] != '@')
 		end--;
 	login = str_slice(url, start, end > start ? end - 1 : start);
-	add_quoted(out, str_slice(url, 0, start));
+	settings_add_quoted(out, str_slice(url, 0, start));
 	if ((start == 0 || str_starts(url, "ssh://")) &&
 	    str_split(&login, ':', &name)) {
-		add_quoted(out, name);
+		settings_add_quoted(out, name);
 		buf_add_byte(out, '@');
 	}
 	url = str_slice(url, end, url.len);
-	add_quoted(out, str_slice(url, 0, str_find(url, STR("?"))));
+	settings_add_quoted(out, str_slice(url, 0, str_find(url, STR("?"))));
 }
 
 void
@@ -101,12 +101,12 @@ settings_add_harmless(struct buf *out, struct str key, struct str value)
 	buf_printf(out, "[%.*s", STR_ARG(section));
 	if (dot > 0) {
 		buf_add_text(out, " \"");
-		add_quoted(out, str_slice(key, 0, dot - 1));
+		settings_add_quoted(out, str_slice(key, 0, dot - 1));
 		buf_add_byte(out, '"');
 	}
 	buf_printf(
 	    out, "]\n\t%.*s = \"", STR_ARG(str_slice(key, dot, key.len)));
-	(is_address ? add_address : add_quoted)(out, value);
+	(is_address ? add_address : settings_add_quoted)(out, value);
 	buf_add_text(out, "\"\n");
 }
 

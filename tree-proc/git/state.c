@@ -215,7 +215,7 @@ state_compare(struct buf *out, const struct state *old, const struct state *new)
 static bool
 read_refs(struct repo *repo, enum git_side side, struct state *state)
 {
-	struct str rest, line, name, id, last = STR("");
+	struct str rest, line, name, id;
 
 	if (!RUN(repo, ON(side), "for-each-ref",
 		"--format=%(refname) %(objectname) %(symref)", "refs/heads/",
@@ -227,14 +227,14 @@ read_refs(struct repo *repo, enum git_side side, struct state *state)
 		    !str_split(&line, ' ', &id) || !is_ref(name) || !is_id(id))
 			continue;
 		if (state->count == REFS_MAX ||
-		    (last.len > 0 &&
+		    (state->count > 0 &&
 			order(state->pairs[state->count - 1].name, name) >= 0))
 			return git_fail(repo->git,
 			    "its refs are out of order, or more than %d",
 			    REFS_MAX);
 		if (side == ON_USER ? line.len == 0 || is_ref(line) :
 				      line.len == 0 && is_shared_ref(name))
-			state_set(state, last = name, line.len > 0 ? line : id);
+			state_set(state, name, line.len > 0 ? line : id);
 	}
 	return true;
 }
