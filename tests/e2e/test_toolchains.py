@@ -44,6 +44,7 @@ def plant(path, content="#!/bin/sh\necho ran\n"):
 
 
 def install_all(ws):
+    ws.env.pop("XDG_DATA_HOME", None)
     for files in INSTALLS.values():
         for file in files:
             plant(ws.home / file)
