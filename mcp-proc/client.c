@@ -138,7 +138,7 @@ list_page(struct client *client, json_object *cursor)
 	struct buf members = { 0 };
 
 	if (cursor == NULL) {
-		listing_free(&client->listing);
+		listing_clear(&client->listing);
 		client->pages = 0;
 		client->stale = false;
 	} else {
@@ -454,5 +454,5 @@ void
 client_free(struct client *client)
 {
 	end_call(client, NULL);
-	listing_free(&client->listing);
+	listing_clear(&client->listing);
 }

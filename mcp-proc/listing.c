@@ -100,7 +100,7 @@ listing_add_page(struct listing *listing, json_object *result, bool over_http)
 }
 
 void
-listing_free(struct listing *listing)
+listing_clear(struct listing *listing)
 {
 	buf_free(&listing->tools);
 	buf_free(&listing->left_out);

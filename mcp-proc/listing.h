@@ -17,7 +17,7 @@ struct listing {
 
 /* False once there are too many tools, or they are too large. */
 bool listing_add_page(struct listing *, json_object *result, bool over_http);
-void listing_free(struct listing *);
+void listing_clear(struct listing *);
 
 /* A tool's schema, as text; or the empty string. */
 struct str listing_schema(struct str tools, struct str name);
