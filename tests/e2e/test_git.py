@@ -321,7 +321,8 @@ def test_the_store_has_version_1_of_gits_formats(ws):
     assert kept.read_bytes() == counted("agentd git work 1", "", base,
                                         f"{base}refs/tags/v1 {commit}\n", "")
     control(ws, "apply")
-    record = counted("agentd git change 1") + b"\0" + counted("", f"refs/tags/v1\0\0{commit}\0", "", "")
+    refs = f"refs/tags/v1\0\0{commit}\0"
+    record = counted("agentd git change 1") + b"\0" + counted("", refs, "", "")
     assert any(record in pack.read_bytes() for pack in ws.state.glob("stores/*/packs/*"))
 
 
@@ -356,7 +357,8 @@ def test_the_project_can_be_a_worktree_or_a_submodule(ws, kind):
 
 
 @pytest.mark.parametrize("setup", ["git init -q --object-format=sha256", "git init -q",
-                                   "git init -q; git config core.splitIndex true"])
+                                   "git init -q; git config core.splitIndex true",
+                                   "git -c init.defaultRefFormat=reftable init -q"])
 def test_a_first_commit_crosses(ws, setup):
     settings(ws, "[user]\nname = U\nemail = u@example.org\n")
     host(ws, f"{setup}; echo a >a; git add a")

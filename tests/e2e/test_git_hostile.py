@@ -95,7 +95,7 @@ FORGED = {
                                "git hash-object -t commit -w --literally --stdin)",
     "a missing blob": "git branch x $(git commit-tree -m x $(printf '100644 blob %040d\\tx\\n' 1 |"
                       "git mktree --missing))",
-    "a staged blob that is missing": "git update-index --add --cacheinfo 100644,$(printf %040d 1),x",
+    "a missing staged blob": "git update-index --add --cacheinfo 100644,$(printf %040d 1),x",
     "a staged tree": "git update-index --add --cacheinfo 100644,$(git rev-parse HEAD:),x",
     "a hidden parent": "p=$(git commit-tree -m p HEAD:); c=$(git commit-tree -p $p -m c HEAD:);"
                        "git branch x $c; echo $c >.git/shallow",

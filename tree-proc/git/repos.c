@@ -86,7 +86,8 @@ is_in_reach(const struct git *git, const char *folder)
 {
 	return folder != NULL &&
 	    (path_within(folder, git->tree->setup.project) ||
-		(git->top_common != NULL && git->top_objection == NULL &&
+		(git->top != NULL && git->top_common != NULL &&
+		    git->top_objection == NULL &&
 		    strcmp(git->top, git->tree->setup.project) == 0 &&
 		    path_within(folder, git->top_common)));
 }
@@ -98,8 +99,8 @@ find_objects(struct repo *repo)
 
 	buf_printf(&repo->objects, "%s/objects%c", repo->common, '\0');
 	for (size_t at = 0; at < repo->objects.len && at < ALTERNATES_MAX;
-	     at += strlen(repo->objects.ptr + at) + 1) {
-		char *folder = xstrdup(repo->objects.ptr + at);
+	     at += strlen(buf_text(&repo->objects) + at) + 1) {
+		char *folder = xstrdup(buf_text(&repo->objects) + at);
 		char *file = xasprintf("%s/info/alternates", folder);
 		struct str rest, line;
 

@@ -4,7 +4,8 @@ import subprocess
 
 from .model import Step, call, say
 
-IDENTITY = "[user]\nname = The User\nemail = user@example.org\n[init]\ndefaultBranch = main\n"
+IDENTITY = ("[user]\nname = The User\nemail = user@example.org\n[init]\ndefaultBranch = main\n"
+            "[maintenance]\nauto = false\n")
 LFS = ('[filter "lfs"]\nclean = git-lfs clean -- %f\nsmudge = git-lfs smudge -- %f\n'
        "process = git-lfs filter-process\nrequired = true\n")
 LOCAL = "git -c protocol.file.allow=always"
