@@ -9,6 +9,7 @@ import pytest
 from harness import say, stall, wait_until
 from harness.git import (LFS, LOCAL, control, host, inside, meanwhile, repository, settings, state,
                          subjects, typed, work)
+from test_store import small_disk  # noqa: F401
 
 COMMIT = "echo two >a; git commit -qam second"
 HOOKS = "echo 'repos: []' >.pre-commit-config.yaml"
@@ -129,6 +130,30 @@ def test_the_commits_of_a_killed_session_are_not_lost(ws, how):
     assert subjects(ws) == ["second", "first"] and host(ws, "git status --porcelain") == ""
 
 
+def test_a_full_disk_loses_no_commit(ws, small_disk):  # noqa: F811
+    repository(ws)
+    ws.state.mkdir(mode=0o700, parents=True)
+    disk = small_disk(ws.state / "stores", "10m")
+    (disk / "ballast").write_bytes(bytes(9_000_000))
+    work(ws, "head -c 2000000 /dev/urandom | git hash-object -w --stdin >id;"
+         "git branch x $(git commit-tree -m big $(printf '100644 blob %s\\tf\\n' $(cat id) |"
+         "git mktree))")
+    assert "nothing can cross" in ws.last.stderr and "takes it up again" in ws.last.stderr
+    (disk / "ballast").write_bytes(b"")
+    assert ws.ctl("apply", "last").status == 0
+    assert subjects(ws, "x") == ["big"]
+
+
+def test_a_refused_apply_fails_and_can_be_repeated(ws):
+    repository(ws)
+    work(ws, COMMIT)
+    lock = ws.write(".git/refs/heads/main.lock")
+    assert "main.lock" in control(ws, "apply", status=1)
+    lock.unlink()
+    control(ws, "apply")
+    assert subjects(ws) == ["second", "first"] and host(ws, "git status --porcelain") == ""
+
+
 def test_a_session_that_ends_in_a_rebase_leaves_only_its_branch(ws):
     repository(ws)
     host(ws, "git switch -qc other; echo other >a; git commit -qam other; git switch -q main")
@@ -231,7 +256,8 @@ def test_gated_an_approval_does_not_outlive_the_users_own_commit(ws):
     terminal.expect("Carry this over")
     host(ws, "git commit -qm mine --allow-empty")
     terminal.answer("y")
-    terminal.expect("has changed since you were asked")
+    terminal.prompt()
+    assert "has changed since you were asked" in terminal.text
     assert host(ws, "git log --all --format=%s") == "mine\nfirst"
 
 
@@ -414,6 +440,10 @@ def test_gated_the_users_own_repository_is_not_deleted_unasked(ws):
     work(ws, "rm -rf mine")
     assert (ws.project / "mine/.git/HEAD").exists()
     assert "it deletes a repository" in ws.last.stderr
+    control(ws, "apply", "mine/.git")
+    assert not (ws.project / "mine").exists()
+    control(ws, "undo")
+    assert subjects(ws, cwd=ws.project / "mine") == ["first"] and ws.read("mine/a") == "a\n"
 
 
 def test_a_repository_that_the_user_clones_later_works_too(ws):

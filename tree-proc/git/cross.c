@@ -226,6 +226,8 @@ shelve(struct repo *repo, const struct record *record, bool back)
 
 	if (!ok)
 		git_fail(repo->git, "cannot move its .git: %m");
+	else if (!back && record->kind == ITEM_REMOVAL)
+		files_remove_empty(repo->git->tree->project, repo->path);
 	folder_release(place);
 	folder_release(store);
 	repo_locate(repo);

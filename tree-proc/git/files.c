@@ -79,6 +79,17 @@ files_exist(const char *folder, const char *name)
 	return found;
 }
 
+void
+files_remove_empty(int at, const char *path)
+{
+	const char *name;
+	int folder = open_parent(at, path, false, &name);
+
+	if (folder >= 0)
+		unlinkat(folder, name, AT_REMOVEDIR);
+	folder_release(folder);
+}
+
 bool
 files_read(int at, const char *path, struct buf *out)
 {

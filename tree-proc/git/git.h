@@ -88,10 +88,9 @@ void git_describe(struct tree *, struct account *);
 bool git_waits(struct tree *);
 /* Put what waits to the user, with offer_git(): once, unless again. */
 void git_offer(struct tree *, bool again);
-/* These two return what git_settle() does. */
-bool git_accept(struct tree *, struct str token);
+void git_accept(struct tree *, struct str token);
 /* paths is as in tree_job.  A ".git" there names all of a repository's work. */
-bool git_apply(struct tree *, struct str paths);
+void git_apply(struct tree *, struct str paths);
 void git_discard(struct tree *, struct str paths);
 /* Discard what waits, if none of it is from before this turn. */
 void git_rewind(struct tree *, uint64_t turn);

@@ -196,6 +196,15 @@ note_crossed(struct repo *repo, struct item *item)
 	look_note_head(repo);
 }
 
+static void
+refuse(struct tree *tree, const struct item *item)
+{
+	tree->status = STATUS_FAILED;
+	if (tree->error.len == 0)
+		buf_printf(&tree->error, "git's work is not applied: %s",
+		    buf_text(&item->obstacle));
+}
+
 /* True if a .git of the user's has gone. */
 static bool
 cross_repo(struct repo *repo, const struct consent *consent)
@@ -216,6 +225,8 @@ cross_repo(struct repo *repo, const struct consent *consent)
 		if (!submodules_are_home(repo->git, item) ||
 		    !cross_item(repo, item, is_approved(repo, item, consent))) {
 			buf_set(&item->obstacle, buf_str(&repo->git->error));
+			if (consent->kind != BY_RULE)
+				refuse(repo->git->tree, item);
 			buf_set(&item->staged,
 			    has_head(item) ? buf_str(&repo->kept_staged) :
 					     STR(""));
@@ -427,31 +438,28 @@ git_offer(struct tree *tree, bool again)
 	buf_free(&reason);
 }
 
-bool
+void
 git_accept(struct tree *tree, struct str approved)
 {
 	struct buf token = { 0 }, body = { 0 }, reason = { 0 };
-	bool removed = false;
 
 	plan_all(tree->git, true);
 	make_offer(tree->git, &token, &body, &reason);
 	if (str_equal(buf_str(&token), approved))
-		removed =
-		    cross_all(tree->git, &(struct consent){ BY_ANSWER, { 0 } });
+		cross_all(tree->git, &(struct consent){ BY_ANSWER, { 0 } });
 	else
 		worker_notice(&tree->worker, NOTICE_WARNING,
 		    "git's work or your repository has changed since you were asked, so nothing crossed");
 	buf_free(&token);
 	buf_free(&body);
 	buf_free(&reason);
-	return removed;
 }
 
-bool
+void
 git_apply(struct tree *tree, struct str paths)
 {
 	plan_all(tree->git, true);
-	return cross_all(tree->git, &(struct consent){ BY_COMMAND, paths });
+	cross_all(tree->git, &(struct consent){ BY_COMMAND, paths });
 }
 
 static void

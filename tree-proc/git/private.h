@@ -201,6 +201,7 @@ bool list_has(struct str list, struct str item);
 /* Open a folder by a normal path, following no link. */
 int files_open(int at, const char *path, bool make);
 bool files_exist(const char *folder, const char *name);
+void files_remove_empty(int at, const char *path);
 bool files_read(int at, const char *path, struct buf *);
 bool files_write(int at, const char *path, struct str);
 enum copy {
