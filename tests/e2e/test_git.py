@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from harness import say, stall, wait_until
+from harness import call, say, stall, wait_until
 from harness.git import (LFS, LOCAL, control, host, inside, meanwhile, repository, settings, state,
                          subjects, typed, work)
 from test_store import small_disk  # noqa: F401
@@ -227,6 +227,25 @@ def test_the_users_work_comes_in_at_each_turn(ws):
          "echo staged >b; git add b; git config user.name Renamed")
     assert typed(ws, terminal, "git branch --show-current; git describe --tags;"
                  "git config user.name; git status --porcelain") == "mine\nv2\nRenamed\nM  b"
+
+
+def test_the_users_switch_reaches_a_background_job(ws):
+    repository(ws)
+    host(ws, "git switch -qc other; echo other >a; git commit -qam other; git switch -q main")
+    ws.configure("git writable")
+    terminal = ws.terminal("-m", "contained")
+    terminal.prompt()
+    ws.script(call("run_bash", background=True, command="until git status -sb | xargs |"
+                   "grep -qx '## other'; do sleep 0.1; done; cp a seen; sleep 600"),
+              say("all done"))
+    terminal.enter("go")
+    terminal.expect("all done")
+    terminal.prompt()
+    host(ws, "git switch -q other")
+    [copy] = ws.state.glob("workspaces/*/1/tree")
+    wait_until((copy / "seen").exists)
+    assert terminal.leave() == 0
+    assert host(ws, "git status -sb; cat seen") == "## other\n?? seen\nother"
 
 
 def test_gated_when_both_sides_commit_the_users_branch_wins(ws):

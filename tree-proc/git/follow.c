@@ -311,6 +311,9 @@ mend(struct repo *repo)
 		return;
 	}
 	git_warn(repo, "the sandbox's git folder is made anew");
+	/* It may have commits that are newer than those in the store. */
+	if (repo->agent_is_read && !repo->git->tree->planned)
+		keep_store(repo);
 	restore(repo);
 }
 
@@ -356,6 +359,9 @@ bring_in(struct repo *repo, enum git_entry entry)
 		restore(repo);
 	} else if (!follow_user(repo)) {
 		mend(repo);
+	} else if (!repo->git->in_turn) {
+		/* A background job now sees the branch that the user is on. */
+		look_note_head(repo);
 	}
 }
 

@@ -211,6 +211,7 @@ git_begin_turn(struct tree *tree)
 {
 	struct git *git = tree->git;
 
+	git->in_turn = true;
 	repos_update(git);
 	for (size_t i = 0; i < git->count; i++)
 		begin_turn(git->repos[i]);

@@ -312,6 +312,7 @@ git_settle(struct tree *tree, bool cross)
 {
 	struct git *git = tree->git;
 
+	git->in_turn = false;
 	if (git->program == NULL)
 		return false;
 	repos_update(git);

@@ -152,6 +152,7 @@ struct git {
 	struct repo *above;
 	uint64_t settings_hash; /* of the sandbox's system-wide file */
 	uint64_t offered;       /* the hash of the last offer */
+	bool in_turn;
 	bool kept_is_loaded;
 	struct buf crossed; /* lines for the next account */
 
