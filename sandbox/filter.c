@@ -125,8 +125,7 @@ load(const char *names, uint32_t otherwise)
 		fatal(
 		    "cannot make a seccomp filter; agentd needs a kernel with CONFIG_SECCOMP_FILTER");
 	select_groups(&chosen, names);
-	if (otherwise == SCMP_ACT_TRAP)
-		select_rules(&chosen, group_sanitizer);
+	select_rules(&chosen, group_sanitizer);
 	for (size_t i = 0; i < chosen.count; i++)
 		if (chosen.rules[i]->number >= 0)
 			rule_add(filter, chosen.rules[i]);

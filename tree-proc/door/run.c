@@ -97,13 +97,13 @@ _Noreturn static void
 become_git(const struct door *door, const struct imsg *request, const int *fds)
 {
 	char **arguments = unpack(request->door_run.arguments, 1);
+	char **environment = unpack(request->door_run.environment, 0);
 	struct buf content = { 0 };
 
 	for (int fd = 0; fd < 3; fd++)
 		if (dup2(fds[fd], fd) < 0)
 			_exit(STATUS_NOT_RUN);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	set_limit(RLIMIT_DATA, MEMORY_MAX);
 	set_limit(RLIMIT_FSIZE, FILE_MAX);
 	redirect(STDOUT_FILENO, request->door_run.output_file,
 	    O_WRONLY | O_CREAT | O_EXCL);
@@ -116,8 +116,8 @@ become_git(const struct door *door, const struct imsg *request, const int *fds)
 	if (chdir(request->door_run.folder.ptr) < 0)
 		fatal("%s: %m", request->door_run.folder.ptr);
 	arguments[0] = xstrdup("git");
-	execve(
-	    door->program, arguments, unpack(request->door_run.environment, 0));
+	set_limit(RLIMIT_DATA, MEMORY_MAX);
+	execve(door->program, arguments, environment);
 	fatal("cannot run %s: %m", door->program);
 }
 
