@@ -133,8 +133,7 @@ capture_new(struct capture *capture, const struct difference *item,
 	struct entry now;
 	bool as_scanned = side_look(&capture->agent, item->path, &now) &&
 	    (now.stamp == item->agent.stamp ||
-		(now.stamp == STAMP_STALE && item->agent.mode == 0) ||
-		(now.mode == item->agent.mode && (now.mode & S_IRUSR) == 0));
+		(now.stamp == STAMP_STALE && item->agent.mode == 0));
 
 	change->has_new = true;
 	errno = EFBIG;
@@ -150,9 +149,7 @@ capture_new(struct capture *capture, const struct difference *item,
 		&change->has_new, &change->new, &change->agent)) {
 		fail(capture, change, &change->new, now.size);
 	}
-	check_new(capture, change,
-	    as_scanned &&
-		(change->agent == now.stamp || (now.mode & S_IRUSR) == 0));
+	check_new(capture, change, as_scanned && change->agent == now.stamp);
 	if (!change->has_new)
 		change->agent = 0;
 }
@@ -167,9 +164,7 @@ capture_old(struct capture *capture, const struct difference *item,
 
 	if (item->objection == HOLD_HIDDEN)
 		return;
-	if (!side_look(&capture->user, item->path, &now) ||
-	    (now.stamp != item->user.stamp &&
-		(now.mode != item->user.mode || (now.mode & S_IRUSR) != 0)))
+	if (!side_look(&capture->user, item->path, &now) || now.stamp != item->user.stamp)
 		hold_if_free(change, HOLD_CONFLICT);
 	if (prior != NULL &&
 	    can_reuse(&tree->store, change_old(prior), prior->user, &now)) {
@@ -182,7 +177,7 @@ capture_old(struct capture *capture, const struct difference *item,
 		       &change->user)) {
 		change->has_old = true;
 		fail(capture, change, &change->old, now.size);
-	} else if (change->user != now.stamp && (now.mode & S_IRUSR) != 0) {
+	} else if (change->user != now.stamp) {
 		hold_if_free(change, HOLD_CONFLICT);
 	}
 }
