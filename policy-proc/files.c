@@ -358,8 +358,7 @@ files_preview(struct call *call)
 	    .arguments = buf_str(&call->arguments), .target = index,
 	    .path = buf_str(&target->path),
 	    .source = buf_str(&call->targets[target->source].path),
-	    .quotes = target->quotes, .removes = target->removes,
-	    .moves_to = destination(call, index));
+	    .removes = target->removes, .moves_to = destination(call, index));
 	return STEP_WAIT;
 }
 

@@ -171,7 +171,8 @@ annotate(const struct changes *shown, struct body *body, struct buf *reason)
 			    str_slice(path, 0,
 				change->unit > 0 ? change->unit : path.len),
 			    holds_reason(change->hold));
-		} else if (is_pointed_out(path)) {
+		} else if (is_pointed_out(path) &&
+		    changes_is_notable(shown, i)) {
 			mention_add(&pointed, path, "");
 		}
 	}

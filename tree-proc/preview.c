@@ -16,7 +16,6 @@ struct file {
 	struct str path;
 	bool exists;
 	struct buf bytes;
-	enum verdict reading;
 };
 
 struct preview {
@@ -25,7 +24,6 @@ struct preview {
 	struct file old;     /* what is at the target's path now */
 	struct file moved;   /* the source, if it is another file */
 	struct file *source; /* one of those two */
-	bool quotes;
 	bool removes;
 	struct str moves_to; /* if another target is made from this one */
 
@@ -67,7 +65,6 @@ read_file(struct preview *preview, struct file *file)
 		    str_is(file->path, ".") ?
 			"it is a folder" :
 			"it is not a file in the project");
-	file->reading = tree_may_read(preview->tree, file->path);
 	file->exists = folder_read_beneath(
 	    preview->root, file->path.ptr, &file->bytes, EDIT_FILE_MAX);
 	if (file->exists || errno == ENOENT)
@@ -87,28 +84,19 @@ read_file(struct preview *preview, struct file *file)
 	}
 }
 
-/*
- * The helper's errors go to the model, so it is given no file that the model
- * may not read.  The exception is an edit under "ask read", which cannot be
- * shown otherwise; from then on, none of the helper's words are passed on.
+/* Only the workspace is read, so the helper sees no hidden file of the user's.
  */
 static bool
 apply(struct preview *preview, const struct imsg *message)
 {
 	struct tree *tree = preview->tree;
 	const struct file *source = preview->source;
-	bool private = source->exists && source->reading != VERDICT_PERMIT;
 	const char *fault;
 
-	if (private && preview->quotes && source->reading == VERDICT_DENY)
-		return refuse(preview, source,
-		    "the rules deny reading it, so it cannot be edited");
-	tree->diff_saw_private |= private && preview->quotes;
 	fault = helpers_edit(&tree->diff,
 	    IMSG(edit_apply, .tool = message->preview_get.tool,
 		.target = message->preview_get.target, .exists = source->exists,
-		.old = private && !preview->quotes ? STR("") :
-						     buf_str(&source->bytes),
+		.old = buf_str(&source->bytes),
 		.arguments = message->preview_get.arguments),
 	    &preview->edit);
 	if (fault != NULL) {
@@ -116,9 +104,6 @@ apply(struct preview *preview, const struct imsg *message)
 		buf_printf(&preview->edit.error,
 		    "agentd-diff %s, so file tools cannot write until agentd is restarted",
 		    fault);
-	} else if (preview->edit.error.len > 0 && tree->diff_saw_private) {
-		refuse(preview, source,
-		    "the edit does not apply; read the file first");
 	}
 	return preview->edit.error.len == 0;
 }
@@ -129,22 +114,17 @@ static void
 add_diff(struct preview *preview, const struct file *file, struct str path,
     struct str new, bool with_old)
 {
-	bool denied = file->reading == VERDICT_DENY;
 	struct str old = buf_str(&file->bytes);
 	struct diff_counts counts;
 
-	if (file->exists && (denied || !with_old)) {
+	if (file->exists && !with_old) {
 		buf_printf(&preview->diff,
-		    "All %zu old bytes are %s. They are not shown: %s.\n",
-		    old.len, path.len > 0 ? "replaced" : "deleted",
-		    denied ? "the rules deny reading them" :
-			     "there are too many");
+		    "All %zu old bytes are %s. They are not shown: there are too many.\n",
+		    old.len, path.len > 0 ? "replaced" : "deleted");
 		old = STR("");
 	}
 	diff_header(&preview->diff, file->exists ? file->path : STR(""), path);
-	counts = helpers_diff(
-	    file->reading == VERDICT_PERMIT ? &preview->tree->diff : NULL,
-	    &preview->diff, old, new);
+	counts = helpers_diff(&preview->tree->diff, &preview->diff, old, new);
 	preview->counts.added += counts.added;
 	preview->counts.removed += counts.removed;
 }
@@ -202,7 +182,6 @@ preview_answer(struct tree *tree, const struct imsg *message)
 		.old.path = message->preview_get.path,
 		.moved.path = message->preview_get.source,
 		.source = &preview.old,
-		.quotes = message->preview_get.quotes != 0,
 		.removes = message->preview_get.removes != 0,
 		.moves_to = message->preview_get.moves_to };
 	bool size_only = message->preview_get.size_only != 0;

@@ -394,6 +394,8 @@ restore_place(struct restorer *restorer, struct place *place)
 	    (renames_cover(&restorer->renames, from) ||
 		renames_cover(&restorer->renames, to)))
 		return;
+	if (restorer->restore->overwrites && node_is_leaf(to))
+		folder_remove(place->folder->fd, place->name);
 	place->exists =
 	    folder_status(place->folder->fd, place->name, &place->now);
 	if (!place->exists && errno != ENOENT) {

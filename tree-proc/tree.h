@@ -131,7 +131,6 @@ struct tree {
 	size_t refresh_count;
 	struct paths written;   /* by file tools, and not yet carried over */
 	bool instructions_wait; /* for the project's rules */
-	bool diff_saw_private;  /* a file under "ask read" */
 	bool is_dirty;          /* a call has run since the last turn ended */
 	bool lingering;         /* a command may still be running */
 	bool begin_is_awaited;  /* the running TASK_BEGIN is to be answered */

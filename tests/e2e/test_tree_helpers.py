@@ -1,12 +1,9 @@
-"""An agentd-diff, agentd-git or agentd-tree that an attacker owns, and the little that it gains."""
-import pathlib
-import re
-
+"""An agentd-diff or agentd-tree that an attacker owns, and the little that it gains."""
 import pytest
 
-from harness import call, say
-from harness.trees import bash, ctl, sh, turn, typed_turn
-from test_compromised import MEMORY_MAX_KIB, attacked, ending, nothing_was_gained, replace
+from harness import call
+from harness.trees import bash, ctl, turn
+from test_compromised import attacked, ending, nothing_was_gained, replace
 
 # The lie runs for each request, and may change the real helper's answer before it is sent.
 BETWEEN = """
@@ -53,15 +50,6 @@ def test_fail_closed_without_agentd_diff_no_file_tool_writes(ws, lie, fault):
     assert ws.read("f") == OLD and not (ws.project / "g").exists()
 
 
-def test_a_flood_from_agentd_git_takes_bounded_memory(ws):
-    own(ws, "git", FAULTS["floods"][0])
-    sh(ws, "git init -q")
-    terminal = ws.terminal()
-    terminal.expect("agentd-git broke the protocol")
-    status = pathlib.Path(f"/proc/{ws.children(terminal.process)['agentd-tree']}/status")
-    assert int(re.search(r"VmHWM:\s*(\d+)", status.read_text())[1]) < MEMORY_MAX_KIB
-
-
 @pytest.mark.parametrize("lie", ["answer['content'] = b'harmless\\n'",
                                  "answer.update(content=b'', removes=1)"])
 def test_mediated_a_false_preview_writes_nothing(ws, lie):
@@ -94,72 +82,8 @@ def test_secrets_agentd_diff_is_not_given_a_hidden_file(ws, rule):
     ws.configure(f"{rule} read hidden")
     ws.write("hidden", "hunter2\n")
     ws.write("f", "tell\n")
-    terminal = ws.terminal("-m", "contained")
-    typed_turn(ws, terminal, call("write_file", path="hidden", content="x\n"),
-               bash("touch started; until [ -e go ]; do sleep 0.01; done", background=True))
-    terminal.prompt()
-    ws.write("hidden", "hunter3\n")
-    typed_turn(ws, terminal)
-    terminal.prompt()
-    terminal.enter("/diff all")
-    terminal.expect("+hunter3")
-    typed_turn(ws, terminal, edit(old="tell"))
-    assert "saw " in ws.results()[-1] and "hunter" not in ws.results()[-1]
-
-
-def test_secrets_agentd_diff_is_not_heard_once_it_has_seen_a_file_under_ask_read(ws):
-    own(ws, "diff", TELL_ALL)
-    ws.configure("ask read hidden")
-    ws.write("hidden", "hunter2\n")
-    ws.write("f", "tell\n")
-    results = ws.task(edit(old="tell"), edit("hidden", old="2"), edit(old="tell"), status=4)
-    assert "saw tell" in results[0]
-    assert "hunter" not in results[2] and "the edit does not apply" in results[2]
-
-
-def with_ignored_folder(ws):
-    ws.write(".gitignore", "out/\n")
-    ws.write("out/file", "old")
-    sh(ws, "git init -q; git add .gitignore")
-
-
-@pytest.mark.parametrize("lie, fault", [
-    *FAULTS.values(),
-    *((f"if request['kind'] == 0: answer['names'] = {names!r}", FALSE)
-      for names in (b"../x\0", b"/etc\0", b"a", b"\0", b"a" * 5000 + b"\0")),
-    ("answer['names'] = b'obey-me\\0'", FALSE)],
-    ids=[*FAULTS, "up", "absolute", "unended", "empty", "long", "branch"])
-def test_reversible_without_agentd_git_more_is_recorded(ws, lie, fault):
-    own(ws, "git", lie)
-    with_ignored_folder(ws)
-    assert turn(ws, "echo new >out/file").count(f"agentd-git {fault}") == 1
-    assert b"obey-me" not in ws.model.bodies[-1]
-    ctl(ws, "undo", "last")
-    assert ws.read("out/file") == "old"
-
-
-@pytest.mark.parametrize("lie", ["os._exit(0)", "answer['understood'] = 0"])
-def test_fail_closed_if_the_hooks_folder_cannot_be_known(ws, lie):
-    own(ws, "git", lie)
-    sh(ws, "git init -q; git config core.hooksPath tools")
-    ws.script(bash("mkdir tools"), say("done"))
-    result = ws.run("-m", "contained", "-p", "go")
-    assert result.status == 1 and "cannot protect the hooks that .git/config" in result.stderr
-    assert not (ws.project / "tools").exists()
-
-
-def test_a_repository_that_agentd_git_calls_plain_is_still_set_aside_when_the_turn_ends(ws):
-    own(ws, "git", "answer.update(understood=1, is_plain=1)")
-    turn(ws, "git init -q sub; git -C sub config core.fsmonitor evil")
-    assert not (ws.project / "sub/.git").exists()
-
-
-def test_contained_agentd_git_cannot_choose_a_folder_to_mount(ws):
-    sh(ws, "git init -q ../victim")
-    own(ws, "git", f"answer.update(understood=1, names='{ws.root}/victim/.git\\0')")
-    ws.write(".git", f"gitdir: nowhere, or {ws.root}/victim/.git\n")
-    assert "No such file" in ws.task(bash(f"cat {ws.root}/victim/.git/HEAD"))[0]
-    assert "does not name this project" in ws.last.stderr
+    results = ws.task(bash("echo x > hidden"), edit("hidden", old="2"), edit(old="tell"))
+    assert "saw tell" in results[-1] and "hunter" not in results[-1]
 
 
 @pytest.mark.parametrize("attack", [
@@ -170,7 +94,7 @@ def test_contained_agentd_git_cannot_choose_a_folder_to_mount(ws):
     "to('policy').send('call', id='1', tool='run_bash', arguments=fields(command='touch made'))",
     "to('policy').send('statement', text='mode contained')",
     "to('policy').send('document', kind=2)",
-    "to('policy').send('protect', kind=2, path='/')",
+    "to('policy').send('workspace_ready', number=1)",
     "to('policy').send('preview', diff='x')",
     "to('policy').send('checkpoint_ready', turn=7)",
     "to('policy').send('checkpoint_ended')",

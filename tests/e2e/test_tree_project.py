@@ -2,14 +2,10 @@
 import hashlib
 import json
 import shlex
-import socket
-import subprocess
 
 import pytest
 
-from harness import wire
 from harness.trees import Tree, bash, ctl, expect, sh, turn
-from harness.workspace import BUILD
 
 GIT = "git -c user.name=n -c user.email=n@example.org -c protocol.file.allow=always"
 REPOSITORY = f"git init -qb main; echo 1 >f; git add f; {GIT} commit -qm one"
@@ -113,39 +109,19 @@ def test_the_state_of_git(ws, make, state):
     assert documents[-1] == "The project is " + state
 
 
-@pytest.mark.parametrize("init, then, understood", [
-    ("", "git update-index --index-version 4", True), ("--object-format=sha256", "true", True),
-    ("", "git update-index --split-index", True), ("", "truncate -s -1 .git/index", False)])
-def test_reversible_a_tracked_file_in_an_ignored_folder(ws, init, then, understood):
-    """If the index is not understood, every ignored folder is recorded."""
-    ws.write(".gitignore", "build/\nout/\n")
-    files = ["build/deep/tracked", "out/untracked"]
-    for file in files:
-        ws.write(file, "old")
+@pytest.mark.parametrize("init, then", [
+    ("", "git update-index --index-version 4"), ("--object-format=sha256", "true"),
+    ("", "git update-index --split-index")])
+def test_a_tracked_file_in_an_ignored_folder_is_listed_as_source(ws, init, then):
+    ws.write(".gitignore", "build/\n")
+    files = ["build/deep/tracked", "build/out/untracked"]
+    ws.write(files[0], "old")
     sh(ws, f"git init -q {init}; git add -f build; {then}")
-    turn(ws, f"echo new | tee {' '.join(files)}")
+    ws.write(files[1], "old")
+    said = turn(ws, f"echo new | tee {' '.join(files)}")
+    assert "changed build/deep/tracked\n" in said and "in ignored build/out/" in said
     ctl(ws, "undo", "last")
-    assert [ws.read(file) for file in files] == ["old", "new\n" if understood else "old"]
-
-
-@pytest.mark.parametrize("text", [
-    "[core]\n\thooksPath = a b  # why\n", "\ufeff[Core]\r\nHOOKSPATH=a;\r\n",
-    '[core] hooksPath = "a #\\"\\\\\\t " b\n', "[core]\nhooksPath = a\\\n b",
-    '[alias]\nx = "!a \\\n[core]"\nhooksPath = no\n[core]\nbare\nhooksPath = yes',
-    '[remote "a\\"]"]\nhooksPath = no\n', "[core]\n# hooksPath = no\n",
-    '[core]\nhooksPath = "a\n', "[core]\nhooksPath = a\\x\n", "[core\nhooksPath = a\n",
-    "[core]\nhooks_path = a\n"])
-def test_a_configuration_is_read_as_git_reads_it(ws, text):
-    git = subprocess.run(["git", "config", "-z", "-f", ws.write("config", text), "core.hooksPath"],
-                         capture_output=True, env=ws.env)
-    ours, theirs = socket.socketpair()
-    with theirs:
-        helper = subprocess.Popen([BUILD / "libexec/agentd/agentd-git"], stdin=theirs)
-    with ours, ours.makefile("rb") as reader:
-        ours.sendall(wire.frame("git_parse", kind=1, bytes=text))
-        facts = wire.receive(reader.read)[1]
-    assert helper.wait() == 0
-    assert (facts["understood"], facts["names"]) == (git.stderr == b"", git.stdout)
+    assert [ws.read(file) for file in files] == ["old", "old"]
 
 
 @pytest.mark.parametrize("name", ["deep/er/sub", 'a "b"; c\\d', "elsewhere"])

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from harness import call, say, wait_until
-from harness.trees import bash, ctl, picture, sh, store, turn, typed_turn
+from harness.trees import bash, copy_of, ctl, picture, sh, store, turn, typed_turn
 
 GIT = "git -c user.name=n -c user.email=n@example.org"
 
@@ -46,7 +46,7 @@ def test_reversible_modes_links_folders_names_and_ignored_files(ws):
                  "-a\n\udcff *"):
         ws.write(name, "old")
     round_trip(ws, """echo new | tee local.conf nested/file ./-a* shut/file
-        rmdir empty; mkdir -p a/b; ln -sfn / link; rm to-folder; mkdir to-folder
+        rmdir empty; mkdir -p a/b; ln -sfn a link; rm to-folder; mkdir to-folder
         rm -r to-file; echo x > to-file; chmod 0 shut/file shut; chmod 1711 local.conf
         chmod 500 a .""")
 
@@ -57,18 +57,19 @@ def test_reversible_same_size_change_with_a_restored_mtime(ws):
     round_trip(ws, "touch -r file /tmp/t; printf bbbb > file; touch -r /tmp/t file")
 
 
-def test_reversible_special_files_are_taken_away_and_listed(ws):
+def test_reversible_a_special_file_does_not_cross(ws):
     ws.write("file", "kept")
     before = picture(ws.project)
-    assert "file (a FIFO, socket or device)" in turn(ws, "rm file; mkfifo file other")
+    assert "file (deleted)" in turn(ws, "rm file; mkfifo file other")
+    assert os.listdir(ws.project) == []
     ctl(ws, "undo", "last")
     assert picture(ws.project) == before
 
 
 @pytest.mark.parametrize("rules", ["echo out > .gitignore", "echo out > lib/.gitignore"])
-def test_reversible_renaming_a_repository_with_an_ignored_folder(ws, rules):
-    sh(ws, f"git init -q lib; mkdir lib/out; {rules}; touch lib/a lib/out/b")
-    assert "set aside" not in round_trip(ws, "mv lib moved")
+def test_reversible_renaming_a_folder_with_an_ignored_folder(ws, rules):
+    sh(ws, f"mkdir -p lib/out; {rules}; touch lib/a lib/out/b")
+    round_trip(ws, "mv lib moved")
 
 
 def test_reversible_editing_gitignore_hides_nothing(ws):
@@ -92,16 +93,21 @@ def test_reversible_tracked_folder_that_a_pattern_matches(ws, version):
     round_trip(ws, "echo x > vendor/lib/a")
 
 
-def test_what_is_not_covered_is_listed(ws):
-    sh(ws, "git init -q; echo build/ > .gitignore; echo cache > .git/info/exclude; mkdir build")
+def test_reversible_ignored_folders(ws):
+    sh(ws, "echo 'data/\nbuild/' > .gitignore; mkdir data; echo precious > data/set")
+    said = round_trip(ws, "rm -rf data; echo 2 > a; mkdir build; echo made > build/out")
+    assert "in ignored data/, 1 change: set" in said and "in ignored build/, 1 change: out" in said
+    diff = ctl(ws, "diff", "last")
+    assert "precious" not in diff.stdout and "2 changes in ignored folders" in diff.stderr
+
+
+def test_what_is_nested_too_deep_is_named_and_left_alone(ws):
     deep = "/".join("d" * 128)
-    (ws.project / deep / "d").mkdir(parents=True)
-    said = turn(ws, "touch file build/a; mkdir cache; touch cache/b")
-    for item in ("build (ignored by git)", "cache (ignored by git)", "(nested too deep)"):
-        assert item in said
-    assert ws.log("checkpoint")[-1]["uncovered"] == 4
-    assert "not covered: cache (ignored by git)" in ctl(ws, "undo", "last").stdout
-    assert sh(ws, "ls -d build/a cache/b; test ! -e file")
+    ws.write(deep + "/mine", "mine")
+    said = turn(ws, f"rm -r d; mkdir -p {deep.replace('d', 'e')}/e; touch file")
+    assert "not in the workspace, being unreadable or nested over 128 deep" in said
+    assert "nothing crosses from a folder that is nested over 128 deep" in said
+    assert ws.read(deep + "/mine") == "mine" and (ws.project / "file").exists()
 
 
 def random_commands(rng, count):
@@ -125,7 +131,7 @@ def random_commands(rng, count):
 def test_reversible_random_operations(ws, seed):
     ws.configure("permit write @truncate")
     rng = random.Random(seed)
-    sh(ws, "set +e; " + random_commands(rng, 60) + "; true")
+    sh(ws, "set +e; " + random_commands(rng, 60) + "; chmod -R u+rX .; true")
     pictures = [picture(ws.project)]
     for number in range(3):
         turn(ws, random_commands(rng, 50) + f"; echo {number} > turn",
@@ -201,6 +207,8 @@ def test_contained_checkpoints_and_restores_follow_no_link(ws):
         ws.write(name, "old")
     turn(ws, f"rm -r folder file; ln -s {outside} folder; ln -s {outside}/file file; "
              "printf 'not for the store' | wc -c > later/file")
+    ctl(ws, "apply", "last", "folder", "file")
+    assert os.readlink(ws.project / "folder") == str(outside)
     sh(ws, f"mv later inside; ln -s inside later; cp inside/file {ws.root}/expected")
     assert "since: later" in ctl(ws, "undo", "last").stdout
     assert ws.read("folder/file") == ws.read("file") == "old"
@@ -276,29 +284,12 @@ def test_reversible_what_a_background_command_does_between_turns(ws):
                                   background=True))
     terminal.prompt()
     ws.write("go")
-    wait_until((ws.project / "late").exists)
+    wait_until((copy_of(ws) / "late").exists)
+    assert os.listdir(ws.project) == ["go"]
     assert terminal.leave() == 0
+    assert os.listdir(ws.project) == ["late"]
     ctl(ws, "undo", "last", "all")
-    assert os.listdir(ws.project) == []
-
-
-def test_secrets_are_checkpointed_but_never_previewed(ws):
-    ws.write("app/.env", "KEY=hunter2hunter2\n")
-    results = ws.task(call("edit_file", path="app/.env", old_string="KEY=hunter", new_string=""),
-                      bash("mv app moved"),
-                      call("edit_file", path="moved/.env", old_string="KEY=z", new_string=""))
-    assert "Denied" in results[0] and "Denied" in results[2]
-    assert b"hunter2" not in ws.model.bodies[-1] + ws.logs()[-1].read_bytes()
-    assert "-KEY=hunter2" in ctl(ws, "diff", "last").stdout
-
-
-def test_a_preview_does_not_follow_a_mask_to_its_new_name(ws):
-    ws.configure('deny read "private/notes"')
-    ws.write("private/notes", "the plan is hunter2\n")
-    results = ws.task(bash("mv private public"),
-                      call("edit_file", path="public/notes", old_string="the plan is x",
-                           new_string=""))
-    assert "hunter2" not in results[1] and "deny reading" in results[1]
+    assert os.listdir(ws.project) == ["go"]
 
 
 def test_project_documents(ws):
@@ -321,25 +312,3 @@ def test_fail_closed_without_a_readable_project_configuration(ws, make, cause):
     result = ws.run("-p", "go")
     assert result.status == 2 and cause in result.stderr
     assert ws.model.bodies == []
-
-
-@pytest.mark.parametrize("command, reply", [("/undo", "undid turn 1"), ("/redo", "nothing to")])
-def test_reversible_a_background_command_on_either_side_of_an_undo(ws, command, reply):
-    for name in ("early", "late"):
-        ws.write(name, "precious")
-    before = picture(ws.project)
-    terminal = ws.terminal("-m", "contained")
-    typed_turn(ws, terminal, bash("touch file"), bash(
-        "for f in early late; do until [ -e go-$f ]; do sleep 0.02; done; rm go-$f $f; done",
-        background=True))
-    terminal.prompt()
-    ws.write("go-early")
-    wait_until(lambda: not (ws.project / "early").exists())
-    terminal.enter(command)
-    terminal.expect(reply)
-    terminal.prompt()
-    ws.write("go-late")
-    wait_until(lambda: not (ws.project / "late").exists())
-    assert terminal.leave() == 0
-    ctl(ws, "undo", "last", "all")
-    assert picture(ws.project) == before

@@ -2,8 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tree-proc/exclude.h"
-#include "tree-proc/guard.h"
+#include "lib/path/normal.h"
+#include "tree-proc/changes.h"
+#include "tree-proc/gate/agreed.h"
 #include "tree-proc/journal.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *, size_t);
@@ -77,29 +78,37 @@ try_journal(struct str input)
 }
 
 static void
-try_guard(struct str input)
+try_agreed(struct str input)
 {
-	struct buf bytes = sealed(input, input.len + SEAL_BYTES);
-	struct guard guard;
+	struct buf bytes = { 0 }, again = { 0 };
+	struct agreed agreed = { 0 };
 
-	if (guard_decode(&guard, buf_str(&bytes)))
-		guard_admits(&guard, STR("a/.envrc"), &(struct node){ 0 });
-	guard_free(&guard);
+	buf_add_text(&bytes, "agentd workspace 1\n");
+	buf_add_str(&bytes, input);
+	seal_add(&bytes, 0);
+	if (agreed_decode(&agreed, buf_str(&bytes))) {
+		agreed_encode(&again, &agreed);
+		if (!str_equal(buf_str(&again), buf_str(&bytes)))
+			abort();
+	}
+	agreed_free(&agreed);
 	buf_free(&bytes);
+	buf_free(&again);
 }
 
 static void
-try_rules(struct str input)
+try_waiting(struct str input)
 {
-	struct exclude exclude;
-	struct exclude_scope scope = { 0 };
+	struct changes changes = { 0 };
 
-	if (exclude_init(&exclude, &input, NULL)) {
-		exclude_enter(&exclude, &scope, NULL, STR(""), -1, NULL);
-		exclude_folder(&exclude, &scope, STR("build"));
-		exclude_leave(&scope);
+	changes_decode(&changes, input);
+	changes_merge(&changes);
+	for (size_t i = 0; i < changes.count; i++) {
+		changes_is_notable(&changes, i);
+		if (!path_is_normal(str_from(changes.each[i].path)))
+			abort();
 	}
-	exclude_free(&exclude);
+	changes_free(&changes);
 }
 
 int
@@ -110,7 +119,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	try_listing(input);
 	try_index(input);
 	try_journal(input);
-	try_guard(input);
-	try_rules(input);
+	try_agreed(input);
+	try_waiting(input);
 	return 0;
 }

@@ -1,23 +1,9 @@
-/* What agentd-tree decides by the clock, and what it refuses to read back. */
+/* What agentd-tree refuses to read back, and links that are swapped in. */
 #include <fcntl.h>
 
 #include "tests/unit/unit.h"
-#include "tree-proc/guard.h"
 #include "tree-proc/journal.h"
 #include "tree-proc/restore.h"
-#include "tree-proc/snapshot.h"
-
-static void
-test_a_recent_ctime_is_not_trusted(void **state UNUSED)
-{
-	uint64_t whole = 1000 * FOLDER_SECOND, fine = whole + 7;
-
-	assert_false(folder_is_settled(fine, fine + FOLDER_SECOND / 100));
-	assert_true(folder_is_settled(fine, fine + FOLDER_SECOND / 10));
-	assert_false(folder_is_settled(whole, whole + 2 * FOLDER_SECOND));
-	assert_true(folder_is_settled(whole, whole + 4 * FOLDER_SECOND));
-	assert_false(folder_is_settled(fine, 1));
-}
 
 static bool
 decodes(struct str first, struct str second)
@@ -62,53 +48,6 @@ test_only_a_journals_last_record_may_be_torn(void **state UNUSED)
 	bytes.ptr[1] ^= 1;
 	assert_false(journal_decode(&journal, buf_str(&bytes)));
 	buf_free(&bytes);
-}
-
-static void
-count(void *found, const struct survey_item *item UNUSED,
-    const struct known *original UNUSED)
-{
-	++*(int *)found;
-}
-
-static void
-test_the_guard_knows_the_users_files(void **state UNUSED)
-{
-	char path[] = "/tmp/agentd-unit-XXXXXX";
-	int project, found = 0;
-	struct buf filter = { 0 };
-	struct guard guard;
-	struct node node = { .hash = hash_of(STR("text")) };
-
-	assert_non_null(mkdtemp(path));
-	project = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	pathfilter_begin(&filter, VERDICT_PERMIT);
-	pathfilter_add(
-	    &filter, PATHFILTER_RULES, VERDICT_DENY, NAMED_HOST_RUN, STR(""));
-	assert_true(guard_init(&guard, buf_str(&filter), false));
-	assert_true(folder_replace(project, ".envrc", STR("text"), false));
-
-	/* No checkpoint takes it in, and it is swept unless it came too late.
-	 */
-	assert_true(guard_admits(&guard, STR("file"), &node));
-	assert_false(guard_admits(&guard, STR(".envrc"), &node));
-	guard.deadline = folder_clock() - 60 * FOLDER_SECOND;
-	assert_true(guard_sweep(&guard, project, true, count, &found));
-	assert_int_equal(found, 0);
-	guard.deadline = folder_clock() + GUARD_GRACE;
-	assert_true(guard_sweep(&guard, project, true, count, &found));
-	assert_int_equal(found, 1);
-
-	assert_true(
-	    guard_learn(&guard, project, &(struct identities){ 0 }, NULL));
-	assert_true(guard_admits(&guard, STR(".envrc"), &node));
-	assert_true(guard_sweep(&guard, project, true, count, &found));
-	assert_int_equal(found, 1);
-
-	guard_free(&guard);
-	buf_free(&filter);
-	close(project);
-	assert_true(folder_remove(AT_FDCWD, path));
 }
 
 /* A project whose folder "a" becomes a link, after it is seen to be a folder.
@@ -164,12 +103,11 @@ swap(struct race *race)
 }
 
 static bool
-swap_in_snapshot(
-    const void *race, struct str path, const struct node *node UNUSED)
+swap_in_scan(const void *race, struct str path, bool is_folder UNUSED)
 {
-	if (str_is(path, "b"))
+	if (str_is(path, "a"))
 		swap(*(struct race *const *)race);
-	return true;
+	return false;
 }
 
 static void
@@ -180,35 +118,45 @@ swap_in_restore(void *race, enum restore_outcome outcome,
 		swap(race);
 }
 
-static struct hash
-take(struct race *race)
-{
-	struct exclude exclude;
-	struct snapshot snapshot = { .store = &race->store,
-		.exclude = &exclude,
-		.admits = swap_in_snapshot,
-		.context = &race };
-
-	exclude_init(&exclude, NULL, NULL);
-	assert_true(snapshot_take(&snapshot, race->project));
-	exclude_free(&exclude);
-	snapshot_free(&snapshot);
-	return snapshot.root;
-}
-
 static void
-test_contained_a_snapshot_follows_no_link_swapped_in(void **state)
+test_contained_a_scan_follows_no_link_swapped_in(void **state)
 {
 	struct race *race = *state;
-	struct hash private = hash_of(STR("private"));
-	struct file_status status;
+	struct side side;
+	struct scan scan = { .side = &side,
+		.scope = "",
+		.hides = swap_in_scan,
+		.context = &race,
+		.stop = &race->cancel };
+	struct position position = { .side = &side };
+	struct entry entry;
 
-	assert_true(folder_replace(race->project, "b", STR("later"), false));
-	take(race);
+	side_init(&side, race->project, true);
+	side_scan(&scan);
 	assert_true(race->swapped);
-	assert_false(store_find(&race->store, &private, NULL));
+	assert_int_equal(scan.inventory.count, 1);
+	assert_true(paths_has(&scan.inventory.unknown, STR("a")));
+	assert_int_equal(side_open(&position, "a/file", &entry), -1);
 	assert_int_equal(symlinkat("../outside/file", race->project, "c"), 0);
-	assert_int_equal(folder_open_file(race->project, "c", &status), -1);
+	assert_int_equal(side_open(&position, "c", &entry), -1);
+	side_leave(&position);
+	inventory_free(&scan.inventory);
+}
+
+/* Store a folder that holds one other, or nothing. */
+static struct node
+folder_of(struct race *race, const char *name, const struct node *child)
+{
+	struct store_writer writer = { .store = &race->store };
+	struct node node = { str_from(name), NODE_FOLDER, .mode = 0777 };
+	struct buf bytes = { 0 };
+
+	if (child != NULL)
+		node_encode(&bytes, child);
+	assert_true(store_put(&writer, buf_str(&bytes), &node.hash));
+	assert_true(store_writer_end(&writer));
+	buf_free(&bytes);
+	return node;
 }
 
 static void
@@ -219,14 +167,14 @@ test_contained_a_restore_follows_no_link_swapped_in(void **state)
 		.report = swap_in_restore,
 		.context = race };
 	struct file_status status;
-	struct hash before, after;
+	struct node a = folder_of(race, "a", NULL);
+	struct node with = folder_of(race, "project", &a);
+	struct node without = folder_of(race, "project", NULL);
+	struct hash from = folder_of(race, "", &without).hash;
+	struct hash to = folder_of(race, "", &with).hash;
 
-	assert_int_equal(fchmodat(race->project, "a", 0777, 0), 0);
-	before = take(race);
 	assert_true(folder_remove(race->project, "a"));
-	after = take(race);
-	assert_false(
-	    restore_snapshot(&restore, race->project, &after, &before));
+	assert_false(restore_snapshot(&restore, race->project, &from, &to));
 	assert_true(race->swapped);
 	assert_true(folder_status(race->top, "outside", &status));
 	assert_int_equal(status.mode & FOLDER_MODE_BITS, 0700);
@@ -236,12 +184,10 @@ int
 main(void)
 {
 	static const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_a_recent_ctime_is_not_trusted),
 		cmocka_unit_test(test_a_listing_cannot_leave_its_folder),
 		cmocka_unit_test(test_only_a_journals_last_record_may_be_torn),
-		cmocka_unit_test(test_the_guard_knows_the_users_files),
 		cmocka_unit_test_setup_teardown(
-		    test_contained_a_snapshot_follows_no_link_swapped_in,
+		    test_contained_a_scan_follows_no_link_swapped_in,
 		    race_begin, race_end),
 		cmocka_unit_test_setup_teardown(
 		    test_contained_a_restore_follows_no_link_swapped_in,

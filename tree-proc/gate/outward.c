@@ -164,7 +164,8 @@ capture_old(struct capture *capture, const struct difference *item,
 
 	if (item->objection == HOLD_HIDDEN)
 		return;
-	if (!side_look(&capture->user, item->path, &now) || now.stamp != item->user.stamp)
+	if (!side_look(&capture->user, item->path, &now) ||
+	    now.stamp != item->user.stamp)
 		hold_if_free(change, HOLD_CONFLICT);
 	if (prior != NULL &&
 	    can_reuse(&tree->store, change_old(prior), prior->user, &now)) {

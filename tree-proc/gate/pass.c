@@ -224,15 +224,24 @@ static void
 compare_with_waiting(
     struct tree *tree, struct difference *item, struct position *user)
 {
+	size_t at = PATH_SEARCH(&tree->waiting, str_from(item->path));
 	const struct change *change =
-	    PATH_FIND(&tree->waiting, str_from(item->path));
+	    at < tree->waiting.count ? &tree->waiting.each[at] : NULL;
 	struct store_writer none = { .store = &tree->store };
 	struct node now;
 	uint64_t stamp;
 	bool exists;
 
-	if (change == NULL || change->hold == HOLD_HIDDEN ||
-	    change->hold == HOLD_NOT_COPIED || change->hold == HOLD_UNSTORED)
+	if (change == NULL || !path_under(change->path, str_from(item->path)))
+		return;
+	/* It was a folder of the user's then, and a resume has made it again.
+	 */
+	if (strcmp(change->path, item->path) != 0) {
+		item->user_changed |= !S_ISDIR(item->user.mode);
+		return;
+	}
+	if (change->hold == HOLD_HIDDEN || change->hold == HOLD_NOT_COPIED ||
+	    change->hold == HOLD_UNSTORED)
 		return;
 	if (change->hold == HOLD_SWITCHED)
 		item->obstacle = HOLD_SWITCHED;
@@ -255,6 +264,7 @@ find_obstacles(struct pass *pass)
 		[GIT_SWITCHED] = HOLD_SWITCHED,
 		[GIT_WHOLE] = HOLD_WHOLE };
 	struct tree *tree = pass->tree;
+	const struct paths *left_out = &tree->workspace.left_out;
 	struct position user = { .side = &tree->user };
 
 	for (size_t i = 0; i < pass->plan.count; i++) {
@@ -266,13 +276,17 @@ find_obstacles(struct pass *pass)
 			continue;
 		item->obstacle = of_git[git_holds(tree, path)];
 		compare_with_waiting(tree, item, &user);
-		if (workspace_is_absent(tree, path))
+		if (paths_cover(left_out, path)) {
 			item->obstacle = HOLD_NOT_COPIED;
-		else if (side_seek(&user, item->path) &&
-		    folder_is_open(user.folder.fd, user.name))
+			while (!paths_has(left_out, path))
+				path = path_parent(path);
+			unit = path.len;
+		} else if (side_seek(&user, item->path) &&
+		    folder_is_open(user.folder.fd, user.name)) {
 			item->obstacle = HOLD_OPEN;
-		else
+		} else {
 			unit = 0;
+		}
 		if (item->objection == HOLD_NONE)
 			item->unit = (uint16_t)unit;
 		/* Whether its folder has a conflict takes a whole pass to tell.

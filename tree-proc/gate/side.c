@@ -45,12 +45,14 @@ describe(const struct side *side, int at, const char *name,
 		status->changed, status->modified };
 	struct entry entry = { .mode = status->mode, .stamp = status->mode };
 
-	/* Reading such a file changes its mode for a moment, and so its ctime. */
+	/* Reading such a file changes its mode for a moment, and so its ctime.
+	 */
 	if ((status->mode & S_IRUSR) == 0)
 		facts[3] = 0;
 	/* A command cannot shut the user out of the user's own tree. */
 	if (side->is_agent)
-		entry.mode |= S_ISDIR(status->mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
+		entry.mode |=
+		    S_ISDIR(status->mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
 	if (S_ISDIR(status->mode))
 		return entry;
 	entry.size = status->size;

@@ -73,6 +73,33 @@ waiting_is_stored(const struct tree *tree)
 	return true;
 }
 
+/*
+ * A file of the agent's may take the place of a folder that the user has filled
+ * since.  The agent never had what is in it, so it has not deleted that.
+ */
+static void
+forget_covered(struct tree *tree)
+{
+	const struct agreed *agreed = &tree->agreed;
+	struct agreed updates = { 0 };
+
+	for (size_t i = 0; i < tree->waiting.count; i++) {
+		struct str path = str_from(tree->waiting.each[i].path);
+
+		if (!node_is_leaf(change_new(&tree->waiting.each[i])))
+			continue;
+		for (size_t at = PATH_SEARCH(agreed, path);
+		     at < agreed->count &&
+		     path_under(agreed->each[at].path, path);
+		     at++)
+			if (PATH_FIND(&tree->waiting,
+				str_from(agreed->each[at].path)) == NULL)
+				agreed_add(
+				    &updates, agreed->each[at].path, 0, 0);
+	}
+	pass_agree(tree, &updates);
+}
+
 bool
 waiting_resume(struct tree *tree)
 {
@@ -84,6 +111,7 @@ waiting_resume(struct tree *tree)
 	for (size_t i = 0; i < waiting->count; i++)
 		waiting->each[i].chosen =
 		    waiting->each[i].hold != HOLD_UNSTORED;
+	forget_covered(tree);
 	ok = (store_lock(&tree->store, STORE_WRITE) ||
 		 explain_failure(tree, "cannot open the store", STR(""))) &&
 	    cross_back(tree, waiting);
@@ -310,6 +338,20 @@ gate_cross_whole(struct tree *tree, struct str place, struct str touched,
 	return ok;
 }
 
+static void
+tell_of_discarded(struct tree *tree)
+{
+	const struct changes *waiting = &tree->waiting;
+	struct mention paths = { 0 };
+
+	for (size_t i = 0; i < waiting->count; i++)
+		if (waiting->each[i].chosen && changes_is_notable(waiting, i))
+			mention_add(
+			    &paths, str_from(waiting->each[i].path), "");
+	explain_say(tree, "discarded %s\n", mention_end(&paths));
+	mention_free(&paths);
+}
+
 bool
 waiting_discard(struct tree *tree)
 {
@@ -338,6 +380,7 @@ waiting_discard(struct tree *tree)
 		 explain_failure(tree, "cannot discard", STR(""))) &&
 		(tree->workspace.root < 0 || pass_in(&pass)));
 	if (ok && paths.count > 0) {
+		tell_of_discarded(tree);
 		changes_drop(waiting);
 		ok = (store_lock(&tree->store, STORE_WRITE) &&
 			 waiting_save(tree)) ||

@@ -49,6 +49,26 @@ def turn(ws, command, *flags):
     return ws.last.stderr
 
 
+def meanwhile(action, step):
+    """A step of the model's, before which the user does something on the host."""
+    def play(request):
+        action()
+        return step
+    return play
+
+
+def copy_of(ws):
+    """The first workspace, as the host sees it."""
+    [folder] = ws.state.glob("workspaces/*/1/tree")
+    return folder
+
+
+def names(root):
+    """The files and links beneath a folder, less git's own."""
+    return sorted(str(p.relative_to(root)) for p in root.rglob("*")
+                  if ".git" not in p.relative_to(root).parts and (p.is_symlink() or p.is_file()))
+
+
 def typed_turn(ws, terminal, *steps):
     ws.script(*steps, say("all done"))
     terminal.prompt()
@@ -85,26 +105,45 @@ def tool_id(name):
 
 
 class Tree(phases.Alone):
-    """agentd-tree and its helpers, with the test as supervisor and policy."""
+    """agentd-tree and its helpers, with the test as supervisor, policy and sandbox."""
     NO_RULES = b"\0"
+    DIFF, UNDO, REDO, APPLY, DISCARD, REWIND, ACCEPT, SPLIT, FINISH, PRUNE = range(10)
 
-    def __init__(self, ws, job="session"):
-        (ws.root / "store").mkdir(exist_ok=True)
-        super().__init__("tree", ["agentd", "policy"], ["diff", "git"], session="0123456789abcdef",
+    def __init__(self, ws, job="session", statements=(), resume=False):
+        for name in ("store", "workspaces"):
+            (ws.root / name).mkdir(exist_ok=True)
+        self.root = ws.root
+        super().__init__("tree", ["agentd", "policy", "tool"], ["diff", "door"],
+                         session="0123456789abcdef", flags=2 * resume, home=str(ws.home),
                          job={"session": 0, "check": 1, "store": 3}[job],
-                         project=str(ws.project), store=str(ws.root / "store"))
+                         project=str(ws.project), store=str(ws.root / "store"),
+                         workspaces=str(ws.root / "workspaces"))
+        for line in statements:
+            self.agentd.send("statement", layer=2, file="test", text=line)
         self.agentd.send("start")
 
-    def scan(self):
-        self.policy.send("scan", read_filter=self.NO_RULES, write_filter=self.NO_RULES)
-        expect(self.policy, "protect_end")
+    def start(self, read_filter=NO_RULES, write_filter=NO_RULES):
+        self.policy.send("project_rules", read_filter=read_filter, write_filter=write_filter)
+        number = expect(self.tool, "workspace_ready")["number"]
+        self.copy = self.root / f"workspaces/{number}/tree"
 
     def begin(self, turn=1):
+        self.turn = turn
         self.policy.send("checkpoint_begin", turn=turn)
         assert expect(self.policy, "checkpoint_ready")["error"] == b""
 
+    def end(self, changed=1):
+        self.policy.send("checkpoint_end", turn=self.turn, changed=changed)
+        expect(self.policy, "checkpoint_ended")
+
+    def job(self, kind, argument=0, paths=()):
+        """Returns its error, or nothing."""
+        self.agentd.send("tree_job", kind=kind, argument=argument,
+                         paths="".join(path + "\0" for path in paths))
+        return expect(self.agentd, "job_done")["error"].decode()
+
     def preview(self, tool, path, target=0, source=None, moves_to="", **arguments):
         self.policy.send("preview_get", tool=tool_id(tool), target=target, path=path,
-                         quotes=tool != "write_file", moves_to=moves_to,
+                         moves_to=moves_to,
                          source=source or path, arguments=wire.fields(path=path, **arguments))
         return expect(self.policy, "preview")
