@@ -92,7 +92,8 @@ def test_what_is_too_large_to_copy_is_shown_read_only(ws, engine):
         ws.write(path, "x" * (3 << 20))
     ws.write("data/.env")  # so that the folder is not shown whole
     ws.configure("limit workspace 2M")
-    got = probe(ws, move="mv data moved", read="cat data/set/a model.bin | wc -c", folder="echo >data/set/a",
+    got = probe(ws, move="mv data moved", read="cat data/set/a model.bin | wc -c",
+                folder="echo >data/set/a",
                 file="echo >model.bin", beside="echo new >data/made")
     assert succeeded(got) == ["read", "beside"] and int(got["read"][1]) == 6 << 20, got
     assert {len(ws.read(path)) for path in ("data/set/a", "model.bin")} == {3 << 20}
