@@ -26,6 +26,13 @@ def test_secrets_no_hook_or_credential_comes_in(ws):
         assert f".url={url}\n" in shown
 
 
+@pytest.mark.parametrize("rule", ["inner/", "inner/.git/", ".git/"])
+def test_secrets_a_hidden_repository_shows_no_history(ws, rule):
+    repository(ws, ws.project / "inner")
+    ws.configure(f"deny read {rule}", "permit read inner/a")
+    assert work(ws, "find . /run/agentd* -path '*/objects' 2>/dev/null || true") == ""
+
+
 @pytest.mark.parametrize("setup, path", [
     ("git config --global core.hooksPath hooks", "hooks/pre-commit"),
     ("git config -f ~/more core.hooksPath tools/h; git config include.path ~/more", "tools/h/x"),

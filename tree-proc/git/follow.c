@@ -339,6 +339,9 @@ bring_in(struct repo *repo, enum git_entry entry)
 		    (entry == GIT_RESET &&
 			!(repo->ignored && tree->conf.apply == APPLY_SOURCE)))
 			inward_remove(repo);
+	} else if (repo_is_hidden(repo)) {
+		if (entry == GIT_RESET)
+			inward_remove(repo);
 	} else if (repo->common == NULL || repo->git->program == NULL) {
 		warn_unusable(repo);
 		if (entry == GIT_RESET)

@@ -64,7 +64,7 @@ git_start(struct tree *tree)
 	for (size_t i = 0; git->program != NULL && i < git->count; i++) {
 		struct repo *repo = git->repos[i];
 
-		if (repo->common == NULL ||
+		if (repo->common == NULL || repo_is_hidden(repo) ||
 		    !mount_once(
 			tree, &mounted, &count, xstrdup(repo->objects.ptr)))
 			continue;
@@ -387,6 +387,8 @@ inward_make(struct repo *repo)
 	bool ok;
 
 	inward_remove(repo);
+	if (repo->has_user && repo_is_hidden(repo))
+		return git_fail(repo->git, "a read rule hides its .git");
 	config_update(repo);
 	base = repo_open_base(repo, true);
 	made = base >= 0 ? files_open(base, "new", true) : -1;

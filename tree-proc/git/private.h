@@ -255,6 +255,8 @@ void repos_update(struct git *);
 void repo_locate(struct repo *);
 /* The innermost that holds a path, which becomes relative to it; or NULL. */
 struct repo *repos_holding(struct git *, struct str *path);
+/* Whether the read rules keep its .git from the model. */
+bool repo_is_hidden(const struct repo *);
 bool repo_read_user(struct repo *);
 bool repo_read_agent(struct repo *);
 /* The same without asking, for a git folder that has just been made. */

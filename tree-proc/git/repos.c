@@ -282,6 +282,18 @@ repo_add_path(struct buf *out, const struct repo *repo, struct str path)
 	    repo->path[0] != '\0' ? "/" : "", STR_ARG(path));
 }
 
+bool
+repo_is_hidden(const struct repo *repo)
+{
+	struct buf path = { 0 };
+	bool hidden;
+
+	repo_add_path(&path, repo, STR(".git"));
+	hidden = tree_hides(repo->git->tree, buf_str(&path), true);
+	buf_free(&path);
+	return hidden;
+}
+
 int
 repo_open_user(const struct repo *repo, bool common)
 {
