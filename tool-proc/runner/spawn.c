@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "lib/base/io.h"
+#include "lib/conf/conf.h"
 #include "sandbox/read_only.h"
 #include "tool-proc/runner/spawn.h"
 
@@ -72,14 +73,15 @@ spawn_environment(
     struct spawner *spawner, struct str entries, struct str folder)
 {
 	const char *inherited = getenv("PATH");
-	struct buf all = { 0 };
+	struct buf all = { 0 }, path = { 0 };
 	struct str rest, entry;
-	char **slot, *path;
+	char **slot;
 	size_t count = 2;
 
 	/* The image's PATH is all that is inherited. */
-	buf_printf(&all, "PATH=%s%c",
-	    inherited != NULL ? inherited : DEFAULT_PATH, '\0');
+	if (inherited == NULL)
+		inherited = DEFAULT_PATH;
+	buf_printf(&all, "PATH=%s%c", inherited, '\0');
 	/* Without SHELL, bash looks the user up each time it starts. */
 	buf_printf(&all, "SHELL=%s%c",
 	    spawner->shell != NULL ? spawner->shell : "", '\0');
@@ -95,9 +97,12 @@ spawn_environment(
 		*slot = str_dup(entry);
 	}
 	slot = spawn_variable(spawner->environment, STR("PATH="));
-	path = xasprintf("%s:%.*s", *slot, STR_ARG(folder));
+	buf_add_text(&path, "PATH=");
+	conf_expand_path(
+	    &path, str_from(*slot + strlen("PATH=")), str_from(inherited));
+	buf_printf(&path, ":%.*s", STR_ARG(folder));
 	free(*slot);
-	*slot = path;
+	*slot = path.ptr;
 	buf_free(&all);
 }
 
