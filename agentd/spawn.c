@@ -288,7 +288,8 @@ send_setup(struct hub *hub, enum proc_id id, const struct plan *plan)
 	    .state = only_for(id, launchers, str_from(places->state)),
 	    .private_home = only_for(id, launchers, str_from(home)),
 	    .toolchains = only_for(id, launchers | P(LLM), plan->toolchains),
-	    .libexec = only_for(id, launchers, str_from(places->libexec)),
+	    .libexec =
+		only_for(id, launchers | P(TREE), str_from(places->libexec)),
 	    .environment = buf_str(&environment),
 	    .token = only_for(
 		id, P(TOOL) | P(BROKER) | P_MCP, str_from(plan->token)),

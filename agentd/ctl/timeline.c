@@ -275,12 +275,14 @@ show_call(const struct entry *entry)
 		buf_add_byte(&heading, ' ');
 		buf_add_str(&heading, subject);
 	}
-	expand(&heading, "[ (hook {hook})][{?mention} (mentioned)]",
+	expand(&heading,
+	    "[ (hook {hook})][ (server {server})][{?mention} (mentioned)]",
 	    entry->fields);
 	put_heading(entry, CTL_BOLD, "call", buf_str(&heading));
 	if (!is_short(subject))
 		put_body(entry, subject, SIZE_MAX);
-	if (entry->timeline->ctl->verbose && arguments.len > 0) {
+	if (arguments.len > 0 &&
+	    (entry->timeline->ctl->verbose || str_starts(tool, "mcp__"))) {
 		buf_truncate(&heading, 0);
 		json_from_fields(&heading, arguments);
 		put_body(entry, buf_str(&heading), SIZE_MAX);

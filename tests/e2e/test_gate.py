@@ -8,6 +8,7 @@ import pytest
 
 from harness import call, wait_until
 from harness.trees import Tree, bash, ctl, expect, meanwhile, names, picture, sh, turn
+from harness.workspace import copy_programs
 
 HOST_RUN = [".envrc", "sub/.vscode/tasks.json", ".cargo/config.toml", "rust-toolchain.toml",
             "mise.dev.toml", ".yarnrc.yml", ".npmrc", ".ENVRC", ".GIT/config",
@@ -94,6 +95,13 @@ def test_gated_a_bare_repository_of_the_users_keeps_its_hooks_and_configuration(
     before = picture(ws.project)
     turn(ws, make("remote/hooks/update", "remote/config"))
     assert picture(ws.project) == before
+
+
+def test_gated_agentds_own_executables_in_the_project_are_held(ws):
+    ws.programs = copy_programs(ws.project / "out")
+    before = names(ws.project)
+    turn(ws, "touch out/object.o out/libexec/agentd/new; rm out/bin/agentctl; mv out/bin out/old")
+    assert names(ws.project) == sorted([*before, "out/object.o", "out/old/agentd"])
 
 
 def test_gated_setuid_and_links_that_lead_out(ws):

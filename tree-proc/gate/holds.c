@@ -34,6 +34,9 @@ static const char *const reasons[HOLDS] = {
 static const char *const system_software[] = { "/usr", "/bin", "/sbin", "/lib",
 	"/lib32", "/lib64", "/opt", "/nix/store", "/etc/alternatives" };
 
+static const char *const own_executables[] = { ".", "../../bin/agentd",
+	"../../bin/agentctl" };
+
 /* What git reads in a folder that it takes for a repository. */
 static const char *const repository_names[] = { "HEAD", "objects", "refs",
 	"commondir", "config", "config.worktree", "hooks", "modules",
@@ -150,6 +153,10 @@ holds_learn(struct tree *tree)
 	paths_free(&host_run->targets);
 	paths_free(&host_run->ways);
 	host_run->is_known = git_run_paths(tree, &paths);
+	/* agentd's own executables may have been built in the project. */
+	for (size_t i = 0; i < NITEMS(own_executables); i++)
+		buf_printf(&paths, "%s/%s%c", tree->setup.libexec,
+		    own_executables[i], '\0');
 	for (rest = buf_str(&paths); str_split(&rest, '\0', &path);)
 		trace(tree, path);
 	buf_free(&paths);
