@@ -105,6 +105,8 @@ add_cell(struct margin *margin, struct cell cell)
 	if (cell.code == '\n') {
 		put_newline(margin);
 	} else if (margin->screen->width == 0) {
+		for (; margin->spaces > 0; margin->spaces--)
+			put_cell(margin, (struct cell){ ' ', STYLE_PLAIN });
 		put_cell(margin, cell);
 	} else if (cell.code == '\t') {
 		put_word(margin);

@@ -256,6 +256,7 @@ def test_the_demo_fixes_its_test(ws):
     demo = subprocess.run([SOURCE / "demo/run", BUILD / "bin/agentd"], text=True,
                           env={**ws.env, "TMPDIR": str(ws.root)}, capture_output=True)
     assert demo.returncode == 0, demo.stderr
+    assert "> A test is failing" in demo.stderr
     assert "scripted" in demo.stdout and "+        total += int" in demo.stdout
     assert [r["is_error"] for r in ws.log("tool_result")] == [True, False, False, False]
 
