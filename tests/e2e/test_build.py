@@ -55,7 +55,7 @@ def test_an_installed_copy_works_and_uninstalls(ws):
     ws.write(".env", "masked")
     ws.script(say("installed"))
     assert ws.run("-p", "go").stdout == "installed\n"
-    assert len(list(stage.glob("opt/x/share/man/man[157]/*"))) == 5
+    assert len(list(stage.glob("opt/x/share/man/man[157]/*"))) == 6
     output(*make, "uninstall", env=env)
     assert [path for path in stage.rglob("*") if not path.is_dir()] == []
 

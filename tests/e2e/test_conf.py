@@ -101,9 +101,9 @@ def test_the_manual_has_every_statement_and_its_examples_are_good(ws):
         else:
             assert f".It Ic {words[0]} " in page
     examples = [text for text in re.findall(r"^\.Bd.*?\n(.*?)^\.Ed", page, flags=re.S | re.M)
-                if not text.startswith(("mcp NAME", "agentd:"))]
+                if not text.startswith("agentd:")]
     examples += [path.read_text() for path in (SOURCE / "examples").glob("*.conf")]
-    assert len(examples) == 10
+    assert len(examples) == 9
     for example in examples:
         result = ws.run("-n", "-f", "/dev/null", prefix=with_system_file(ws, example))
         assert result.status == 0, result.stderr

@@ -29,7 +29,8 @@ def test_the_system_calls_are_those_of_the_source():
 def test_each_process_has_the_groups_of_the_source():
     header = (SOURCE / "sandbox/confine.h").read_text()
     source = {name.lower(): groups for name, groups in re.findall(r'CONFINE_(\w+) "(.*)"', header)}
-    assert dict(re.findall(r"^\.It (?:agentd-)?(\w+) Ta (.*)", SYSTEM_CALLS, re.M)) == source
+    rows = re.findall(r"^\.It (?:agentd-)?(.*?) Ta (.*)", SYSTEM_CALLS, re.M)
+    assert {re.sub(r"\W+", "_", name): groups for name, groups in rows} == source
 
 
 def test_every_test_that_is_cited_exists():
