@@ -17,7 +17,6 @@ enum proc_id {
 	PROC_SHELL,
 	PROC_CONF,
 	PROC_DIFF,
-	PROC_GIT,
 	PROC_DOOR, /* like a helper to agentd-tree, but it runs git */
 	PROC_MARKDOWN,
 	PROC_HTML,
@@ -43,9 +42,9 @@ enum proc_id {
 #define P_CHILDREN                                                     \
 	(P(AUDIT) | P(POLICY) | P(LLM) | P(TOOL) | P(TREE) | P(DIAL) | \
 	    P(WEB) | P(BROKER))
-#define P_HELPERS                                                        \
-	(P(SHELL) | P(CONF) | P(DIFF) | P(GIT) | P(DOOR) | P(MARKDOWN) | \
-	    P(HTML) | P(SCHEMA))
+#define P_HELPERS                                                         \
+	(P(SHELL) | P(CONF) | P(DIFF) | P(DOOR) | P(MARKDOWN) | P(HTML) | \
+	    P(SCHEMA))
 #define P_MCP (P(MCP) | P(MCP_TOOL))
 
 /* The inverse of PROC_OF().  Any other id is its own kind. */

@@ -39,6 +39,7 @@ await_work(void)
 	struct pollfd peers[] = {
 		{ CHILD_FD_BASE + PROC_AGENTD, POLLRDHUP, 0 },
 		{ CHILD_FD_BASE + PROC_POLICY, POLLIN, 0 },
+		{ CHILD_FD_BASE + PROC_DIAL, POLLIN, 0 },
 	};
 
 	for (;;) {
@@ -46,9 +47,13 @@ await_work(void)
 			fatal("poll: %m");
 		if (peers[0].revents != 0)
 			return false;
-		if (peers[1].revents == POLLIN)
-			return true;
-		peers[1].fd = -1; /* policy is gone, so the session is ending */
+		for (size_t i = 1; i < NITEMS(peers); i++) {
+			if (peers[i].revents == POLLIN)
+				return true;
+			/* That peer is gone, so the session is ending. */
+			if (peers[i].revents != 0)
+				peers[i].fd = -1;
+		}
 	}
 }
 

@@ -53,7 +53,7 @@ def replace(ws, name, template, attack):
     path = ws.programs / "libexec/agentd" / name
     real = path.rename(ws.root / name)
     attack = textwrap.indent(textwrap.dedent(attack), "    ")
-    path.write_text(PRELUDE + template.format(real=str(real), name=name, attack=attack,
+    path.write_text(PRELUDE + template.format(real=str(real), name=str(path), attack=attack,
                                               trigger=str(ws.root / "trigger")))
     path.chmod(0o755)
 

@@ -209,7 +209,7 @@ def test_what_would_pass_the_limit_is_shown_left_out_or_starts_empty(ws, engine)
     assert "target:\n430080\n" in result and "Read-only" in result
     for notice in ("read-only in the sandbox, as the project is larger than limit workspace 300K: "
                    "data, src/huge.bin", "not in the sandbox, as", "a cache that starts empty",
-                   "yours was too large to copy: vault/;"):
+                   "yours was too large to copy: vault;"):
         assert notice in ws.last.stderr
     del before[b"./src/main.c"]
     assert picture(ws.project) == before

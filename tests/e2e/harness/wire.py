@@ -10,7 +10,7 @@ import socket
 import struct
 
 PROCS = ["agentd", "audit", "policy", "llm", "tool", "tree", "dial", "web", "broker", "runner",
-         "shell", "conf", "diff", "git", "door", "markdown", "html", "schema", "mcp", "mcp_tool"]
+         "shell", "conf", "diff", "door", "markdown", "html", "schema", "mcp", "mcp_tool"]
 
 
 def read_table():
