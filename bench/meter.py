@@ -9,7 +9,11 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
+from harness.terminal import Terminal
+
+SOURCE = pathlib.Path(__file__).resolve().parents[1]
 BUILD = pathlib.Path(os.environ["AGENTD_BUILD"])
 now = time.perf_counter
 
@@ -29,10 +33,15 @@ def say(words: int = 1) -> bytes:
     return chat([{"content": "word "}] * words, "stop")
 
 
+def calls(number: int, tool: str, each: Sequence[dict]) -> bytes:
+    """One reply that calls a tool once for each set of arguments."""
+    return chat([{"tool_calls": [{"index": index, "id": f"c{number}_{index}",
+                                  "function": {"name": tool, "arguments": json.dumps(arguments)}}
+                                 for index, arguments in enumerate(each)]}], "tool_calls")
+
+
 def call(number: int, tool: str, **arguments: object) -> bytes:
-    function = {"name": tool, "arguments": json.dumps(arguments)}
-    return chat([{"tool_calls": [{"index": 0, "id": f"c{number}", "function": function}]}],
-                "tool_calls")
+    return calls(number, tool, [arguments])
 
 
 class Meter:
@@ -83,6 +92,22 @@ class Meter:
         left = self.send(reply)
         return self.receive() - left
 
+    def run(self, command: str) -> float:
+        """Likewise for a run_bash, which must succeed and print nothing."""
+        took = self.exchange(call(self.request_size, "run_bash", command=command))
+        result = self.request[self.request.rindex(b'"role":"tool"'):]
+        assert rb"(no output)\n[exit status 0]" in result, result
+        return took
+
+    def folder(self, name: str) -> pathlib.Path:
+        (self.root / name).mkdir(exist_ok=True)
+        return self.root / name
+
+    def small_project(self) -> pathlib.Path:
+        project = self.folder("project")
+        (project / "small.c").write_text("int x;\n" * 20)
+        return project
+
 
 class Session:
     """agentd -p in a project, up to its first request."""
@@ -90,7 +115,6 @@ class Session:
     def __init__(self, meter: Meter, project: pathlib.Path, statements: Sequence[str] = (),
                  env: dict[str, str] | None = None, state: pathlib.Path | None = None) -> None:
         self.meter = meter
-        self.own_state = state is None
         self.state = state or pathlib.Path(tempfile.mkdtemp(dir=meter.root))
         self.env = {"PATH": os.environ["PATH"], "HOME": str(meter.root / "home"),
                     "XDG_STATE_HOME": str(self.state), **(env or {})}
@@ -110,8 +134,25 @@ class Session:
         else:
             self.meter.send(say())
         assert self.process.wait() == 0 or kind is not None, "agentd failed"
-        if self.own_state:
-            shutil.rmtree(self.state)
+
+    @contextlib.contextmanager
+    def at_terminal(self) -> Iterator[Terminal]:
+        """In place of -p: agentd at its first prompt."""
+        def popen(prefix: list[str], **options: Any) -> subprocess.Popen:
+            return subprocess.Popen([*prefix, *self.command], env={**self.env, "TERM": "xterm"},
+                                    **options)
+
+        self.meter.connection = None
+        terminal = Terminal(popen)
+        self.process = terminal.process
+        try:
+            terminal.prompt()
+            yield terminal
+            assert terminal.leave() == 0, terminal.text
+        finally:
+            self.process.terminate()
+            self.process.wait()
+            terminal.close()
 
 
 def family(root: int) -> Iterator[tuple[int, str]]:
@@ -133,7 +174,11 @@ def proc_number(pid: int, file: str, label: str) -> int:
     return sum(int(line.split()[1]) for line in lines if line.split()[0] == label)
 
 
-def pss(root: int, wanted: Callable[[str], bool]) -> float:
+def is_ours(name: str) -> bool:
+    return name.startswith("agentd")
+
+
+def pss(root: int, wanted: Callable[[str], bool] = is_ours) -> float:
     """In MiB.  Reading it from a non-dumpable process needs root."""
     return sum(proc_number(pid, "smaps_rollup", "Pss:")
                for pid, name in family(root) if wanted(name)) / 1024
@@ -143,5 +188,11 @@ def timed(command: Sequence[object], cwd: pathlib.Path | None = None) -> float:
     """Seconds that a command takes, its output drained."""
     began = now()
     subprocess.run([str(word) for word in command], cwd=cwd, stdin=subprocess.DEVNULL,
-                   stdout=subprocess.PIPE)
+                   stdout=subprocess.PIPE, check=True)
+    return now() - began
+
+
+def bare_bash(bash: str = shutil.which("bash") or "/bin/bash") -> float:
+    began = now()
+    os.waitpid(os.posix_spawn(bash, ["bash", "-c", "true"], {"LANG": "C.UTF-8"}), 0)
     return now() - began

@@ -1,5 +1,6 @@
 # See bench/README.md.  BENCH="calls start" chooses parts.
-bench: all
-	@AGENTD_BUILD=$(abspath $(BUILD)) $(PYTHON) -B bench/run.py $(BENCH)
+bench: all $(BUILD)/toolchains/detect
+	+@AGENTD_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/e2e \
+		$(PYTHON) -B bench/run.py $(BENCH)
 
 .PHONY: bench
