@@ -188,6 +188,14 @@ call_rules(const struct call *call)
 	return rules;
 }
 
+/* The model's commands then run unasked, since what they write is dropped. */
+static inline bool
+call_is_planning(const struct call *call)
+{
+	return call->session->conf.mode == MODE_PLAN &&
+	    call->origin == ORIGIN_MODEL;
+}
+
 static inline bool
 call_starts_web_delegate(const struct call *call)
 {

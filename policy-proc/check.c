@@ -132,6 +132,10 @@ check_rules(struct call *call)
 	    (class == CLASS_WRITE || class == CLASS_CALL))
 		decision_raise(decision, VERDICT_DENY, "mode plan",
 		    "mode plan changes nothing; give your plan as your answer, and the user can approve it");
+	if (class == CLASS_RUN && call_is_planning(call) &&
+	    fields_bool(buf_str(&call->arguments), "background"))
+		decision_raise(decision, VERDICT_DENY, "mode plan",
+		    "mode plan leaves nothing running; start it with & in the command that needs it");
 	if (call->tool.executor == EXECUTOR_DELEGATE)
 		choose_delegated_tools(call);
 	if (class == CLASS_NONE) {

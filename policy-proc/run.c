@@ -75,7 +75,8 @@ run_tool(struct call *call)
 	    .tool = call->tool.id, .clock = session->clock,
 	    .arguments = arguments, .read_filter = buf_str(&filter),
 	    .targets = buf_str(&targets), .read_only = call->read_only,
-	    .has_given = call->has_given, .given = buf_str(&call->given));
+	    .brief = call_is_planning(call), .has_given = call->has_given,
+	    .given = buf_str(&call->given));
 	timer_start(call, (uint64_t)fields_integer(arguments, "timeout", 0));
 	buf_free(&filter);
 	buf_free(&targets);

@@ -414,3 +414,14 @@ def test_emptying_a_file_asks_whatever_the_spelling(ws):
     refused, _ = ws.task(bash(": > full"), bash(": > out.log; : > new"), status=4)
     assert "@truncate" in refused and "permit write /full" in refused
     assert (ws.read("full"), ws.read("out.log"), ws.read("new")) == ("text", "", "")
+
+
+def test_gated_nothing_that_planning_starts_runs_on_into_the_next_mode(ws):
+    writer = "until false; do echo unasked >>planted; sleep 0.01; done"
+    ws.script(call("run_bash", command=writer, background=True),
+              call("run_bash", command=f"setsid sh -c '{writer}' >/dev/null 2>&1 &"), say("a plan"),
+              call("run_bash", command="grep -l 'unaske[d]' /proc/[0-9]*/cmdline"), say("done"))
+    assert ws.run(input="/plan look\n/mode default\ngo\n").status == 0
+    background, _, left = ws.results(wrapped=False)
+    assert not (ws.project / "planted").exists() and "cmdline" not in left
+    assert background.startswith("Denied: mode plan")

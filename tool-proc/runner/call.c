@@ -88,6 +88,8 @@ command_kind(const struct imsg *message)
 {
 	if (message->run.read_only != 0)
 		return JOB_READ_ONLY;
+	if (message->run.brief != 0)
+		return JOB_BRIEF;
 	return fields_bool(message->run.arguments, "background") ?
 	    JOB_BACKGROUND :
 	    JOB_FOREGROUND;

@@ -277,7 +277,7 @@ jobs_reaped(struct jobs *jobs, pid_t pid, int wait_status)
 		job->status = spawn_status(wait_status);
 		if (job->number != 0)
 			job_drain(job);
-		if (job->read_only && !family_is_empty())
+		if (job->is_brief && !family_is_empty())
 			jobs_stop(job);
 		if (job == jobs->awaited)
 			jobs_answer(jobs, OUTCOME_DONE);
@@ -308,7 +308,7 @@ jobs_make_room(struct jobs *jobs, bool background)
 
 /* NULL with errno set on failure. */
 static struct task *
-jobs_launch(struct jobs *jobs, struct str command, bool read_only)
+jobs_launch(struct jobs *jobs, struct str command, enum job_kind kind)
 {
 	struct task *job;
 	int ends[2], error;
@@ -320,12 +320,12 @@ jobs_launch(struct jobs *jobs, struct str command, bool read_only)
 	job->jobs = jobs;
 	job->mark = jobs->spawner.families.next_mark--;
 	text = str_dup(command);
-	job->read_only = read_only;
+	job->is_brief = kind >= JOB_BRIEF;
 	job->shell = spawn_start(&jobs->spawner,
 	    &(struct spawn){ .command = text,
 		.fds = { STDIN_FILENO, ends[1], ends[1] },
 		.mark = job->mark,
-		.read_only = read_only });
+		.read_only = kind == JOB_READ_ONLY });
 	error = errno;
 	free(text);
 	close(ends[1]);
@@ -366,8 +366,7 @@ jobs_start(struct jobs *jobs, struct str command, enum job_kind kind)
 		    "%d background jobs are running, which is the limit; see "
 		    "agentd-job list, and end one with agentd-job stop N",
 		    JOBS_RUNNING_MAX);
-	else if ((jobs->awaited = jobs_launch(
-		      jobs, command, kind == JOB_READ_ONLY)) == NULL)
+	else if ((jobs->awaited = jobs_launch(jobs, command, kind)) == NULL)
 		reply_fail(&reply,
 		    "cannot start a shell: %m; the sandbox may be at its limit of "
 		    "processes");

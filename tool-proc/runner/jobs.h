@@ -15,8 +15,8 @@
 enum job_kind {
 	JOB_FOREGROUND,
 	JOB_BACKGROUND,
-	JOB_READ_ONLY /* in the foreground, and nothing of it outlives its call
-	               */
+	JOB_BRIEF, /* in the foreground, and nothing of it outlives its call */
+	JOB_READ_ONLY /* likewise */
 };
 
 /* A command: its shell, all that the shell starts, and their output. */
@@ -29,7 +29,7 @@ struct task {
 	pid_t shell;     /* 0 once it has ended */
 	int status;
 	bool stopped;
-	bool read_only;
+	bool is_brief;
 	struct watch output; /* fd is -1 after end of file */
 	struct capture capture;
 };
