@@ -18,6 +18,7 @@
 #define COMMAND_JOBS 0x4      /* it shows the output of background jobs */
 #define COMMAND_LOOKS 0x8     /* it shows files or their state, as ls does */
 #define COMMAND_HARMLESS 0x10 /* it needs neither to write nor to connect */
+#define COMMAND_HISTORY 0x20  /* it may show what git's history holds */
 
 #define LINE_COMMANDS_MAX 32768 /* as many as 64 KiB can spell out */
 #define LINE_EMPTIED_MAX 16     /* further files are not listed */

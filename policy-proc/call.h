@@ -26,6 +26,7 @@ struct turn {
 	bool wrote;
 	bool has_checkpoint;
 	bool wants_checkpoint; /* a call is waiting for one */
+	bool tracks_hidden; /* git's history has a file that the rules hide */
 	struct buf checkpoint_error;
 	uint64_t refused;     /* calls that lacked an approval */
 	struct buf last_call; /* and how it ended, for a summary */

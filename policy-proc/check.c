@@ -175,6 +175,7 @@ only_looks(const struct call *call)
 		all &= call->line.commands[i].flags;
 	}
 	return (any & COMMAND_LOOKS) != 0 && all != 0 &&
+	    ((any & COMMAND_HISTORY) == 0 || !call->turn->tracks_hidden) &&
 	    call->line.unanalysed.len == 0 &&
 	    !fields_bool(buf_str(&call->arguments), "background");
 }

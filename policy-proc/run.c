@@ -107,7 +107,7 @@ explain_read_only(struct call *call)
 		return;
 	call->session->failed_look = call->hash;
 	result_note(call,
-	    "It ran unasked, so it could not write or use the network. If it has to, make the same call again, and it is put to the user.");
+	    "It ran unasked, so it could not write, read a mounted folder or use the network. If it has to, make the same call again, and it is put to the user.");
 }
 
 /* Quote a file for the after-edit hooks, once. */

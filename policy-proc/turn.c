@@ -23,6 +23,7 @@ turn_checkpoint_ready(struct turns *turns, const struct imsg *message)
 		return;
 	turn->has_checkpoint = message->checkpoint_ready.error.len == 0;
 	turn->wants_checkpoint = false;
+	turn->tracks_hidden = message->checkpoint_ready.tracks_hidden != 0;
 	buf_set(&turn->checkpoint_error, message->checkpoint_ready.error);
 }
 

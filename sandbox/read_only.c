@@ -8,11 +8,16 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/landlock.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "lib/base/diag.h"
+#include "lib/path/normal.h"
 #include "sandbox/groups.h"
 #include "sandbox/read_only.h"
 
@@ -95,25 +100,64 @@ read_only_is_possible(void)
 		   LANDLOCK_CREATE_RULESET_VERSION) > 0;
 }
 
+/* A path that cannot be permitted stays closed. */
 static void
-restrict_files(void)
+permit(int ruleset, const char *path, uint64_t access)
+{
+	struct landlock_path_beneath_attr rule = { .allowed_access = access,
+		.parent_fd = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC) };
+
+	syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH,
+	    &rule, 0);
+	close(rule.parent_fd);
+}
+
+/* Landlock has no exceptions, so this permits what is beside each closed one.
+ */
+static void
+permit_reading(int ruleset, const char *path, struct str closed)
+{
+	bool holds_one = false, is_one = false;
+	struct str rest = closed, folder;
+	const struct dirent *entry;
+	DIR *listing;
+
+	while (str_split(&rest, '\0', &folder)) {
+		holds_one |= path_within(folder.ptr, path);
+		is_one |= str_is(folder, path);
+	}
+	if (!holds_one || (listing = opendir(path)) == NULL) {
+		if (!holds_one || errno == ENOTDIR)
+			permit(ruleset, path, LANDLOCK_ACCESS_FS_READ_FILE);
+		return;
+	}
+	while (!is_one && (entry = readdir(listing)) != NULL) {
+		char *inner = xasprintf(
+		    "%s/%s", path[1] != '\0' ? path : "", entry->d_name);
+
+		if (strcmp(entry->d_name, ".") != 0 &&
+		    strcmp(entry->d_name, "..") != 0)
+			permit_reading(ruleset, inner, closed);
+		free(inner);
+	}
+	closedir(listing);
+}
+
+static void
+restrict_files(const char *project, struct str closed)
 {
 	struct landlock_ruleset_attr rights = { .handled_access_fs =
-						    ACCESS_CHANGE };
-	struct landlock_path_beneath_attr null = {
-		.allowed_access = LANDLOCK_ACCESS_FS_WRITE_FILE,
-		.parent_fd = open("/dev/null", O_PATH | O_CLOEXEC),
-	};
+						    ACCESS_CHANGE |
+		    LANDLOCK_ACCESS_FS_READ_FILE };
 	int ruleset = (int)syscall(
 	    SYS_landlock_create_ruleset, &rights, sizeof(rights), 0);
 
-	if (ruleset == -1 ||
-	    syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH,
-		&null, 0) == -1 ||
-	    syscall(SYS_landlock_restrict_self, ruleset, 0) == -1)
+	permit(ruleset, "/dev/null", LANDLOCK_ACCESS_FS_WRITE_FILE);
+	permit(ruleset, project, LANDLOCK_ACCESS_FS_READ_FILE);
+	permit_reading(ruleset, "/", closed);
+	if (syscall(SYS_landlock_restrict_self, ruleset, 0) == -1)
 		fatal("cannot give up writing: Landlock: %m");
 	close(ruleset);
-	close(null.parent_fd);
 }
 
 static void
@@ -133,15 +177,15 @@ restrict_calls(const struct syscall_rule *rules, uint32_t otherwise)
 
 /* A refusal reads like Landlock's.  A program of another architecture fails. */
 void
-read_only_confine(void)
+read_only_confine(const char *project, struct str closed)
 {
-	restrict_files();
+	restrict_files(project, closed);
 	restrict_calls(permitted, SCMP_ACT_ERRNO(EACCES));
 }
 
 void
 read_only_confine_waiting(void)
 {
-	restrict_files();
+	restrict_files("/", STR(""));
 	restrict_calls(refused_while_waiting, SCMP_ACT_ALLOW);
 }

@@ -183,7 +183,8 @@ on_finished(void *context)
 			break;
 		tree->phase = PHASE_TURN;
 		SEND(&tree->hub, PROC_POLICY, checkpoint_ready,
-		    .turn = tree->request.turn, .error = error);
+		    .turn = tree->request.turn, .error = error,
+		    .tracks_hidden = tree->tracks_hidden);
 		break;
 	case TASK_REFRESH:
 		answer_refresh(tree, error);

@@ -150,6 +150,7 @@ struct tree {
 	uint64_t turn;       /* the latest to begin */
 	bool has_begun;      /* a turn has, so a command may have run */
 	bool is_finished;
+	bool tracks_hidden; /* some repository tracks a hidden file */
 	bool planned; /* the workspace may hold what was written in planning */
 	bool told;    /* policy holds a note of an undo, for the next turn */
 	struct store store;

@@ -20,6 +20,12 @@ static const char git_lookers[] =
 static const char git_listers[] = "branch tag remote";
 static const char git_list_options[] =
     "-a -l -r -v -vv --all --list --remotes --show-current";
+/* With no other arguments than these, they show no committed content. */
+static const char git_summaries[] = "status diff log";
+static const char git_summary_options[] =
+    "-s -b -sb --short --branch --porcelain --stat --name-only --oneline";
+static const char git_namers[] =
+    "branch tag remote ls-files ls-tree rev-parse merge-base show-ref";
 
 /* Options that make a listed program write a file, or run another. */
 static const struct {
@@ -50,6 +56,15 @@ has_prefix(const struct shell_command *command, const char *prefixes)
 }
 
 static bool
+has_only(const struct shell_command *command, size_t after, const char *words)
+{
+	while (++after < command->word_count)
+		if (!shell_listed(command->words[after].text, words))
+			return false;
+	return true;
+}
+
+static bool
 git_looks(const struct shell_command *command)
 {
 	size_t at = shell_git_subcommand(command);
@@ -66,10 +81,18 @@ git_looks(const struct shell_command *command)
 		    str_is(command->words[at + 1].text, "list");
 	if (!shell_listed(subcommand, git_listers))
 		return shell_listed(subcommand, git_lookers);
-	while (++at < command->word_count)
-		if (!shell_listed(command->words[at].text, git_list_options))
-			return false;
-	return true;
+	return has_only(command, at, git_list_options);
+}
+
+static bool
+git_shows_history(const struct shell_command *command)
+{
+	size_t at = shell_git_subcommand(command);
+	struct str subcommand = command->words[at].text;
+
+	return !shell_listed(subcommand, git_namers) &&
+	    !(shell_listed(subcommand, git_summaries) &&
+		has_only(command, at, git_summary_options));
 }
 
 /* "sed -n 10,20p file" is how models read a part of a file. */
@@ -105,8 +128,10 @@ shell_look_flags(const struct shell_command *command)
 		return COMMAND_HARMLESS;
 	if (command->word_count == 0 || !shell_is_system_program(command))
 		return 0;
+	if (str_is(program, "git") && git_looks(command))
+		return COMMAND_HARMLESS | COMMAND_LOOKS |
+		    (git_shows_history(command) ? COMMAND_HISTORY : 0);
 	if (shell_listed(program, lookers) ||
-	    (str_is(program, "git") && git_looks(command)) ||
 	    (str_is(program, "sed") && sed_prints(command)))
 		return COMMAND_HARMLESS | COMMAND_LOOKS;
 	return shell_listed(program, companions) ? COMMAND_HARMLESS : 0;

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from harness import call, say
+from harness.git import repository
 
 PYTHON = "/usr/bin/python3 -c "
 
@@ -109,3 +110,35 @@ def test_git_looks_unasked_in_a_session(ws):
     status, diff = ws.task(call("run_bash", command="git status --short"),
                            call("run_bash", command="git diff"), mode="default")
     assert status.startswith(" M a.txt\n") and "+two\n" in diff
+
+
+@pytest.mark.parametrize("session", ["the first", "a later one"])
+def test_secrets_git_asks_before_it_shows_the_history_of_a_hidden_file(ws, session):
+    repository(ws, more="echo hunter2 >.env")
+    if session == "a later one":
+        ws.task(call("run_bash", command="true"))
+    results = ws.task(*(call("run_bash", command=f"git {words}") for words in (
+        "status -s", "show HEAD:.env", "diff", "log -p", "log --oneline", "grep hunt HEAD",
+        "status -v", "ls-files", "stash list -p")), mode="default", status=4)
+    assert [result.startswith("Refused") for result in results] == [False, True] * 2 + [
+        False, True, True, False, True]
+    assert b"hunter2" not in ws.model.bodies[-1]
+
+
+@pytest.mark.parametrize("holds_project", [False, True])
+def test_secrets_a_looking_command_reads_no_file_of_a_mounted_folder(ws, holds_project):
+    """The rules bind file tools there, but nothing is taken out of a mount."""
+    data = ws.root / "data"
+    (data / "deep").mkdir(parents=True)
+    (data / "deep/.env").write_text("KEY=hunter2\n")
+    (ws.home / "notes").write_text("mounted by name\n")
+    if holds_project:
+        ws.project = data / "project"
+    ws.write("a.txt", "one\n")
+    ws.configure(f"mount {data}", "mount ~/notes")
+    search = call("run_bash", command=f"grep -r KEY {data}")
+    own, denied, again = ws.task(call("run_bash", command=f"cat a.txt ~/notes; ls {data}"),
+                                 search, search, mode="default", status=4)
+    assert own.startswith("one\nmounted by name\ndeep\n")
+    assert "Permission denied" in denied and "needs approval" in again
+    assert b"hunter2" not in ws.model.bodies[-1]

@@ -4,6 +4,7 @@
 
 #include "imsg/runner.h"
 #include "lib/base/fields.h"
+#include "lib/path/normal.h"
 #include "tool-proc/launch/toolchains.h"
 #include "tool-proc/relay/streams.h"
 
@@ -128,6 +129,15 @@ add_path_and_venv(struct buf *out, const struct layout *layout)
 	buf_free(&path);
 }
 
+static void
+list_declared(struct buf *out, const struct mounts *mounts)
+{
+	for (size_t i = 0; i < mounts->count; i++)
+		if (mounts->list[i].origin == ORIGIN_DECLARED &&
+		    !path_within(mounts->list[i].target, "/usr"))
+			buf_printf(out, "%s%c", mounts->list[i].target, '\0');
+}
+
 /* Of two variables with one name, the runner keeps the later. */
 void
 layout_runner_setup(const struct layout *layout, const struct streams *streams,
@@ -136,6 +146,7 @@ layout_runner_setup(const struct layout *layout, const struct streams *streams,
 	const struct conf *conf = layout->conf;
 	const struct setup *setup = layout->setup;
 	struct buf environment = { 0 }, proxy = { 0 }, *out = &environment;
+	struct buf mounts = { 0 };
 	bool has_project = layout->access != ACCESS_NONE;
 
 	add_path_and_venv(out, layout);
@@ -155,6 +166,7 @@ layout_runner_setup(const struct layout *layout, const struct streams *streams,
 			add_variable(
 			    out, conf->env[i].name, conf->env[i].value);
 	add_variable(out, "AGENTD_SESSION_TOKEN", setup->token);
+	list_declared(&mounts, &layout->mounts);
 	imsg_encode(frame, PROC_TOOL, PROC_RUNNER,
 	    IMSG(runner_setup, .version = RUNNER_VERSION,
 		.memory = layout_limit(layout, LIMIT_MEMORY),
@@ -162,7 +174,9 @@ layout_runner_setup(const struct layout *layout, const struct streams *streams,
 		.project =
 		    str_from(has_project ? setup->project : layout->home),
 		.folder = str_from(has_project ? setup->folder : NULL),
-		.environment = buf_str(out), .proxy = buf_str(&proxy)));
+		.environment = buf_str(out), .proxy = buf_str(&proxy),
+		.mounts = buf_str(&mounts)));
+	buf_free(&mounts);
 	buf_free(&environment);
 	buf_free(&proxy);
 }

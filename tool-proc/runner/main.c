@@ -114,6 +114,8 @@ on_setup(void *context, const struct imsg *setup)
 	if (runner->project == -1 || fchdir(runner->project) == -1)
 		fatal("cannot enter %s in the sandbox: %m", project);
 	buf_add_text(&runner->project_path, project);
+	spawner->project = runner->project_path.ptr;
+	buf_set(&spawner->mounts, setup->runner_setup.mounts);
 	if (setup->runner_setup.folder.len > 0)
 		spawner->folder = str_dup(setup->runner_setup.folder);
 	runner_environment(runner, setup);

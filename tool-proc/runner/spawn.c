@@ -138,7 +138,7 @@ spawn_read_only(const struct spawner *spawner)
 	static char no_locks[] = "GIT_OPTIONAL_LOCKS=0";
 
 	*spawn_variable(spawner->environment, str_from(no_locks)) = no_locks;
-	read_only_confine();
+	read_only_confine(spawner->project, buf_str(&spawner->mounts));
 }
 
 /*
@@ -170,7 +170,10 @@ spawn_child(void *context)
 		argv[0] = strrchr(spawner->shell, '/') + 1;
 		execve(spawner->shell, (char **)argv, spawner->environment);
 	}
-	io_write_all(spawn->fds[2], STR("cannot start the shell\n"));
+	io_write_all(spawn->fds[2],
+	    errno == EACCES ?
+		STR("cannot start the shell: Permission denied\n") :
+		STR("cannot start the shell\n"));
 	_exit(STATUS_CANNOT_RUN);
 }
 

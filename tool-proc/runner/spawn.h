@@ -8,9 +8,11 @@
 #include "tool-proc/runner/quota.h"
 
 struct spawner {
-	const char *shell;   /* or NULL */
-	char **environment;  /* with room for one more */
-	char *folder;        /* where commands start, if it exists; or NULL */
+	const char *shell;  /* or NULL */
+	char **environment; /* with room for one more */
+	char *folder;       /* where commands start, if it exists; or NULL */
+	const char *project;
+	struct buf mounts;   /* which a read-only command may not read */
 	struct rlimit files; /* as it was before the runner raised its own */
 	struct families families;
 	struct quota quota;

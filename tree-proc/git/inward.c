@@ -254,6 +254,7 @@ mention_hidden(struct repo *repo, struct str paths, size_t count)
 	struct buf names = { 0 };
 	struct str path;
 
+	repo->git->tree->tracks_hidden = true;
 	if (str_hash(1, paths) == repo->hidden_told)
 		return;
 	repo->hidden_told = str_hash(1, paths);
