@@ -42,7 +42,8 @@ answer_request(struct conversation *conversation)
 		budget_count_request(&session->budget, &conversation->requests);
 	if (step == STEP_NEXT && conversation->delegate == NULL &&
 	    !conversation->is_summary)
-		input_interject(session, &content);
+		input_interject(
+		    session, &content, &conversation->turn->mentioned);
 	SEND(&session->hub, PROC_LLM, request_answer,
 	    .conversation = id_of(conversation), .granted = step == STEP_NEXT,
 	    .clock = session->clock,

@@ -40,12 +40,17 @@ add_input(struct session *session, struct buf *content, struct buf *fields,
 
 /* What has been waiting for the model comes first. */
 static struct buf
-begin(struct session *session, struct buf *content, const char *kind)
+begin(struct session *session, struct buf *content, struct buf *mentioned,
+    const char *kind)
 {
 	struct buf fields = record_begin(session);
 
 	buf_set(content, buf_str(&session->pending));
 	buf_free(&session->pending);
+	if (content->len > 0 && mentioned->len > 0)
+		buf_add_byte(content, '\n');
+	buf_add_str(content, buf_str(mentioned));
+	buf_free(mentioned);
 	fields_add_text(&fields, "kind", kind);
 	return fields;
 }
@@ -59,13 +64,10 @@ end(struct session *session, const struct buf *content, struct buf *fields)
 
 void
 input_message(struct session *session, struct buf *content, struct str text,
-    struct str attachment, struct str mentioned)
+    struct str attachment, struct buf *mentioned)
 {
-	struct buf fields = begin(session, content, "message");
+	struct buf fields = begin(session, content, mentioned, "message");
 
-	if (content->len > 0 && mentioned.len > 0)
-		buf_add_byte(content, '\n');
-	buf_add_str(content, mentioned);
 	if (attachment.len > 0) {
 		record_taint(session, STR("standard input"));
 		add_input(session, content, &fields, WRAP_EXTERNAL, attachment);
@@ -75,14 +77,16 @@ input_message(struct session *session, struct buf *content, struct str text,
 }
 
 void
-input_interject(struct session *session, struct buf *content)
+input_interject(
+    struct session *session, struct buf *content, struct buf *mentioned)
 {
 	uint64_t count = session->steering_count;
 	struct buf fields;
 
 	if (count == 0 && session->pending.len == 0)
 		return;
-	fields = begin(session, content, count > 0 ? "steer" : "note");
+	fields =
+	    begin(session, content, mentioned, count > 0 ? "steer" : "note");
 	if (count > 0) {
 		add_input(session, content, &fields, WRAP_USER,
 		    buf_str(&session->steering));

@@ -90,11 +90,15 @@ void session_learn_typed(struct session *, struct str);
 /* Take in a tool_result record, whether it is new or being resumed. */
 void session_learn_result(struct session *, struct str fields);
 
-/* input.c: each logs what the model is to be told, and appends that. */
+/*
+ * input.c: each logs what the model is to be told, and appends that.  mentioned
+ * has the files that the words name, and is emptied.
+ */
 void input_message(struct session *, struct buf *content, struct str text,
-    struct str attachment, struct str mentioned);
+    struct str attachment, struct buf *mentioned);
 /* Within a turn: the notes and the typed words that have come, if any. */
-void input_interject(struct session *, struct buf *content);
+void input_interject(
+    struct session *, struct buf *content, struct buf *mentioned);
 /* Log an image and send it ahead of its message or result; or say why not. */
 const char *input_image(struct session *, uint64_t conversation,
     struct str source, struct str file);

@@ -46,7 +46,6 @@ begin_message(struct turns *turns, const struct imsg *message)
 	buf_set(&turns->text, message->turn_start.text);
 	buf_set(&turns->attachment, message->turn_start.attachment);
 	buf_set(&turns->mentions, message->turn_start.mentions);
-	turns->mentions_left = buf_str(&turns->mentions);
 	if (message->turn_start.plan_approved == 0)
 		return;
 	turns->turn.plan_approved = true;
@@ -58,16 +57,19 @@ begin_message(struct turns *turns, const struct imsg *message)
 static bool
 queue_mention(struct turns *turns)
 {
+	struct session *session = turns->conversation.session;
 	struct buf path = { 0 }, arguments = { 0 };
 	struct call *call;
-	struct str word;
+	struct str rest = buf_str(&turns->mentions), word;
 	bool is_folder;
 
-	if (turns->turn.halted ||
-	    !str_split(&turns->mentions_left, '\0', &word))
+	if (turns->turn.halted || !str_split(&rest, '\0', &word))
 		return false;
+	/* A waiting request asks again later; the call may need a question. */
+	for (size_t i = 0; i < METER_COUNT; i++)
+		question_withdraw(session, &session->budget.used[i]);
 	is_folder = str_ends(word, "/");
-	session_locate(turns->conversation.session, &path, word);
+	session_locate(session, &path, word);
 	fields_add_string(&arguments, "path", buf_str(&path));
 	if (is_folder)
 		fields_add_text(&arguments, "pattern", "*");
@@ -78,6 +80,7 @@ queue_mention(struct turns *turns)
 	    buf_str(&arguments));
 	call->origin = ORIGIN_MENTION;
 	buf_set(&call->subject, word);
+	buf_consume(&turns->mentions, turns->mentions.len - rest.len);
 	buf_free(&path);
 	buf_free(&arguments);
 	return true;
@@ -90,13 +93,12 @@ send_message(struct turns *turns)
 	struct buf content = { 0 };
 
 	input_message(session, &content, buf_str(&turns->text),
-	    buf_str(&turns->attachment), buf_str(&turns->turn.mentioned));
+	    buf_str(&turns->attachment), &turns->turn.mentioned);
 	prompt(&turns->conversation, TURN_MESSAGE, session->turn,
 	    buf_str(&content));
 	buf_free(&content);
 	buf_free(&turns->text);
 	buf_free(&turns->attachment);
-	buf_free(&turns->turn.mentioned);
 }
 
 static void
@@ -124,9 +126,12 @@ reset(struct turns *turns, enum turn_kind kind)
 {
 	struct session *session = turns->conversation.session;
 
+	turns->had_checkpoint |= turns->turn.has_checkpoint;
 	buf_free(&turns->turn.last_call);
 	buf_free(&turns->turn.checkpoint_error);
 	buf_free(&turns->turn.edited);
+	buf_free(&turns->turn.mentioned);
+	buf_free(&turns->mentions);
 	turns->turn = (struct turn){ .kind = kind };
 	turns->hooks.next = turns->hooks.returns = 0;
 	turns->conversation.late_calls = 0;
@@ -179,6 +184,7 @@ turn_steer(struct turns *turns, const struct imsg *message)
 	if (session->steering_count++ > 0)
 		buf_add_text(&session->steering, "\n\n");
 	buf_add_str(&session->steering, message->steer.text);
+	buf_add_str(&turns->mentions, message->steer.mentions);
 }
 
 void
@@ -253,9 +259,18 @@ queue_own_call(struct turns *turns)
 		return queue_mention(turns);
 	if (conversation->phase == PHASE_REQUESTING)
 		return hooks_queue(
-		    &turns->hooks, conversation, HOOK_AFTER_EDIT);
+			   &turns->hooks, conversation, HOOK_AFTER_EDIT) ||
+		    (!conversation->is_summary && queue_mention(turns));
 	return conversation->phase == PHASE_FINISHING &&
 	    hooks_queue(&turns->hooks, conversation, HOOK_BEFORE_FINISH);
+}
+
+/* After the first turn, a checkpoint brings word of the user's changes. */
+static bool
+awaits_news(const struct turns *turns)
+{
+	return turns->had_checkpoint && turns->checkpoints_due > 0 &&
+	    !turns->turn.halted;
 }
 
 void
@@ -272,7 +287,8 @@ turn_advance(struct turns *turns)
 		if (turns->turn.wants_checkpoint && turns->checkpoints_due == 0)
 			open_checkpoint(turns);
 	} else if (conversation->phase == PHASE_ATTACHING) {
-		send_message(turns);
+		if (!awaits_news(turns))
+			send_message(turns);
 	} else if (conversation->phase == PHASE_FINISHING &&
 	    hooks_send_back(&turns->hooks, conversation)) {
 		prompt(conversation, TURN_CONTINUE, session->turn, STR(""));

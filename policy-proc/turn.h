@@ -18,8 +18,9 @@ struct turns {
 	/* The message, while its mentions are read. */
 	struct buf text;
 	struct buf attachment;
-	struct buf mentions;
-	struct str mentions_left;
+	struct buf
+	    mentions; /* its own or steering's, that are yet to be read */
+	bool had_checkpoint;
 	struct hooks hooks;
 };
 

@@ -63,6 +63,26 @@ message_note(struct session *session, uint64_t turn, struct str text)
 	buf_add_counted(&session->messages, utf8_head(text, KEPT_MAX));
 }
 
+/* Someone else's log names no file of ours. */
+static void
+find_mentions(struct session *session, struct str text, struct buf *paths)
+{
+	if ((session->flags & FLAG_REPLAY) == 0 && !words_mentions(text, paths))
+		notice_say(session, NOTICE_WARNING,
+		    "only the first 32 paths with @ are attached");
+}
+
+void
+message_steer(struct session *session, struct str text)
+{
+	struct buf mentions = { 0 };
+
+	find_mentions(session, text, &mentions);
+	SEND(&session->hub, PROC_POLICY, steer, .text = text,
+	    .mentions = buf_str(&mentions));
+	buf_free(&mentions);
+}
+
 enum status
 message_send(struct session *session, struct str text, struct str attachment,
     bool plan_approved)
@@ -78,11 +98,7 @@ message_send(struct session *session, struct str text, struct str attachment,
 	}
 	if (!session_await_ready(session))
 		return STATUS_FAILED;
-	/* Someone else's log names no file of ours. */
-	if ((session->flags & FLAG_REPLAY) == 0 &&
-	    !words_mentions(text, &mentions))
-		notice_say(session, NOTICE_WARNING,
-		    "only the first 32 paths with @ are attached");
+	find_mentions(session, text, &mentions);
 	history_set_title(session, text);
 	send_images(session);
 	status = session_turn(session,

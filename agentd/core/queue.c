@@ -20,7 +20,7 @@ queue_steer(struct session *session)
 		if (!commands_is_message(session, line))
 			return;
 		if (i == queue->steered) {
-			SEND(&session->hub, PROC_POLICY, steer, .text = line);
+			message_steer(session, line);
 			queue->steered++;
 		}
 	}

@@ -163,6 +163,7 @@ enum status session_job(
 void message_read_images(struct session *); /* before confinement */
 enum status message_send(struct session *, struct str text,
     struct str attachment, bool plan_approved);
+void message_steer(struct session *, struct str text);
 void message_note(struct session *, uint64_t turn, struct str text);
 void message_forget(struct session *, uint64_t first_turn);
 void message_rewind(struct session *, struct str argument);

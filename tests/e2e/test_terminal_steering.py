@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from harness import call, pause, say, stall, wait_until
+from harness.images import png
 from harness.supervisor import deliver, in_a_reply, skip_to
 
 
@@ -169,3 +170,21 @@ def test_policy_cannot_take_more_lines_than_were_sent(ws):
     agentd.terminal.expect("more than were sent")
     assert agentd.terminal.wait() == 1
     agentd.close()
+
+
+def test_a_queued_line_attaches_the_files_that_it_names(ws):
+    ws.write("notes.txt", "use tabs\n")
+    ws.write("shot.png", png())
+    ws.write(".env", "hunter2\n")
+    release, step = held(call("todo_list"))
+    ws.script(step, say("heard"))
+    terminal = start(ws)
+    wait_until(lambda: ws.model.bodies)
+    terminal.enter("see @notes.txt")
+    terminal.enter("and @shot.png, @.env")
+    terminal.expect("queued: and")
+    release.set()
+    terminal.expect("turn 1")
+    message = last_user_message(ws.model.requests[1])
+    assert re.search(r"external_document.*use tabs.*Denied.*user_input>.*see @notes", message)
+    assert "image/png" in message and "hunter2" not in message
