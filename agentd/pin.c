@@ -12,6 +12,7 @@
 #include "agentd/pin.h"
 #include "lib/base/fields.h"
 #include "lib/base/io.h"
+#include "lib/text/redact.h"
 
 #define MAGIC "agentd-mcp-pin 1\n"
 #define PIN_MAX (4 * MIB - KIB) /* within the bound of mcp_pin */
@@ -36,8 +37,8 @@ add_line(struct buf *out, const char *form, const char *word, const char *more)
 	buf_printf(out, "%s%s\n", more[0] != '\0' ? " " : "", more);
 }
 
-void
-pin_describe(
+static void
+spell(
     struct buf *out, const struct conf *conf, const struct conf_server *server)
 {
 	buf_add_text(out, server->url != NULL ? "url " : "command");
@@ -73,13 +74,25 @@ pin_describe(
 			->url);
 }
 
+/* The name of the pin's folder covers what this leaves out. */
+void
+pin_describe(
+    struct buf *out, const struct conf *conf, const struct conf_server *server)
+{
+	struct buf statements = { 0 };
+
+	spell(&statements, conf, server);
+	redact_well_known(out, buf_str(&statements));
+	buf_free(&statements);
+}
+
 char *
 pin_folder(const struct places *places, const struct conf *conf,
     const struct conf_server *server)
 {
 	struct buf statements = { 0 }, path = { 0 };
 
-	pin_describe(&statements, conf, server);
+	spell(&statements, conf, server);
 	buf_printf(&path, "%s/mcp/%s/", places->state, server->name);
 	add_hash(&path, buf_str(&statements), SHORT_HASH);
 	buf_free(&statements);

@@ -2,6 +2,7 @@
 #include "agentd/core/session.h"
 #include "agentd/secrets.h"
 #include "lib/base/fields.h"
+#include "lib/text/redact.h"
 
 #define PROMPTS_MAX (64 * MIB)
 
@@ -112,8 +113,13 @@ session_log_config(struct session *session, size_t first_statement)
 	fields_add_text(
 	    &fields, "network", conf_choice_name(CONF_NETWORK, conf->network));
 	fields_add_integer(&fields, "withheld", (int64_t)secrets_withheld());
-	for (size_t i = first_statement; i < conf->statement_count; i++)
-		fields_add_text(&statements, "", conf->statements[i].logged);
+	for (size_t i = first_statement; i < conf->statement_count; i++) {
+		struct buf text = { 0 };
+
+		redact_well_known(&text, str_from(conf->statements[i].logged));
+		fields_add_string(&statements, "", buf_str(&text));
+		buf_free(&text);
+	}
 	fields_add_array(&fields, "statements", buf_str(&statements));
 	buf_free(&statements);
 	session_log(session, "config", &fields);

@@ -220,5 +220,6 @@ conf_add_hook(struct conf_line *line)
 		return false;
 	conf->hooks[conf->hook_count - 1] =
 	    (struct conf_hook){ event, command };
+	conf_log_as(line, "hook %s", hook_names[event]);
 	return true;
 }

@@ -368,3 +368,12 @@ redact_init(struct redactor *redactor, struct str session, struct str key)
 			    ->lead[j][(unsigned char)formats[i].prefix[j]] |=
 			    UINT64_C(1) << i;
 }
+
+void
+redact_well_known(struct buf *out, struct str text)
+{
+	struct redactor redactor;
+
+	redact_init(&redactor, STR(""), STR(""));
+	redact_text(&redactor, out, text);
+}

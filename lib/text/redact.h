@@ -24,6 +24,8 @@ bool redact_learn(struct redactor *, const struct fingerprint *);
 
 /* Append text without its configured secrets and well-known formats. */
 void redact_text(const struct redactor *, struct buf *, struct str text);
+/* Likewise, in a process that knows no secret: only the formats. */
+void redact_well_known(struct buf *, struct str text);
 bool redact_has_secret(const struct redactor *, struct str text);
 bool redact_has_marker(const struct redactor *, struct str text);
 

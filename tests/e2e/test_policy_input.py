@@ -2,7 +2,7 @@
 import base64
 import struct
 
-from harness import call, say
+from harness import call, mcp, say
 from harness.net import page
 from harness.net import net_fixture  # noqa: F401
 
@@ -85,3 +85,30 @@ def test_no_egress_a_replayed_prompt_is_not_typed(ws, net):
     ws.script(call("webfetch", url="http://site.test/"), say("done"))
     assert ws.run("-m", "contained", "-r", ws.session, "-p", "again").status == 4
     assert len(net.requests) == 1
+
+
+def test_the_first_request_of_a_turn_tells_of_the_users_changes(ws):
+    ws.script(call("glob_files", pattern="*"), say("one"), say("two"))
+    terminal = ws.terminal()
+    terminal.prompt()
+    terminal.enter("first")
+    terminal.expect("  one")
+    terminal.prompt()
+    for number in range(500):
+        ws.write(f"new{number}")
+    terminal.enter("second")
+    terminal.expect("  two")
+    assert b"The user has changed these" in ws.model.bodies[2]
+
+
+def test_secrets_a_token_in_a_statement_is_written_nowhere(ws):
+    token = "ghp_" + "a1B2" * 9
+    ws.configure(f"hook before-finish true {token}", f'permit run "gh {token} *"')
+    mcp.add(ws, "s", trusted=False)
+    folder = ws.root / "servers/s"
+    ws.configure(f"mcp s command env A={token} python3 -IS {folder}/server.py {folder} .")
+    mcp.trust(ws, "s")
+    ws.task(mcp.run("6 * 7"))
+    assert "42" in ws.results()[0] and "still trusted" in mcp.trust(ws, "s").stdout
+    assert [path for path in ws.state.rglob("*")
+            if path.is_file() and token.encode() in path.read_bytes()] == []
