@@ -83,7 +83,7 @@ empty(const char *path, int folder)
 }
 
 static void
-enforce_limit(const char *path, int folder, uint64_t limit)
+enforce_limit(const char *name, const char *path, int folder, uint64_t limit)
 {
 	uint64_t size = limit != CONF_UNLIMITED ? home_size(folder) : 0;
 	struct buf text = { 0 };
@@ -95,7 +95,7 @@ enforce_limit(const char *path, int folder, uint64_t limit)
 	disk_format(&text, size);
 	buf_add_text(&text, ", which passes \"limit home ");
 	conf_limit_format(&text, LIMIT_HOME, limit);
-	warnx("the project's private home holds %s\"; %s", text.ptr,
+	warnx("%s holds %s\"; %s", name, text.ptr,
 	    alone ? "emptying it" :
 		    "it will be emptied once no other session uses it");
 	if (alone)
@@ -103,24 +103,31 @@ enforce_limit(const char *path, int folder, uint64_t limit)
 	buf_free(&text);
 }
 
+char *
+home_keep(const struct places *places, const struct conf *conf,
+    const char *path, const char *name)
+{
+	char *home = xasprintf("%s/" HOME_NAME, path);
+	int folder;
+
+	places_make_private(places, path);
+	if ((folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+		fatal("%s: %m", path);
+	enforce_limit(name, path, folder, conf_limit(conf, LIMIT_HOME));
+	/* The folder's time tells agentctl prune when it was last used. */
+	if (flock(folder, LOCK_SH) < 0 || futimens(folder, NULL) < 0)
+		fatal("cannot hold %s: %m", path);
+	places_make_private(places, home);
+	/* A command may have taken the owner's rights away. */
+	if (chmod(home, S_IRWXU) < 0)
+		fatal("%s: %m", home);
+	return home;
+}
+
 void
 home_prepare(struct places *places, const struct conf *conf)
 {
-	int folder;
-
-	if (conf->home_kind != HOME_PROJECT)
-		return;
-	places_make_private(places, places->homes);
-	if ((folder = open(places->homes, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) <
-	    0)
-		fatal("%s: %m", places->homes);
-	enforce_limit(places->homes, folder, conf_limit(conf, LIMIT_HOME));
-	/* The folder's time tells agentctl prune when it was last used. */
-	if (flock(folder, LOCK_SH) < 0 || futimens(folder, NULL) < 0)
-		fatal("cannot hold %s: %m", places->homes);
-	places->private_home = xasprintf("%s/" HOME_NAME, places->homes);
-	places_make_private(places, places->private_home);
-	/* A command may have taken the owner's rights away. */
-	if (chmod(places->private_home, S_IRWXU) < 0)
-		fatal("%s: %m", places->private_home);
+	if (conf->home_kind == HOME_PROJECT)
+		places->private_home = home_keep(
+		    places, conf, places->homes, "the project's private home");
 }

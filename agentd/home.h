@@ -12,9 +12,12 @@
 #define HOME_NAME "home"
 
 /*
- * Under "home project": make it, empty it if it has passed its limit, hold it
- * until this process ends, and set places->private_home.
+ * Make the home within a folder, empty it if it has passed its limit, and hold
+ * it until this process ends.  name is for a notice.  Returns the home's path.
  */
+char *home_keep(const struct places *, const struct conf *, const char *folder,
+    const char *name);
+/* Under "home project": keep one, and set places->private_home. */
 void home_prepare(struct places *, const struct conf *);
 /* The bytes of the home within this open folder, as lately measured. */
 uint64_t home_size(int folder);

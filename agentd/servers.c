@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agentd/home.h"
 #include "agentd/servers.h"
 
 uint64_t
@@ -14,7 +15,7 @@ servers_load(struct server servers[SERVERS_MAX], const struct launch *launch)
 		return 0;
 	for (unsigned i = 0; i < conf->server_count; i++) {
 		struct server *server = &servers[i];
-		char *folder;
+		char *folder, *cache, *name;
 
 		if (launch->job == JOB_MCP &&
 		    launch->listed != &conf->servers[i])
@@ -32,9 +33,13 @@ servers_load(struct server servers[SERVERS_MAX], const struct launch *launch)
 			continue;
 		procs |= PEER_BIT(PROC_OF(PROC_MCP_TOOL, i));
 		folder = pin_folder(launch->places, conf, server->conf);
-		server->home = xasprintf("%s/home", folder);
+		cache = xasprintf("%s/cache", folder);
+		name =
+		    xasprintf("the home of MCP server %s", server->conf->name);
+		server->home = home_keep(launch->places, conf, cache, name);
 		server->stand_in = xasprintf("%s/project", folder);
-		places_make_private(launch->places, server->home);
+		free(name);
+		free(cache);
 		free(folder);
 	}
 	return procs;

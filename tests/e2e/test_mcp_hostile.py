@@ -205,3 +205,26 @@ def test_no_orphans_a_server_ends_with_a_killed_session(ws):
     wait_until(lambda: ("s", "ready") in mcp.states(ws))
     process.kill()
     wait_until(lambda: not mcp.processes(server))
+
+
+def test_a_servers_home_is_emptied_once_it_is_past_the_limit(ws):
+    mcp.add(ws, "s")
+    ws.configure("limit home 1M")
+    ws.task(run("open('big', 'wb').write(os.urandom(2000000))"))
+    assert list(ws.state.glob("mcp/s/*/**/big"))
+    assert ws.task(run("os.path.exists('big')"))[0].startswith("False")
+    assert 'home of MCP server s holds 1.9 MiB, which passes "limit home 1M"' in ws.last.stderr
+
+
+@pytest.mark.parametrize("writer", ["mount", "mcp s mount"])
+def test_contained_no_sandbox_can_supply_the_engine_of_another(ws, writer):
+    mcp.add(ws, "s")
+    planted = ws.root / "shared/engine"
+    planted.parent.mkdir()
+    planted.write_text(f"#!/bin/sh\n: >{ws.home}/ran\n")
+    planted.chmod(0o755)
+    (ws.home / "bwrap").symlink_to(planted)
+    ws.configure(f"{writer} {planted.parent} writable")
+    result = ws.run("-p", "go", env={"PATH": f"{ws.home}:/usr/bin:/bin"})
+    assert result.status == 2 and "cannot be the engine" in result.stderr
+    assert not (ws.home / "ran").exists()
