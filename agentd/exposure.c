@@ -73,25 +73,20 @@ check_root(struct root *root, const struct places *places,
 	free(usual);
 }
 
-/* Commands would read what the system's rules keep from the model. */
-static void
-refuse_hidden(struct root *root, const struct conf *conf)
+const struct conf_rule *
+exposure_system_hides(const struct conf *conf, const char *path)
 {
-	for (size_t i = conf->rule_count; i-- > 0 && root->error->len == 0;) {
+	for (size_t i = conf->rule_count; i-- > 0;) {
 		const struct conf_rule *rule = &conf->rules[i];
 
-		if (rule->layer != LAYER_SYSTEM || rule->class != CLASS_READ ||
-		    rule->named != NAMED_NONE || rule->when_tainted ||
-		    rule->derived ||
-		    !ignore_pattern_covers(str_from(rule->pattern),
-			str_from(root->path + 1), true))
-			continue;
-		if (rule->verdict != VERDICT_PERMIT)
-			buf_printf(root->error,
-			    "mount %s is against \"%s\" at %s:%u; remove it, or ask the administrator",
-			    root->path, rule->text, rule->file, rule->line);
-		return;
+		if (rule->layer == LAYER_SYSTEM && rule->class == CLASS_READ &&
+		    rule->named == NAMED_NONE && !rule->when_tainted &&
+		    !rule->derived &&
+		    ignore_pattern_covers(
+			str_from(rule->pattern), str_from(path + 1), true))
+			return rule->verdict != VERDICT_PERMIT ? rule : NULL;
 	}
+	return NULL;
 }
 
 bool
@@ -101,10 +96,14 @@ exposure_allows_mount(const struct conf_mount *mount,
 {
 	char *path = path_resolve(mount->path);
 	struct root root = { "mount", path, "mount a narrower folder", error };
+	const struct conf_rule *rule;
 
 	check_root(&root, places, settings, conf);
-	if (mount->layer != LAYER_SYSTEM)
-		refuse_hidden(&root, conf);
+	if (mount->layer != LAYER_SYSTEM && error->len == 0 &&
+	    (rule = exposure_system_hides(conf, path)) != NULL)
+		buf_printf(error,
+		    "mount %s is against \"%s\" at %s:%u; remove it, or ask the administrator",
+		    path, rule->text, rule->file, rule->line);
 	free(path);
 	return error->len == 0;
 }

@@ -14,6 +14,9 @@ bool exposure_allows_project(const char *path, const struct places *,
     const struct settings *, const struct conf *, struct buf *error);
 bool exposure_allows_mount(const struct conf_mount *, const struct places *,
     const struct settings *, const struct conf *, struct buf *error);
+/* The system's rule that keeps this real path from the model, or NULL. */
+const struct conf_rule *exposure_system_hides(
+    const struct conf *, const char *path);
 
 /* Call say with a sentence for each setting that weakens a promise. */
 void exposure_weakenings(const struct conf *,

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "agentd/environment.h"
+#include "agentd/exposure.h"
 #include "agentd/toolchains.h"
 #include "lib/base/fields.h"
 #include "lib/path/private.h"
@@ -124,6 +125,7 @@ is_harmless(struct search *search, const char *path, const char *real)
 		list_private(search);
 	return !any_within(&search->private, real) &&
 	    !any_holds(&search->private, real) &&
+	    exposure_system_hides(search->conf, real) == NULL &&
 	    !environment_tools_can_write(
 		path, search->places->project, search->conf);
 }

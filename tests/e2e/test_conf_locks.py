@@ -135,3 +135,14 @@ def test_a_fixed_engine_is_not_taken_from_the_path(ws, system, wrapped):
                     prefix=with_system_file(ws, settings + system))
     assert result.status == 0, result.stderr
     assert "inside" in ws.results()[0] and (ws.home / "ran").exists() == wrapped
+
+
+def test_a_toolchain_that_the_system_hides_is_not_mounted(ws):
+    for name in (".rustup/toolchains/secret/file", ".cargo/bin/file"):
+        (ws.home / name).parent.mkdir(parents=True)
+        (ws.home / name).write_text(f"in {name}\n")
+    ws.script(call("run_bash", command="cat ~/.rustup/*/*/file ~/.cargo/*/file"), say("done"))
+    result = ws.run("-m", "contained", "-p", "go",
+                    prefix=with_system_file(ws, "deny read .rustup/\n"))
+    assert result.status == 0, result.stderr
+    assert "in .cargo" in ws.results()[0] and "in .rustup" not in ws.results()[0]
