@@ -197,3 +197,8 @@ def test_a_fixed_engine_is_run_whatever_path_holds(ws):
     assert succeeded(probe(ws, run="true")) == ["run"]
     result = ws.run("-o", f"engine bwrap {ws.write('bwrap', '', 0o755)}", "-p", "go")
     assert result.status == 2 and "commands could change it" in result.stderr
+
+
+def test_a_declared_file_of_etc_leaves_no_trace_for_other_sessions(ws):
+    ws.task(call("run_bash", command="true"), flags=["-o", "mount /etc/fstab"])
+    assert probe(ws, left="test -e /etc/fstab")["left"][0] == 1

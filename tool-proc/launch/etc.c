@@ -128,9 +128,12 @@ fill(int copy, const char *passwd, const char *group, const char *zone)
 	put_file(copy, "ssh/ssh_config", STR(STREAMS_SSH_CONFIG), 0644);
 }
 
-/* The boot counts too, since a crash may have left the copy incomplete. */
+/*
+ * The boot counts too, since a crash may have left the copy incomplete.  So do
+ * declared mounts, whose empty mount points other sessions must not see.
+ */
 static char *
-name_copy(const char *passwd, const char *zone)
+name_copy(const struct conf *conf, const char *passwd, const char *zone)
 {
 	struct stat packages = { 0 };
 	struct buf facts = { 0 };
@@ -141,6 +144,9 @@ name_copy(const char *passwd, const char *zone)
 	buf_printf(&facts, "%s %s %s %jd.%ld", VERSION, passwd,
 	    zone != NULL ? zone : "", (intmax_t)packages.st_ctim.tv_sec,
 	    packages.st_ctim.tv_nsec);
+	for (size_t i = 0; i < conf->mount_count; i++)
+		if (path_within(conf->mounts[i].path, "/etc"))
+			buf_printf(&facts, " %s", conf->mounts[i].path);
 	hash = str_hash(0, buf_str(&facts));
 	buf_free(&facts);
 	return xasprintf("%016" PRIx64, hash);
@@ -184,7 +190,7 @@ etc_mount(struct layout *layout)
 	char *passwd = etc_passwd(layout), *group = etc_group(layout);
 	char *zone = realpath("/etc/localtime", NULL);
 	char *copies = xasprintf("%s/etc", layout->setup->state);
-	char *name = name_copy(passwd, zone);
+	char *name = name_copy(layout->conf, passwd, zone);
 	char *path = xasprintf("%s/%s", copies, name);
 	int all, copy;
 
