@@ -105,6 +105,8 @@ on_result(void *context, const struct imsg *message)
 	struct imsg result = *message;
 	struct buf content = { 0 };
 
+	if (running->executor == EXECUTOR_SHELL)
+		ports_explain(tool->ports, message->run_result.content);
 	if (running->executor == EXECUTOR_SHELL &&
 	    missing_explain(&tool->missing, &tool->hub,
 		message->run_result.content, &content))

@@ -212,3 +212,10 @@ def test_psql_reaches_a_real_postgresql(ws, net):
 def test_mediated_a_runner_that_lies_about_ports_ends_the_session(ws, net, behaviour, expected):
     result = against(ws, behaviour)
     assert result.status == 1 and expected in result.stderr, result.stderr
+
+
+def test_a_command_that_cannot_listen_on_a_permitted_port_is_told_why(ws, net):
+    ws.configure("permit connect localhost:8000")
+    ws.task(bash("/usr/bin/python3 -m http.server 8000"))
+    assert "Port 8000 of the sandbox leads to the user's machine" in ws.results()[0]
+    assert 'because of "permit connect localhost:8000"' in ws.last.stderr

@@ -21,7 +21,8 @@ enum {
 	PORT_PUBLISHED = 1,
 	PORT_FORWARDED = 2,
 	PORT_ANNOUNCED = 4,
-	PORT_IN_PROMPT = 8 /* the system prompt says that it is published */
+	PORT_IN_PROMPT = 8, /* the system prompt says that it is published */
+	PORT_EXPLAINED = 16
 };
 
 struct listener {
@@ -198,6 +199,29 @@ on_statement(struct ports *ports, const struct imsg *message)
 	    "The user has forwarded port %u: localhost:%u in the sandbox now leads to that port of their machine.",
 	    at->port, at->port);
 	forward(ports, at);
+}
+
+void
+ports_explain(struct ports *ports, struct str output)
+{
+	if (str_find(output, STR("ddress already in use")) == STR_NONE)
+		return;
+	for (size_t i = 0; i < ports->conf->rule_count; i++) {
+		const struct conf_rule *rule = &ports->conf->rules[i];
+		const struct authority *at = streams_local_permit(rule);
+
+		if (at == NULL ||
+		    (ports->states[at->port] &
+			(PORT_FORWARDED | PORT_EXPLAINED)) != PORT_FORWARDED)
+			continue;
+		ports->states[at->port] |= PORT_EXPLAINED;
+		child_notice(ports->hub, NOTICE_INFO,
+		    "no command can listen on port %u, because of \"%s\"",
+		    at->port, rule->text);
+		tell_model(ports,
+		    "Port %u of the sandbox leads to the user's machine, so a server here needs another.",
+		    at->port);
+	}
 }
 
 void
