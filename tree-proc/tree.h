@@ -152,7 +152,7 @@ struct tree {
 	bool is_finished;
 	bool tracks_hidden; /* some repository tracks a hidden file */
 	bool planned; /* the workspace may hold what was written in planning */
-	bool told;    /* policy holds a note of an undo, for the next turn */
+	uint64_t told_in_turn; /* when the model hears of an undo; or 0 */
 	struct store store;
 	struct journal journal;
 	struct side user, agent;

@@ -147,6 +147,17 @@ latch_plan(struct tree *tree)
 	explain_warn(tree);
 }
 
+/* A note of an undo reaches the model only with the next turn. */
+static void
+confirm_told(struct tree *tree)
+{
+	if (tree->told_in_turn == 0 || tree->request.turn < tree->told_in_turn)
+		return;
+	journal_add(
+	    &tree->journal, &(struct journal_record){ .kind = JOURNAL_TOLD });
+	tree->told_in_turn = 0;
+}
+
 void
 turn_begin_task(void *context)
 {
@@ -161,11 +172,7 @@ turn_begin_task(void *context)
 	tree->quiet_is_known = false;
 	if (!turn_open_journal(tree))
 		return;
-	/* A note of an undo reaches the model only with a turn. */
-	if (tree->told)
-		journal_add(&tree->journal,
-		    &(struct journal_record){ .kind = JOURNAL_TOLD });
-	tree->told = false;
+	confirm_told(tree);
 	git_begin_turn(tree);
 	if (!is_current && !(room_check(tree) && turn_bring_in(tree)))
 		return;
@@ -293,6 +300,7 @@ turn_finish_task(void *context)
 	if (tree->is_finished)
 		return;
 	tree->is_finished = true;
+	confirm_told(tree);
 	if (has_work(tree))
 		turn_settle(tree, may_cross(tree));
 	is_safe = tree->error.len == 0 && waiting_is_stored(tree) &&

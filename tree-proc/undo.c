@@ -405,7 +405,8 @@ undo_tell_model(struct tree *tree)
 	}
 	if (text.len > 0) {
 		buf_add_text(&text, "Read a file again before you rely on it.");
-		tree->told = explain_to_model(tree, buf_str(&text));
+		if (explain_to_model(tree, buf_str(&text)))
+			tree->told_in_turn = tree->request.turn + 1;
 	}
 	buf_free(&text);
 }

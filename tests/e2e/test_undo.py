@@ -273,6 +273,8 @@ def test_diff_undo_and_redo_at_the_prompt_and_the_model_hears(ws):
 def test_the_model_hears_once_of_an_undo_made_between_sessions(ws):
     turn(ws, "touch file")
     ctl(ws, "undo", "last")
+    for number in range(3000):  # so that the turn is over before they are copied
+        ws.write(f"many/{number}")
     for _ in range(2):
         ws.task(flags=["-r", "last"])
         assert ws.model.bodies[-1].count(b"The user undid the changes of turn 1: file.") == 1
