@@ -240,10 +240,8 @@ describe_ignored(struct account *account, const struct changes *crossed)
 	free(groups);
 }
 
-/* Only what the prompt and a shell both take as one word is put in a command.
- */
-static bool
-is_plain_word(struct str word)
+bool
+account_is_plain_word(struct str word)
 {
 	static const char plain[] = "abcdefghijklmnopqrstuvwxyz"
 				    "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._/+-";
@@ -277,8 +275,8 @@ describe_hold(struct account *account, enum hold hold)
 		    (struct str){
 			name.ptr, name.len + (name.ptr[name.len] == '/') },
 		    "");
-		fits =
-		    fits && is_plain_word(name) && names.count <= NAMES_SHOWN;
+		fits = fits && account_is_plain_word(name) &&
+		    names.count <= NAMES_SHOWN;
 		if (fits)
 			buf_printf(&words, " %.*s", STR_ARG(name));
 	}

@@ -97,23 +97,6 @@ offer_withdraw(struct tree *tree)
 	}
 }
 
-void
-offer_git(struct tree *tree, struct str token, const char *title,
-    struct str body, const char *reason)
-{
-	struct offer *offer = add_offer(tree);
-
-	buf_set(&offer->token, token);
-	if (body.len > BODY_MAX)
-		worker_notice(&tree->worker, NOTICE_WARNING,
-		    "the commits that wait are too large to show in a question");
-	else
-		worker_send(&tree->worker, PROC_AGENTD,
-		    IMSG(offer, .id = offer->id, .is_diff = true,
-			.title = str_from(title), .body = body,
-			.reason = utf8_head(str_from(reason), REASON_MAX)));
-}
-
 static void
 emit(void *context, struct str bytes)
 {
@@ -130,6 +113,61 @@ omit(void *context, struct str path, const char *what)
 
 	escape_line(&body->notes, path);
 	buf_printf(&body->notes, ": %s\n", what);
+}
+
+/* Unless files cross by themselves, those that go with a switch are shown. */
+static bool
+show_whole(struct tree *tree, struct body *body)
+{
+	struct patch patch = { .tree = tree,
+		.brief = true,
+		.emit = emit,
+		.omit = omit,
+		.context = body };
+	struct changes shown = { 0 };
+	bool ok;
+
+	if (tree->conf.apply == APPLY_ALL || tree->conf.apply == APPLY_SOURCE)
+		return true;
+	for (size_t i = 0; i < tree->waiting.count; i++)
+		if (tree->waiting.each[i].hold == HOLD_WHOLE)
+			changes_add(&shown, &tree->waiting.each[i]);
+	ok =
+	    store_lock(&tree->store, STORE_READ) && patch_write(&patch, &shown);
+	store_unlock(&tree->store);
+	if (patch.ignored > 0)
+		buf_printf(&body->notes, "changes in ignored folders: %llu\n",
+		    (unsigned long long)patch.ignored);
+	changes_free(&shown);
+	return ok;
+}
+
+void
+offer_git(struct tree *tree, struct str token, const char *title,
+    struct str commits, const char *reason)
+{
+	struct body body = { 0 };
+
+	buf_set(&body.notes, commits);
+	if (!show_whole(tree, &body)) {
+		explain_failure(
+		    tree, "cannot show the work that waits", STR(""));
+		explain_warn(tree);
+	} else if (body.notes.len + body.text.len > BODY_MAX) {
+		worker_notice(&tree->worker, NOTICE_WARNING,
+		    "the commits that wait are too large to show in a question");
+	} else {
+		struct offer *offer = add_offer(tree);
+
+		buf_set(&offer->token, token);
+		buf_add_str(&body.notes, buf_str(&body.text));
+		worker_send(&tree->worker, PROC_AGENTD,
+		    IMSG(offer, .id = offer->id, .is_diff = true,
+			.title = str_from(title), .body = buf_str(&body.notes),
+			.reason = utf8_head(str_from(reason), REASON_MAX)));
+	}
+	buf_free(&body.text);
+	buf_free(&body.notes);
 }
 
 /* The index of the first change past those that are offered as one with this.

@@ -343,3 +343,32 @@ def test_a_resumed_session_has_its_work_again_and_the_model_hears_that_it_waits(
     ws.task(bash("cat .envrc"), flags=["-r", "last"])
     assert b"waits, as the host would run it: .envrc" in ws.model.bodies[-1]
     assert ws.results(wrapped=False)[-1].startswith("evil")
+
+
+def test_gated_what_a_hidden_host_run_link_leads_to_is_held(ws):
+    ws.write("scripts/setup", "mine\n")
+    (ws.project / ".envrc").symlink_to("scripts/setup")
+    ws.configure("deny read .envrc")
+    turn(ws, "echo planted >scripts/setup")
+    assert ws.read("scripts/setup") == "mine\n"
+
+
+@pytest.mark.parametrize("is_there_first", [True, False])
+def test_secrets_a_folder_never_replaces_or_shows_a_hidden_file(ws, is_there_first):
+    ws.configure("apply never")
+    if is_there_first:
+        ws.write(".env", "KEY=private\n")
+    turn(ws, "mkdir .env; echo x >.env/x")
+    ws.write(".env", "KEY=private\n")
+    for _ in range(2):
+        ws.ctl("apply", ws.session, ".env")
+        assert "private" not in ctl(ws, "diff", ws.session, "all").stdout
+    assert ws.read(".env") == "KEY=private\n"
+
+
+@pytest.mark.parametrize("hiding", ["echo '*' >src/.gitignore", "echo src >.gitignore"])
+def test_gated_a_new_ignore_file_does_not_take_the_users_folder_out_of_the_diff(ws, hiding):
+    ws.write("src/main.c", "mine\n")
+    ws.configure("apply never")
+    turn(ws, f"{hiding}; echo planted >src/main.c")
+    assert "+planted" in ctl(ws, "diff", ws.session).stdout

@@ -325,7 +325,7 @@ def test_gated_a_stash_does_not_take_the_users_changes_away(ws):
      "git commit -qm y; git switch -q main", "it touches .envrc"),
     ("echo >.envrc; git add .envrc; rm .envrc", "it touches .envrc"),
     ("git switch -qc x; ln -s ../out l; git add l; git commit -qm x; git switch -q main",
-     "lead out of the project"),
+     "link out of the project"),
     ("rm .gitattributes; echo plain >key.enc; git add key.enc", 'your filter "crypt"')])
 def test_gated_some_changes_always_need_the_user(ws, command, reason):
     repository(ws, more="echo '*.enc filter=crypt' >.gitattributes")
@@ -450,6 +450,23 @@ def test_a_clone_in_an_ignored_folder_comes_and_goes_with_its_files(ws):
     assert not (ws.project / "build").exists()
     control(ws, "undo")
     assert host(ws, "git -C build/dependency status --porcelain --branch") == "## main"
+
+
+def test_a_build_can_update_its_clone_on_either_side(ws):
+    """CMake's FetchContent does this at each configure, if it follows a branch."""
+    repository(ws, more="echo build >.gitignore")
+    ws.configure(f"mount {repository(ws, ws.root / 'origin')}")
+    update = "cd build/dependency; git fetch -q --tags --force origin; git rebase -q origin/main"
+    work(ws, f"git clone -q {ws.root}/origin build/dependency")
+    assert str(ws.root) not in ws.read("build/dependency/.git/config")
+    work(ws, update)
+    host(ws, update)
+    work(ws, "rm -rf build")
+    assert not (ws.project / "build").exists()
+    control(ws, "undo")
+    host(ws, f"git -C build/dependency commit -qm mine --allow-empty; {update}")
+    work(ws, "rm -rf build")
+    assert subjects(ws, cwd=ws.project / "build/dependency") == ["mine", "first"]
 
 
 def test_gated_the_users_own_repository_is_not_deleted_unasked(ws):

@@ -46,6 +46,8 @@ enum hold holds_of_path(
 /* Likewise against putting this there.  target is a link's, and else empty. */
 enum hold holds_of_entry(
     struct tree *, struct str path, unsigned mode, struct str target);
+/* Whether the user has a hidden file here, whatever the agent has. */
+bool holds_has_hidden(struct tree *, struct position *user, const char *path);
 /* Set the objection to each change of the agent's. */
 void holds_object(struct tree *, struct plan *);
 bool holds_is_quiet(struct str path);
@@ -55,6 +57,7 @@ const char *holds_reason(enum hold);
 /* ignored.c.  Zero it, set tree, and ask for paths in order. */
 struct ignored {
 	struct tree *tree;
+	bool by_user;      /* the workspace's ignore files do not count */
 	struct buf prefix; /* the project's path in the repository above it */
 	struct buf folder; /* the deepest level's path */
 	struct ignored_level {

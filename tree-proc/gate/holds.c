@@ -21,7 +21,8 @@ static const char *const reasons[HOLDS] = {
 	[HOLD_OPEN] = "a program of yours has it open for writing",
 	[HOLD_NOT_COPIED] = "yours was too large to copy",
 	[HOLD_SWITCHED] = "you switched branch during the turn",
-	[HOLD_STASHED] = "the workspace's stash holds your changes to it",
+	[HOLD_STASHED] =
+	    "a stash or branch in the workspace has your changes to it",
 	[HOLD_GIT_BUSY] = "git is in the middle of an operation",
 	[HOLD_WHOLE] = "it goes with the commits that wait",
 	[HOLD_CHANGING] = "it was still changing",
@@ -123,6 +124,9 @@ holds_note_links(struct paths *links, const struct inventory *inventory)
 	for (size_t i = 0; i < inventory->count; i++)
 		if (S_ISLNK(inventory->each[i].mode))
 			paths_add(links, str_from(inventory->each[i].path));
+	/* The host follows a link whether or not the model may see it. */
+	for (size_t i = 0; i < inventory->omitted.count; i++)
+		paths_add(links, str_from(inventory->omitted.each[i]));
 }
 
 static void
@@ -232,6 +236,16 @@ holds_of_path(struct tree *tree, struct str path, bool is_folder, size_t *unit)
 	return tree->host_run.is_known ? HOLD_NONE : HOLD_GIT_UNKNOWN;
 }
 
+bool
+holds_has_hidden(struct tree *tree, struct position *user, const char *path)
+{
+	struct entry entry;
+
+	return tree_hides(tree, str_from(path), false) &&
+	    !(side_look(user, path, &entry) &&
+		(entry.mode == 0 || S_ISDIR(entry.mode)));
+}
+
 static bool
 is_software(struct tree *tree, const char *path)
 {
@@ -325,6 +339,7 @@ object_to_entry(
 const char *
 gate_objection(struct tree *tree, struct str path)
 {
+	struct position user = { .side = &tree->user };
 	struct position agent = { .side = &tree->agent };
 	struct entry entry;
 	size_t unit;
@@ -334,9 +349,19 @@ gate_objection(struct tree *tree, struct str path)
 	if (hold == HOLD_NONE && tree->workspace.root >= 0 &&
 	    side_look(&agent, copy, &entry))
 		hold = object_to_entry(tree, &agent, copy, entry.mode);
+	if (hold == HOLD_NONE && is_on_the_way(tree, path) &&
+	    side_look(&user, copy, &entry) && S_ISLNK(entry.mode))
+		hold = HOLD_HOST_RUN;
+	side_leave(&user);
 	side_leave(&agent);
 	free(copy);
 	return reasons[hold];
+}
+
+const char *
+gate_link_objection(struct tree *tree, struct str path, struct str target)
+{
+	return reasons[holds_of_entry(tree, path, S_IFLNK, target)];
 }
 
 static bool
@@ -420,6 +445,8 @@ holds_object(struct tree *tree, struct plan *plan)
 		if (!item->agent_changed || item->is_same || item->is_left)
 			continue;
 		hold = holds_of_path(tree, path, is_folder, &unit);
+		if (is_folder && holds_has_hidden(tree, &user, item->path))
+			hold = HOLD_HIDDEN;
 		if (hold == HOLD_NONE)
 			hold = object_to_entry(
 			    tree, &agent, item->path, item->agent.mode);

@@ -43,15 +43,16 @@ push(struct ignore **rules, struct str folder, struct buf *text)
 }
 
 static void
-read_rules(const struct tree *tree, struct str folder, struct buf *text)
+read_rules(const struct ignored *ignored, struct str folder, struct buf *text)
 {
+	const struct tree *tree = ignored->tree;
 	const struct side *sides[] = { &tree->agent, &tree->user };
 	struct buf path = { 0 };
 	bool found = false;
 
 	buf_set(&path, folder);
 	folder_join(&path, ".gitignore");
-	for (size_t i = 0; !found && i < NITEMS(sides); i++) {
+	for (size_t i = ignored->by_user; !found && i < NITEMS(sides); i++) {
 		struct position position = { .side = sides[i] };
 
 		found = side_seek(&position, path.ptr) &&
@@ -132,7 +133,7 @@ enter(struct ignored *ignored, struct str folder)
 		git_excludes(tree, folder, &text);
 		push(&level->rules, buf_str(&whole), &text);
 	}
-	read_rules(tree, folder, &text);
+	read_rules(ignored, folder, &text);
 	has_own = folder.len > 0 && text.len > 0;
 	push(&level->rules, buf_str(&whole), &text);
 	if ((level->matched ||

@@ -186,6 +186,7 @@ examine(struct pass *pass, bool outward)
 {
 	struct tree *tree = pass->tree;
 	struct ignored ignored = { .tree = tree };
+	struct ignored by_user = { .tree = tree, .by_user = true };
 	struct position user = { .side = &tree->user };
 	struct position agent = { .side = &tree->agent };
 
@@ -203,6 +204,13 @@ examine(struct pass *pass, bool outward)
 			    (uint16_t)ignored_length(&ignored, path, is_folder);
 		if (!item->agent_changed)
 			continue;
+		/* A new rule must not take what the user has out of the diff.
+		 */
+		if (item->ignored > 0 &&
+		    PATH_FIND(&pass->user, str_slice(path, 0, item->ignored)) !=
+			NULL)
+			item->ignored =
+			    (uint16_t)ignored_length(&by_user, path, is_folder);
 		item->is_quiet = holds_is_quiet(path);
 		item->is_left = tree->conf.apply == APPLY_SOURCE &&
 		    item->ignored > 0 && !tree_hides(tree, path, is_folder);
@@ -216,6 +224,7 @@ examine(struct pass *pass, bool outward)
 	side_leave(&user);
 	side_leave(&agent);
 	ignored_free(&ignored);
+	ignored_free(&by_user);
 }
 
 /* Work that already waits remembers what it would replace, whatever the stamp.
@@ -285,7 +294,7 @@ find_obstacles(struct pass *pass)
 		    folder_is_open(user.folder.fd, user.name)) {
 			item->obstacle = HOLD_OPEN;
 		} else {
-			unit = 0;
+			unit = item->obstacle == HOLD_STASHED ? path.len : 0;
 		}
 		if (item->objection == HOLD_NONE)
 			item->unit = (uint16_t)unit;

@@ -137,6 +137,20 @@ object_again(struct tree *tree, struct change *change)
 	}
 }
 
+/* Without the switch or stash that explains them, these would be plain edits.
+ */
+static void
+choose_with_git(struct changes *waiting, struct str place)
+{
+	for (size_t i = 0; i < waiting->count; i++) {
+		struct change *change = &waiting->each[i];
+
+		change->chosen |= path_under(change->path, place) &&
+		    (change->hold == HOLD_WHOLE ||
+			change->hold == HOLD_STASHED);
+	}
+}
+
 bool
 waiting_choose(struct tree *tree, struct str paths, bool with_held)
 {
@@ -156,6 +170,7 @@ waiting_choose(struct tree *tree, struct str paths, bool with_held)
 	while (str_split(&paths, '\0', &path)) {
 		struct str folder = str_is(path, ".") ? STR("") : path;
 		size_t i = PATH_SEARCH(waiting, folder), first = i;
+		bool names_git = str_is(path_name(path), ".git");
 
 		for (; i < waiting->count &&
 		     path_under(waiting->each[i].path, folder);
@@ -163,8 +178,9 @@ waiting_choose(struct tree *tree, struct str paths, bool with_held)
 			waiting->each[i].chosen |= with_held ||
 			    waiting->each[i].hold == HOLD_NONE ||
 			    folder.len >= waiting->each[i].unit;
-		if (i == first && folder.len > 0 &&
-		    !str_is(path_name(path), ".git"))
+		if (names_git && with_held)
+			choose_with_git(waiting, path_parent(path));
+		if (i == first && folder.len > 0 && !names_git)
 			mention_add(&unknown, path, "");
 	}
 	if (unknown.count == 0)
@@ -180,12 +196,14 @@ waiting_choose(struct tree *tree, struct str paths, bool with_held)
  * one that was shown, the change is made to show the new one.
  */
 static const char *
-recheck(
-    struct store_writer *writer, struct position *user, struct change *change)
+recheck(struct tree *tree, struct store_writer *writer, struct position *user,
+    struct change *change)
 {
 	struct entry entry;
 	struct node now;
-	bool exists, hidden = change->hold == HOLD_HIDDEN;
+	bool exists,
+	    hidden = change->hold == HOLD_HIDDEN ||
+	    holds_has_hidden(tree, user, change->path);
 
 	if (change->hold == HOLD_UNSTORED)
 		return "it cannot be stored for undo; raise \"limit store\", or free the disk";
@@ -247,7 +265,7 @@ recheck_chosen(struct tree *tree, struct mention *refused)
 		const char *why;
 
 		if (change->chosen &&
-		    (why = recheck(&writer, &user, change)) != NULL) {
+		    (why = recheck(tree, &writer, &user, change)) != NULL) {
 			mention_add(refused, str_from(change->path), why);
 			change->chosen = false;
 		}
@@ -305,7 +323,7 @@ waiting_apply(struct tree *tree)
 
 bool
 gate_cross_whole(struct tree *tree, struct str place, struct str touched,
-    bool approved, bool dry, struct buf *why)
+    bool dry, struct buf *why)
 {
 	struct mention refused = { 0 };
 	struct paths needed = { 0 };
@@ -315,15 +333,15 @@ gate_cross_whole(struct tree *tree, struct str place, struct str touched,
 	for (size_t i = 0; i < tree->waiting.count; i++) {
 		struct change *change = &tree->waiting.each[i];
 		struct str path = str_from(change->path);
-		bool is_users = change->hold >= HOLD_CONFLICT &&
-		    change->hold <= HOLD_SWITCHED;
 
 		change->chosen = paths_has(&needed, path) ||
 		    (change->hold == HOLD_WHOLE &&
 			path_under(change->path, place));
-		if (change->chosen && change->hold != HOLD_WHOLE &&
-		    change->hold != HOLD_NONE && (!approved || is_users))
-			mention_add(&refused, path, holds_reason(change->hold));
+		if (change->chosen && change->hold != HOLD_WHOLE)
+			mention_add(&refused, path,
+			    change->hold == HOLD_NONE ?
+				"not applied yet" :
+				holds_reason(change->hold));
 	}
 	paths_free(&needed);
 	ok = turn_open_journal(tree) && store_lock(&tree->store, STORE_WRITE) &&

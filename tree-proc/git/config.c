@@ -366,7 +366,9 @@ git_run_paths(struct tree *tree, struct buf *out)
 
 	repos_update(git);
 	for (size_t i = 0; i < git->count; i++)
-		if (i == 0 || git->repos[i]->has_user)
+		if (i == 0 || git->repos[i]->has_user ||
+		    git->repos[i]->is_kept ||
+		    git->repos[i]->agent_folder != NULL)
 			known &= add_run_paths(out, git->repos[i]);
 	return (git->above == NULL || add_run_paths(out, git->above)) && known;
 }

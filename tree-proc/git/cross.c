@@ -12,6 +12,9 @@
 #include "tree-proc/git/private.h"
 
 #define RECORD_VERSION "agentd git change 1"
+/* A build fetches into its clones, but the agent's address must not cross. */
+#define OWN_ORIGIN \
+	"[remote \"origin\"]\n\turl = .\n\tfetch = +refs/heads/*:refs/remotes/origin/*\n"
 
 struct record {
 	uint64_t kind; /* of the item */
@@ -175,12 +178,12 @@ copy_objects(struct repo *repo, const struct item *item)
 }
 
 static bool
-cross_files(struct repo *repo, const struct item *item, bool approved, bool dry)
+cross_files(struct repo *repo, const struct item *item, bool dry)
 {
 	struct buf why = { 0 };
 	bool ok = !item->whole ||
 	    gate_cross_whole(repo->git->tree, str_from(repo->path),
-		buf_str(&item->touched), approved, dry, &why) ||
+		buf_str(&item->touched), dry, &why) ||
 	    git_fail(repo->git, "%s", buf_text(&why));
 
 	buf_free(&why);
@@ -188,7 +191,7 @@ cross_files(struct repo *repo, const struct item *item, bool approved, bool dry)
 }
 
 static bool
-cross_refs(struct repo *repo, struct item *item, bool approved)
+cross_refs(struct repo *repo, struct item *item)
 {
 	struct record record = { ITEM_REFS, str_from(repo->path),
 		buf_str(&item->refs), { 0 }, { 0 } };
@@ -197,14 +200,14 @@ cross_refs(struct repo *repo, struct item *item, bool approved)
 		return git_fail(
 		    repo->git, "your git is in the middle of an operation");
 	/* What the user has staged meanwhile stays. */
-	if (!cross_files(repo, item, approved, true) ||
+	if (!cross_files(repo, item, true) ||
 	    !index_filter(repo, ON_USER, &item->staged, false))
 		return false;
 	record.staged = buf_str(&item->staged);
 	if (!copy_objects(repo, item) || !write_record(repo, &record) ||
 	    !make_change(repo, &record, false))
 		return false;
-	if (!cross_files(repo, item, approved, false))
+	if (!cross_files(repo, item, false))
 		return take_back(repo, &record, false, 3);
 	index_keep_sparse(repo, record.staged, false);
 	return true;
@@ -237,7 +240,8 @@ shelve(struct repo *repo, const struct record *record, bool back)
 /* Nothing in it is the agent's but the ids of the commits where history ends.
  */
 static bool
-make_folder(struct repo *repo, const struct record *record)
+make_folder(
+    struct repo *repo, const struct item *item, const struct record *record)
 {
 	static const char *const folders[] = { "objects/info", "objects/pack",
 		"refs/heads", "refs/tags", "hooks", "info" };
@@ -248,6 +252,8 @@ make_folder(struct repo *repo, const struct record *record)
 
 	settings_add_format(&config,
 	    str_find(buf_str(&text), STR("sha256")) != STR_NONE, false);
+	if (item->by_itself)
+		buf_add_text(&config, OWN_ORIGIN);
 	for (size_t i = 0; i < NITEMS(folders); i++)
 		folder_release(files_open(made, folders[i], true));
 	ok = (ok && files_write(made, "config", buf_str(&config)) &&
@@ -282,7 +288,7 @@ cross_new(struct repo *repo, struct item *item, struct record *record)
 	char *error;
 
 	record->refs = buf_str(&item->refs);
-	if (!make_folder(repo, record))
+	if (!make_folder(repo, item, record))
 		return false;
 	if (copy_objects(repo, item) &&
 	    make_change(repo,
@@ -314,13 +320,13 @@ cross_removal(struct repo *repo, struct record *record)
 }
 
 bool
-cross_item(struct repo *repo, struct item *item, bool approved)
+cross_item(struct repo *repo, struct item *item)
 {
 	char *shelf = xasprintf(
 	    "shelf-%08x%08x", randombytes_random(), randombytes_random());
 	struct record record = { item->kind, str_from(repo->path),
 		.shelf = str_from(shelf) };
-	bool ok = item->kind == ITEM_REFS ? cross_refs(repo, item, approved) :
+	bool ok = item->kind == ITEM_REFS ? cross_refs(repo, item) :
 	    item->kind == ITEM_NEW        ? cross_new(repo, item, &record) :
 					    cross_removal(repo, &record);
 

@@ -78,7 +78,7 @@ enum git_hold git_holds(struct tree *, struct str path);
 /*
  * Carry over what crosses by itself, and keep the rest in the session's folder
  * of the store, in place of what was there.  With cross false, only keep it.
- * True if it removed a .git of the user's, so that its folder can now go.
+ * True if more files can now cross: a folder whose .git has gone, for one.
  */
 bool git_settle(struct tree *, bool cross);
 /* Put what was kept back into the workspace: for -r, and after planning. */
@@ -103,14 +103,17 @@ bool git_restore(struct tree *, struct str record, bool redo);
 
 /* Why a change to this path needs the user, or NULL. */
 const char *gate_objection(struct tree *, struct str path);
+/* Likewise for a link there, with this target. */
+const char *gate_link_objection(
+    struct tree *, struct str path, struct str target);
 /*
  * Carry over the files that wait as GIT_WHOLE beneath a place, all or none.
  * With dry, only say whether that is possible; why gets the reason if not.
  * touched lists the paths that the switch changes, each ending in NUL: if one
- * of them waits for another reason, it is possible only if approved.
+ * of them waits for another reason, the user must apply that one first.
  */
 bool gate_cross_whole(struct tree *, struct str place, struct str touched,
-    bool approved, bool dry, struct buf *why);
+    bool dry, struct buf *why);
 /* Record a change of refs for undo, before making it.  False: do not make it.
  */
 bool gate_record_git(struct tree *, struct str record);
@@ -120,5 +123,8 @@ void offer_git(struct tree *, struct str token, const char *title,
 /* A line for the user and the model, and any command that settles it. */
 void account_add(struct account *, bool waits, const char *verb,
     const char *words, const char *format, ...) PRINTF(5, 6);
+/* Only what the prompt and a shell both take as one word is put in a command.
+ */
+bool account_is_plain_word(struct str);
 
 #endif

@@ -61,10 +61,15 @@ list_changes(struct repo *repo, struct item *item, struct buf *changes)
 		buf_set(&lines, repo->git->output);
 		item->commit_count = str_count_lines(buf_str(&lines));
 	}
-	while (update_next(&rest, &ref))
+	while (update_next(&rest, &ref)) {
+		if (str_is(ref.name, "HEAD") && !str_equal(ref.old, ref.new)) {
+			ref.old = str_from(state_commit(&repo->kept_base));
+			ref.new = str_from(state_commit(&repo->kept));
+		}
 		if (is_id(ref.old) && is_id(ref.new) &&
 		    !str_starts(ref.name, "refs/tags/"))
 			buf_printf(&lines, "%s %s\n", ref.new.ptr, ref.old.ptr);
+	}
 	buf_set(changes, buf_str(&item->staged));
 	ok = ok &&
 	    (lines.len == 0 ||
@@ -155,27 +160,6 @@ read_filters(struct repo *repo, struct str paths, struct state *filters)
 	return true;
 }
 
-/* After a name, which may be another link, ".." could lead anywhere. */
-static bool
-leads_out(const struct repo *repo, struct str name, struct str target)
-{
-	struct buf path = { 0 };
-	struct str part;
-	size_t depth = 0;
-	bool out = target.len == 0 || str_starts(target, "/"), named = false;
-
-	repo_add_path(&path, repo, name);
-	for (size_t i = 0; i < path.len; i++)
-		depth += path.ptr[i] == '/';
-	while (!out && str_split(&target, '/', &part))
-		if (str_is(part, ".."))
-			out = named || depth-- == 0;
-		else if (part.len > 0 && !str_is(part, "."))
-			named = true;
-	buf_free(&path);
-	return out;
-}
-
 static void
 check_entry(struct repo *repo, struct item *item, const struct update *change,
     const char *filter, struct str content)
@@ -184,9 +168,15 @@ check_entry(struct repo *repo, struct item *item, const struct update *change,
 		repo_add_path(&item->links, repo, change->name);
 		buf_add_byte(&item->links, '\0');
 	} else if (str_starts(change->new, "120000 ")) {
-		if (leads_out(repo, change->name, content))
-			hold(repo, item, change->name,
-			    "a link that may lead out of the project");
+		struct buf path = { 0 };
+		const char *why;
+
+		repo_add_path(&path, repo, change->name);
+		why = gate_link_objection(
+		    repo->git->tree, buf_str(&path), content);
+		if (why != NULL)
+			hold(repo, item, change->name, why);
+		buf_free(&path);
 	} else if (strcmp(filter, "lfs") == 0) {
 		if (lfs_pointer(content).len == 0 &&
 		    !is_empty_blob(change->new))
@@ -307,21 +297,27 @@ check_ref(struct repo *repo, struct item *item, const struct update *ref)
 static bool
 is_disposable(struct repo *repo)
 {
-	struct buf ids = { 0 }, made = { 0 };
+	struct buf changes = { 0 }, text = { 0 };
+	struct state made = { 0 };
 	int folder = repo_open_user(repo, false);
 	bool found;
 
-	state_encode(&ids, &repo->user);
-	found = files_read(folder, GIT_MADE_FILE, &made) &&
-	    str_equal(buf_str(&made), buf_str(&ids));
-	found = found ||
-	    (RUN(repo, ON(ON_USER), "rev-list", "-1", "--glob=refs/stash*",
-		 "--branches", "--not", "--remotes") &&
-		repo->git->output.len == 0 &&
-		!files_exist(repo->folder, "logs/refs/stash"));
+	if (files_read(folder, GIT_MADE_FILE, &text)) {
+		state_decode(&made, buf_str(&text));
+		state_compare(&changes, &made, &repo->user);
+		found = changes.len == 0 &&
+		    strcmp(state_commit(&made), state_commit(&repo->user)) == 0;
+	} else {
+		found = RUN(repo, ON(ON_USER), "rev-list", "-1",
+			    "--glob=refs/stash*", "--branches", "--not",
+			    "--remotes") &&
+		    repo->git->output.len == 0;
+	}
+	found = found && !files_exist(repo->folder, "logs/refs/stash");
 	folder_release(folder);
-	buf_free(&ids);
-	buf_free(&made);
+	state_free(&made);
+	buf_free(&changes);
+	buf_free(&text);
 	return found;
 }
 
@@ -336,6 +332,27 @@ inspect_removal(struct repo *repo, struct item *item)
 	    !(item->by_itself && is_disposable(repo)))
 		inspect_object(item, "it deletes a repository");
 	free(own);
+}
+
+/* The user's own settings may name, in each repository, a file to run. */
+static void
+check_new_folder(struct repo *repo, struct item *item)
+{
+	struct str lists[] = { buf_str(&repo->config.hooks),
+		buf_str(&repo->config.paths) },
+		   path;
+	const struct tree *tree = repo->git->tree;
+	const char *why = gate_objection(repo->git->tree, str_from(repo->path));
+
+	if (why != NULL)
+		inspect_object(item, "its folder is held: %s", why);
+	for (size_t i = 0; i < NITEMS(lists); i++)
+		while (str_split(&lists[i], '\0', &path))
+			if (path_within(path.ptr, repo->worktree) &&
+			    files_exist("", path.ptr))
+				inspect_object(item, "git would then run %.*s",
+				    REASON_PATH_MAX,
+				    path.ptr + strlen(tree->setup.project) + 1);
 }
 
 static void
@@ -365,17 +382,14 @@ inspect_item(struct repo *repo, struct item *item)
 	struct buf changes = { 0 }, paths = { 0 };
 	struct str rest = buf_str(&item->refs);
 	struct update ref;
-	const char *why;
 	bool ok = true;
 
 	if (item->kind == ITEM_REMOVAL) {
 		inspect_removal(repo, item);
 		return;
 	}
-	if (item->kind == ITEM_NEW && repo->path[0] != '\0' &&
-	    (why = gate_objection(repo->git->tree, str_from(repo->path))) !=
-		NULL)
-		inspect_object(item, "its folder is held: %s", why);
+	if (item->kind == ITEM_NEW && repo->path[0] != '\0')
+		check_new_folder(repo, item);
 	while (ok && update_next(&rest, &ref))
 		ok = check_ref(repo, item, &ref);
 	ok = ok && list_changes(repo, item, &changes);

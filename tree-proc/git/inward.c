@@ -374,6 +374,7 @@ inward_remove(struct repo *repo)
 	state_free(&repo->base);
 	state_free(&repo->whole);
 	state_free(&repo->stashed);
+	state_free(&repo->parked);
 	buf_truncate(&repo->staged, 0);
 	repo->has_base = repo->agent_is_read = repo->agent_busy = false;
 	repo->agent_stamp = repo->agent_index_stamp = 0;

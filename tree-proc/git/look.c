@@ -135,6 +135,23 @@ look_at_user(struct repo *repo)
 	    strcmp(repo->turn_head, STATE(&repo->user, "HEAD")) != 0;
 }
 
+static void
+add_folders(struct state *paths)
+{
+	struct paths folders = { 0 };
+
+	for (size_t i = 0; i < paths->count; i++) {
+		struct str path = str_from(paths->pairs[i].name);
+
+		while ((path = path_parent(path)).len > 0 &&
+		    paths_add(&folders, path))
+			continue;
+	}
+	for (size_t i = 0; i < folders.count; i++)
+		state_set(paths, str_from(folders.each[i]), STR("1"));
+	paths_free(&folders);
+}
+
 /* A git folder that cannot be read holds no file. */
 void
 look_at(struct repo *repo)
@@ -147,10 +164,12 @@ look_at(struct repo *repo)
 		repo->look_stamp = 0;
 		state_free(&repo->whole);
 		state_free(&repo->stashed);
+		state_free(&repo->parked);
 	} else if (repo->look_stamp != repo->agent_stamp) {
 		repo->look_stamp = repo->agent_stamp;
 		look_for_switch(
 		    repo, ON_AGENT, &repo->base, &repo->agent, &repo->whole);
+		add_folders(&repo->whole);
 		stash_look(repo);
 	}
 }

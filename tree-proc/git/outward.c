@@ -7,7 +7,6 @@
 #include "lib/text/utf8.h"
 #include "tree-proc/git/private.h"
 
-#define BODY_MAX (4 * MIB)
 #define LINES_MAX 12 /* in an account */
 
 /* On whose word items cross. */
@@ -79,7 +78,7 @@ static bool
 is_approved(const struct repo *repo, const struct item *item,
     const struct consent *consent)
 {
-	return consent->kind == BY_ANSWER ||
+	return (consent->kind == BY_ANSWER && !item->is_cut) ||
 	    (consent->kind == BY_COMMAND &&
 		(names_repo(consent->paths, repo) ||
 		    names_all_held(repo, consent->paths, item)));
@@ -205,11 +204,11 @@ refuse(struct tree *tree, const struct item *item)
 		    buf_text(&item->obstacle));
 }
 
-/* True if a .git of the user's has gone. */
+/* True if more files can now cross. */
 static bool
 cross_repo(struct repo *repo, const struct consent *consent)
 {
-	bool any = false, removed = false;
+	bool any = false, frees = false;
 
 	for (size_t i = 0; i < repo->item_count; i++) {
 		struct item *item = &repo->items[i];
@@ -223,7 +222,7 @@ cross_repo(struct repo *repo, const struct consent *consent)
 		if (repo->agent_busy || !may_cross(repo, item, consent))
 			continue;
 		if (!submodules_are_home(repo->git, item) ||
-		    !cross_item(repo, item, is_approved(repo, item, consent))) {
+		    !cross_item(repo, item)) {
 			buf_set(&item->obstacle, buf_str(&repo->git->error));
 			if (consent->kind != BY_RULE)
 				refuse(repo->git->tree, item);
@@ -233,14 +232,14 @@ cross_repo(struct repo *repo, const struct consent *consent)
 			continue;
 		}
 		note_crossed(repo, item);
-		removed |= item->kind == ITEM_REMOVAL;
+		frees |= item->kind == ITEM_REMOVAL || repo->parked.count > 0;
 		any = true;
 	}
 	if (any && !keep_save(repo))
 		git_warn(repo, "the record of what waits is out of date");
 	if (any)
 		plan_renew(repo);
-	return removed;
+	return frees;
 }
 
 static void
@@ -264,11 +263,11 @@ plan_all(struct git *git, bool anew)
 static bool
 cross_all(struct git *git, const struct consent *consent)
 {
-	bool removed = false;
+	bool frees = false;
 
 	for (size_t i = git->count; i-- > 0;)
-		removed |= cross_repo(git->repos[i], consent);
-	return removed;
+		frees |= cross_repo(git->repos[i], consent);
+	return frees;
 }
 
 static void
@@ -352,8 +351,14 @@ describe_item(struct account *account, struct repo *repo, struct item *item)
 			buf_add_byte(&words, ' ');
 			repo_add_path(&words, repo, STR(".git"));
 		}
-		account_add(account, true, "apply", buf_text(&words), "%s%s%s",
-		    text.ptr, why->len > 0 ? "; " : "", buf_text(why));
+		if (words.len > 0 &&
+		    !account_is_plain_word(
+			str_slice(buf_str(&words), 1, words.len)))
+			buf_set(&words, STR(" PATH/.git"));
+		account_add(account, true, "apply", buf_text(&words),
+		    "%s%s%s%s", text.ptr, why->len > 0 ? "; " : "",
+		    buf_text(why),
+		    item->is_cut ? "; too much to show in a question" : "");
 	}
 	buf_free(&text);
 	buf_free(&words);
@@ -398,16 +403,14 @@ make_offer(
 		for (size_t j = 0; j < git->repos[i]->item_count; j++) {
 			const struct item *item = &git->repos[i]->items[j];
 
-			if (!waits(git->repos[i], item) ||
+			if (!waits(git->repos[i], item) || item->is_cut ||
 			    git->repos[i]->agent_busy)
 				continue;
 			add_title(body, git->repos[i], item);
 			buf_printf(body, "%s%s\n",
 			    item->reason.len > 0 ? "; " : "",
 			    buf_text(&item->reason));
-			buf_add_str(body,
-			    body->len < BODY_MAX ? buf_str(&item->details) :
-						   STR(""));
+			buf_add_str(body, buf_str(&item->details));
 			if (reason->len == 0)
 				buf_set(reason, buf_str(&item->reason));
 			buf_add_counted(&all, buf_str(&item->refs));

@@ -67,6 +67,8 @@ struct item {
 	size_t commit_count;
 	uint64_t lost_count; /* commits that a branch would no longer have */
 	struct buf summary, details;
+	bool
+	    is_cut; /* the details lack a held path, so no question covers it */
 	bool crossed, mentioned;
 };
 
@@ -125,7 +127,7 @@ struct repo {
 	/* What git_look() found. */
 	bool user_busy, agent_busy, switched;
 	uint64_t look_stamp;
-	struct state whole, stashed; /* by path within the repository */
+	struct state whole, stashed, parked; /* by path within the repository */
 	struct state origins; /* by path within the project; see stash.c */
 
 	/* What the store has. */
@@ -367,6 +369,6 @@ void summary_make(struct repo *, struct item *);
 const char *summary_name(struct str ref);
 
 /* cross.c */
-bool cross_item(struct repo *, struct item *, bool approved);
+bool cross_item(struct repo *, struct item *);
 
 #endif

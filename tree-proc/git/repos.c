@@ -468,8 +468,8 @@ static void
 free_repo(struct repo *repo)
 {
 	struct state *states[] = { &repo->user, &repo->base, &repo->agent,
-		&repo->whole, &repo->stashed, &repo->origins, &repo->kept_base,
-		&repo->kept };
+		&repo->whole, &repo->stashed, &repo->parked, &repo->origins,
+		&repo->kept_base, &repo->kept };
 	void *blocks[] = { repo->path, repo->worktree, repo->folder,
 		repo->common, repo->turn_head, repo->tracked_paths,
 		repo->agent_folder, repo->objects.ptr, repo->tracked.ptr,

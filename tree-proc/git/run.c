@@ -207,7 +207,9 @@ as_user(struct command *command, const struct repo *repo, bool writes)
 	buf_add_str(&command->environment, repo->git->tree->setup.environment);
 	add(&command->environment, "HOME=%s", repo->git->tree->setup.home);
 	add(&command->environment, "GIT_DIR=%s/.git", repo->worktree);
-	buf_add_text(&command->folder, repo->worktree);
+	/* The folder of a new repository may not have crossed yet. */
+	buf_add_text(&command->folder,
+	    repo->has_user ? repo->worktree : repo->git->tree->setup.project);
 	add(&command->readable, "/");
 	if (writes && repo->common != NULL) {
 		add(&command->writable, "%s", repo->common);

@@ -1,6 +1,7 @@
 /*
  * A stash takes uncommitted changes out of the files.  If those are the user's,
  * the files must not follow it; if they are only the agent's, they should.
+ * So does a commit that is parked on another branch, until that branch crosses.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -37,11 +38,26 @@ list_comparisons(struct repo *repo, struct buf *lines)
 	}
 }
 
+static void
+list_branches(struct repo *repo, struct buf *lines)
+{
+	const char *base = state_commit(&repo->base);
+	struct buf changes = { 0 };
+	struct update ref;
+
+	state_compare(&changes, &repo->base, &repo->agent);
+	for (struct str rest = buf_str(&changes); update_next(&rest, &ref);)
+		if (base[0] != '\0' && ref.new.len > 0 &&
+		    str_starts(ref.name, "refs/heads/") &&
+		    !str_is(ref.name, STATE(&repo->agent, "HEAD")))
+			buf_printf(lines, "%s %s\n", ref.new.ptr, base);
+	buf_free(&changes);
+}
+
 /* Give each stashed path the id that it has in the user's last commit. */
 static void
-find_committed(struct repo *repo)
+find_committed(struct repo *repo, struct state *stashed)
 {
-	struct state *stashed = &repo->stashed;
 	struct buf lines = { 0 };
 	struct str rest = { 0 }, line;
 
@@ -61,18 +77,40 @@ find_committed(struct repo *repo)
 	buf_free(&lines);
 }
 
-void
-stash_look(struct repo *repo)
+static void
+look(struct repo *repo, void (*list)(struct repo *, struct buf *),
+    struct state *paths)
 {
 	struct buf lines = { 0 };
 
-	state_free(&repo->stashed);
-	list_comparisons(repo, &lines);
+	state_free(paths);
+	list(repo, &lines);
 	if (lines.len > 0 &&
-	    look_for_differences(
-		repo, ON_AGENT, buf_str(&lines), &repo->stashed))
-		find_committed(repo);
+	    look_for_differences(repo, ON_AGENT, buf_str(&lines), paths))
+		find_committed(repo, paths);
 	buf_free(&lines);
+}
+
+void
+stash_look(struct repo *repo)
+{
+	look(repo, list_comparisons, &repo->stashed);
+	look(repo, list_branches, &repo->parked);
+}
+
+/* A parked file that the agent has taken back to the last commit: that id. */
+static const char *
+parked_as(struct repo *repo, struct str path, struct str within)
+{
+	const char *committed = state_get(&repo->parked, within);
+	struct buf now = { 0 };
+
+	if (committed[0] != '\0')
+		files_add_blob_id(&now, repo->git->tree->workspace.root, path);
+	if (!str_is(buf_str(&now), committed))
+		committed = "";
+	buf_free(&now);
+	return committed;
 }
 
 /*
@@ -105,6 +143,8 @@ stash_holds(struct repo *repo, struct str path, struct str within)
 	struct buf origin = { 0 };
 	bool held;
 
+	if (committed[0] == '\0')
+		committed = parked_as(repo, path, within);
 	if (repo->has_user &&
 	    (count < UNTRACKED_MAX || committed[0] != '\0' ||
 		(count < TRACKED_MAX && git_is_tracked(repo->git->tree, path))))

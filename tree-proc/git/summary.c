@@ -154,9 +154,24 @@ add_output(struct repo *repo, struct item *item, bool ok)
 	struct str text = ok ? repo->git->output : STR("");
 
 	if (!ok || item->details.len + text.len > DIFFS_MAX)
-		buf_add_text(&item->details, "  (it cannot be shown here)\n");
+		item->is_cut = true;
 	else
 		buf_add_str(&item->details, text);
+}
+
+/* Whether a patch ends with this content.  No line of a file starts as this. */
+static bool
+ends_at(struct str patches, const char *id)
+{
+	struct str line;
+
+	while (str_split(&patches, '\n', &line))
+		if (str_starts(line, "index ") &&
+		    str_starts(str_slice(line, strlen("index ..") + strlen(id),
+				   line.len),
+			id))
+			return true;
+	return false;
 }
 
 /* Each version that would cross.  No diff shows a file that is hidden. */
@@ -165,6 +180,7 @@ add_held_diffs(struct repo *repo, struct item *item, struct str path)
 {
 	size_t skip = repo->path[0] != '\0' ? strlen(repo->path) + 1 : 0;
 	struct str rest = buf_str(&item->staged);
+	size_t start = item->details.len;
 	struct buf ids = { 0 };
 	struct update change;
 
@@ -173,18 +189,15 @@ add_held_diffs(struct repo *repo, struct item *item, struct str path)
 		add_output(repo, item,
 		    RUN(repo, ON(ON_KEPT, .input = buf_str(&ids)), "log",
 			"--stdin", "--format=%h", "--full-history", "-m", "-p",
-			"--text", "--no-renames", "--", path.ptr + skip));
+			"--text", "--full-index", "--no-renames", "--",
+			path.ptr + skip));
 	while (update_next(&rest, &change)) {
 		const char *id = change.new.ptr + strlen("100644 ");
 
 		if (!str_is(change.name, path.ptr + skip) ||
-		    change.new.len == 0 || str_starts(change.new, "160000 "))
-			continue;
-		/* Unless a commit above ends with just this content. */
-		buf_truncate(&ids, 0);
-		buf_printf(&ids, "..%.7s", id);
-		if (str_find(buf_str(&item->details), buf_str(&ids)) !=
-		    STR_NONE)
+		    change.new.len == 0 || str_starts(change.new, "160000 ") ||
+		    ends_at(str_slice(buf_str(&item->details), start, SIZE_MAX),
+			id))
 			continue;
 		buf_add_text(&item->details, "as it is staged:\n");
 		add_output(
@@ -205,7 +218,7 @@ add_held(struct repo *repo, struct item *item)
 			continue;
 		list_add(&seen, path);
 		if (++count > LINES_SHOWN) {
-			buf_add_text(&item->details, "\nand more held paths\n");
+			item->is_cut = true;
 			continue;
 		}
 		buf_printf(&item->details, "\nheld: %s\n", path.ptr);
@@ -221,7 +234,8 @@ summary_make(struct repo *repo, struct item *item)
 	if (item->kind == ITEM_REMOVAL)
 		add_part(&item->summary, "the repository deleted");
 	if (item->kind == ITEM_NEW)
-		add_part(&item->summary, "a new repository");
+		add_part(&item->summary, "a new repository%s",
+		    item->by_itself ? " that is its own origin" : "");
 	if (item->commit_count > 0)
 		add_part(
 		    &item->summary, "%zu commit%s", PLURAL(item->commit_count));
