@@ -36,6 +36,21 @@ prompt(struct conversation *conversation, enum turn_kind kind, uint64_t turn,
 	    .turn = turn, .content = content);
 }
 
+/* A script that offers no tool may well put a stranger's text in its prompt. */
+static void
+add_mentions(struct turns *turns, struct str paths)
+{
+	struct session *session = turns->conversation.session;
+	const struct tool_spec *tool =
+	    toolset_find(&session->tools, STR("read_file"));
+
+	if ((session->tools.offered & TOOL_BIT(tool->id)) != 0)
+		buf_add_str(&turns->mentions, paths);
+	else if (paths.len > 0)
+		child_notice(&session->hub, NOTICE_INFO,
+		    "no @path is attached, since \"tools\" leaves out read_file");
+}
+
 static void
 begin_message(struct turns *turns, const struct imsg *message)
 {
@@ -45,7 +60,7 @@ begin_message(struct turns *turns, const struct imsg *message)
 	turns->conversation.phase = PHASE_ATTACHING;
 	buf_set(&turns->text, message->turn_start.text);
 	buf_set(&turns->attachment, message->turn_start.attachment);
-	buf_set(&turns->mentions, message->turn_start.mentions);
+	add_mentions(turns, message->turn_start.mentions);
 	if (message->turn_start.plan_approved == 0)
 		return;
 	turns->turn.plan_approved = true;
@@ -184,7 +199,7 @@ turn_steer(struct turns *turns, const struct imsg *message)
 	if (session->steering_count++ > 0)
 		buf_add_text(&session->steering, "\n\n");
 	buf_add_str(&session->steering, message->steer.text);
-	buf_add_str(&turns->mentions, message->steer.mentions);
+	add_mentions(turns, message->steer.mentions);
 }
 
 void

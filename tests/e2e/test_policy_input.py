@@ -112,3 +112,11 @@ def test_secrets_a_token_in_a_statement_is_written_nowhere(ws):
     assert "42" in ws.results()[0] and "still trusted" in mcp.trust(ws, "s").stdout
     assert [path for path in ws.state.rglob("*")
             if path.is_file() and token.encode() in path.read_bytes()] == []
+
+
+def test_without_read_file_a_mention_is_only_a_word(ws):
+    ws.write("a.txt", "private")
+    ws.script(say("ok"))
+    result = ws.run("--tools", "none", "-p", "sum up: see @a.txt")
+    assert result.status == 0 and "no @path is attached" in result.stderr
+    assert b"private" not in ws.model.bodies[0].partition(b'"role":"user"')[2]
