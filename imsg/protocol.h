@@ -17,6 +17,7 @@ enum job {
 #define FLAG_RESUME 0x2      /* records_get reads this session's log */
 #define FLAG_REPLAY 0x4      /* records_get reads the log being replayed */
 #define FLAG_STREAM 0x8      /* audit copies each line to the supervisor */
+#define FLAG_PROMPT 0x10     /* commands may come, if only from a pipe */
 
 /* log.mode */
 enum log_mode {

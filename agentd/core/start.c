@@ -200,6 +200,8 @@ session_start(struct session *session)
 	session->conf.interactive = front_is_interactive(session->front);
 	if (session->conf.interactive)
 		session->flags |= FLAG_INTERACTIVE;
+	if (session->options.prompt == NULL && session->options.replay == NULL)
+		session->flags |= FLAG_PROMPT;
 	if (session->options.stream)
 		session->flags |= FLAG_STREAM;
 

@@ -231,7 +231,7 @@ main(void)
 	resolve_prepare();
 	if (setup.job != JOB_SESSION)
 		conf->published.count = 0;
-	if (conf->published.count > 0 || (setup.flags & FLAG_INTERACTIVE) != 0)
+	if (conf->published.count > 0 || (setup.flags & FLAG_PROMPT) != 0)
 		confine_dial_to_publish();
 	else
 		confine_dial();

@@ -219,3 +219,13 @@ def test_a_command_that_cannot_listen_on_a_permitted_port_is_told_why(ws, net):
     ws.task(bash("/usr/bin/python3 -m http.server 8000"))
     assert "Port 8000 of the sandbox leads to the user's machine" in ws.results()[0]
     assert 'because of "permit connect localhost:8000"' in ws.last.stderr
+
+
+def test_publish_works_in_lines_that_are_piped(ws, net):
+    process = ws.popen(stdin=subprocess.PIPE)
+    process.stdin.write(b"/publish 8000\n")
+    process.stdin.flush()
+    wait_until(lambda: process.poll() is not None or ws.log("publish"))
+    result = ws.finish(process)
+    assert result.status == 0, result.stderr
+    assert [record["port"] for record in ws.log("publish")] == [8000]
