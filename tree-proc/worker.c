@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <event2/event.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include "lib/text/utf8.h"
@@ -88,6 +89,16 @@ worker_start(struct worker *worker, worker_function *task)
 	worker->task = task;
 	if ((errno = pthread_create(&worker->thread, NULL, run, worker)) != 0)
 		fatal("cannot start a thread: %m");
+}
+
+size_t
+worker_cores(void)
+{
+	cpu_set_t cpus;
+
+	if (sched_getaffinity(0, sizeof(cpus), &cpus) < 0)
+		return 1;
+	return (size_t)CPU_COUNT(&cpus);
 }
 
 void

@@ -31,6 +31,8 @@ void worker_init(struct worker *, struct hub *, worker_function *finished);
 void worker_start(struct worker *, worker_function *task);
 /* Outside the event loop: serve until no task is running. */
 void worker_wait(struct worker *);
+/* How many threads can run at once. */
+size_t worker_cores(void);
 
 /* From a task.  They wait for a slow peer, and are false if it has gone. */
 bool worker_send(struct worker *, enum proc_id peer, const struct imsg *);

@@ -1,7 +1,6 @@
 /* Copy the user's changes into the workspace, where a command may be at work.
  */
 #include <errno.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -317,14 +316,11 @@ static void
 copy_all(struct copying *copying)
 {
 	pthread_t threads[THREADS_MAX];
-	size_t count = 0;
-	cpu_set_t cpus;
+	size_t count = 0, cores = 1;
 
-	if (!copying->pass->tree->workspace.is_new || copying->count < BATCH ||
-	    sched_getaffinity(0, sizeof(cpus), &cpus) < 0)
-		CPU_ZERO(&cpus);
-	while (count + 1 < THREADS_MAX &&
-	    count + 1 < (size_t)CPU_COUNT(&cpus) &&
+	if (copying->pass->tree->workspace.is_new && copying->count >= BATCH)
+		cores = worker_cores();
+	while (count + 1 < THREADS_MAX && count + 1 < cores &&
 	    pthread_create(&threads[count], NULL, help, copying) == 0)
 		count++;
 	copy_batches(copying, true);

@@ -99,7 +99,9 @@ scan_sides(struct pass *pass)
 	user.side = &tree->user;
 	user.hides = pass_hides;
 	user.skips = skips_user;
+	/* Between two calls, a core is left for the second. */
 	threaded = pass->scope == NULL && tree->agreed.count > ENTRIES_ALONE &&
+	    (!pass->yields || !pass->crosses || worker_cores() > 2) &&
 	    pthread_create(&thread, NULL, side_scan, &agent) == 0;
 	side_scan(&user);
 	if (threaded)
