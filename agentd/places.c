@@ -14,10 +14,13 @@
 char *
 path_resolve(const char *path)
 {
-	char *resolved = realpath(path, NULL), *head, *parent;
+	char *resolved, *head, *parent;
 	const char *slash = strrchr(path, '/');
 
-	if (resolved != NULL)
+	/* Many are missing, which realpath() learns with a call for each part.
+	 */
+	if ((access(path, F_OK) == 0 || errno != ENOENT) &&
+	    (resolved = realpath(path, NULL)) != NULL)
 		return resolved;
 	if (slash == NULL || slash == path)
 		return xstrdup(path);
