@@ -5,7 +5,6 @@
 #include <sys/syscall.h>
 
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,11 +17,8 @@
 #include "imsg/child.h"
 #include "lib/base/secret.h"
 
-#define HOLD_FD (CHILD_FD_BASE + PEER_COUNT)
-#define FIRST_FREE_FD (HOLD_FD + 1)
+#define FIRST_FREE_FD (CHILD_HOLD_FD + 1)
 #define TOKEN_BYTES 24
-#define LATE_MS 100  /* the longest that one is held back */
-#define SENDING_MS 3 /* for a request to leave, once it has begun */
 #define GIT_ENVIRONMENT_MAX (32 * KIB)
 
 /* Who has a channel to whom.  Each pair is listed once. */
@@ -38,7 +34,10 @@ static const unsigned links[PROC_COUNT] = {
 	[PROC_MCP] = P(MCP_TOOL), /* of the same server */
 };
 
-/* The first request needs none of these, and would compete with them. */
+/*
+ * The first request needs none of these, and would compete with them.  It needs
+ * agentd-tree, which holds back only its work on the workspace.
+ */
 #define P_LATE (P(TOOL) | P(WEB) | P(DIFF) | P(HTML) | P(SCHEMA) | P_MCP)
 
 /* What the processes of one job are started with. */
@@ -96,7 +95,7 @@ wire(struct plan *plan, uint64_t present)
 
 /*
  * Leave /dev/null, the pipe as standard error, the channels, and no more but
- * hold, at HOLD_FD.  A helper's one channel is its standard input.
+ * hold, at CHILD_HOLD_FD.  A helper's one channel is its standard input.
  */
 static void
 arrange_descriptors(
@@ -108,7 +107,7 @@ arrange_descriptors(
 	wanted[STDIN_FILENO] = wanted[STDOUT_FILENO] =
 	    open("/dev/null", O_RDWR);
 	wanted[STDERR_FILENO] = said;
-	wanted[HOLD_FD] = hold;
+	wanted[CHILD_HOLD_FD] = hold;
 	if (wanted[STDIN_FILENO] < 0)
 		fatal("/dev/null: %m");
 	for (enum proc_id peer = 0; peer < PEER_COUNT; peer++)
@@ -150,9 +149,7 @@ hold_back(enum proc_id id)
 		    action.sa_handler != SIG_IGN)
 			signal(number, SIG_DFL);
 	prctl(PR_SET_NAME, proc_name(id));
-	poll(&(struct pollfd){ .fd = HOLD_FD }, 1, LATE_MS);
-	close(HOLD_FD);
-	poll(NULL, 0, SENDING_MS);
+	child_hold_back();
 }
 
 /* When we die, tree, its door and audit get to finish what they are writing. */
@@ -190,7 +187,7 @@ spawn(struct children *children, const struct plan *plan, enum proc_id id)
 	char *path =
 	    xasprintf("%s/%s", plan->launch->places->libexec, proc_name(id));
 	struct child *child = &children->each[id];
-	int said[2], hold = is_late(id) ? plan->hold : -1;
+	int said[2], hold = is_late(id) || id == PROC_TREE ? plan->hold : -1;
 	pid_t parent = getpid();
 
 	*child = (struct child){ .all = children };
@@ -202,7 +199,7 @@ spawn(struct children *children, const struct plan *plan, enum proc_id id)
 	if (child->pid == 0) {
 		fatal_hook = NULL;
 		arrange_descriptors(plan, id, said[1], hold);
-		become(path, id, parent, hold >= 0);
+		become(path, id, parent, is_late(id) && hold >= 0);
 	}
 	free(path);
 	close(said[1]);

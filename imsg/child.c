@@ -2,6 +2,7 @@
 #include <sys/prctl.h>
 
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -10,6 +11,8 @@
 #include "lib/text/utf8.h"
 
 #define NOTICE_MAX (32 * KIB)
+#define LATE_MS 100  /* the longest that one is held back */
+#define SENDING_MS 3 /* for a request to leave, once it has begun */
 
 static struct str
 copy(struct str bytes)
@@ -103,6 +106,14 @@ child_limit(struct conf *conf, const struct imsg *message)
 {
 	if (!conf_lower_limit(conf, message->limit.limit, message->limit.value))
 		channel_violation(message, "no such limit or value");
+}
+
+void
+child_hold_back(void)
+{
+	poll(&(struct pollfd){ .fd = CHILD_HOLD_FD }, 1, LATE_MS);
+	close(CHILD_HOLD_FD);
+	poll(NULL, 0, SENDING_MS);
 }
 
 void

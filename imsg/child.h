@@ -7,6 +7,8 @@
 
 /* A child finds its channel to peer N at this descriptor plus N. */
 #define CHILD_FD_BASE 3
+/* With -p, some also have a pipe that hangs up as the first request begins. */
+#define CHILD_HOLD_FD (CHILD_FD_BASE + PEER_COUNT)
 
 struct conf;
 
@@ -36,6 +38,8 @@ struct setup {
  */
 void child_init(struct hub *, struct setup *, struct conf *, enum proc_id self,
     const struct handler *, void *context);
+/* Wait on that pipe, though not for long, and close it. */
+void child_hold_back(void);
 /* Take the channel to one of this process's helpers, before confine(). */
 void child_helper(struct helper *, const struct setup *, enum proc_id);
 /* Apply a statement, which the supervisor has already checked. */

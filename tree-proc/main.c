@@ -585,6 +585,7 @@ main(void)
 		.mutex = PTHREAD_MUTEX_INITIALIZER };
 	int status;
 
+	tree.is_held = fcntl(CHILD_HOLD_FD, F_GETFD) >= 0;
 	child_init(
 	    &tree.hub, &tree.setup, &tree.conf, PROC_TREE, handlers, &tree);
 	tree_init(&tree);

@@ -103,7 +103,8 @@ struct tree {
 	struct setup setup;
 	struct conf conf;
 	int project;
-	int sandbox; /* a pipe that hangs up once it is gone, or -1 */
+	int sandbox;  /* a pipe that hangs up once it is gone, or -1 */
+	bool is_held; /* it was given CHILD_HOLD_FD */
 	struct worker worker;
 	struct filters reading, writing;
 	/*

@@ -66,6 +66,8 @@ turn_start_task(void *context)
 {
 	struct tree *tree = context;
 
+	if (tree->is_held)
+		child_hold_back();
 	legacy_recover(tree);
 	workspace_recover(tree);
 	if (workspace_open(tree))
