@@ -59,10 +59,15 @@ def first(meter: Meter) -> None:
 
 def later(meter: Meter) -> None:
     tree, state = warm(meter)
-    pairs = [(until_a_tool_ran(meter, tree, state, "Makefile"), trees.status(tree))
-             for _ in range(9)]
-    ours, theirs = map(median, zip(*pairs))
-    ratio("Linux: a later session, until a tool has run", ours, "`git status`", theirs, 2.5)
+    runs = []
+    for _ in range(9):
+        with Session(meter, tree, state=state):
+            meter.run("echo >>Makefile")
+            ran = now()
+        runs.append((ran - meter.spawned, now() - ran, trees.status(tree)))
+    began, ended, theirs = map(median, zip(*runs))
+    ratio("Linux: a later session, until a tool has run", began, "`git status`", theirs, 2.5)
+    ratio("Linux: the end of that turn and of the session", ended, "`git status`", theirs)
 
 
 def turn(meter: Meter) -> None:
@@ -123,19 +128,18 @@ def files(meter: Meter) -> None:
     def measure(count: int) -> tuple[list[float], list[float]]:
         tree, state = trees.generated(meter, count), meter.folder(f"state-{count}")
         times, peaks = [], []
-        for _ in range(6):
+        for n in range(6):
             with Session(meter, tree, state=state) as session:
-                meter.run(f"test -s {file}")
+                meter.run(f"echo {n} >>{file}")
                 times.append(now() - meter.spawned)
-            os.sync()
-        end = turns(meter, Session(meter, tree, state=state), tree, file, 5)[1]
-        for folder in (state, meter.folder(f"other-state-{count}")) if os.getuid() == 0 else ():
-            with Session(meter, tree, state=folder) as session:
-                meter.run(f"echo >>{file}")
-                while not (tree / file).read_text().endswith("\n" * (2 + len(peaks))):
+                while not (tree / file).read_text().endswith(f"\n{n}\n"):
+                    assert now() < meter.spawned + 300, "the change did not cross"
                     time.sleep(0.05)
-                peaks.append(peak(session))
-        os.sync()
+                if os.getuid() == 0:
+                    peaks.append(peak(session))
+            os.sync()
+        session = Session(meter, tree, state=state)
+        end = turns(meter, session, tree, file, 5)[1]
         return [times[0], median(times[1:]), end], peaks
 
     (less, _), (more, peaks) = measure(20_000), measure(200_000)
