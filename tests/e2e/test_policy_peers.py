@@ -567,3 +567,17 @@ def test_the_files_of_the_policy_process_call_one_way():
     calls = {name: {defined[symbol] for symbol in symbols if symbol in defined}
              for name, symbols in used.items()}
     assert list(graphlib.TopologicalSorter(calls).static_order())[-1] == "main.c"
+
+
+def test_a_steered_mention_is_asked_about_before_a_limit_is(policy):
+    policy.work("ask read private", "limit cost 1", "price input 1000000 output 0")
+    policy.llm.send("request")
+    expect(policy.llm, "request_answer")
+    policy.llm.send("usage", input_tokens=2)
+    policy.llm.send("request")
+    assert b"as much again" in expect(policy.agentd, "ask")["title"]
+    policy.agentd.send("steer", text="see @private", mentions="private\0")
+    policy.tree.send("file_ready", id=expect(policy.tree, "file_refresh")["id"])
+    assert b"private" in policy.answer(NO)["body"]
+    assert b"as much again" in policy.answer(ONCE)["title"]
+    assert b"see @private" in expect(policy.llm, "request_answer")["content"]

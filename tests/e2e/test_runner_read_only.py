@@ -112,14 +112,15 @@ def test_git_looks_unasked_in_a_session(ws):
     assert status.startswith(" M a.txt\n") and "+two\n" in diff
 
 
-@pytest.mark.parametrize("session", ["the first", "a later one"])
+@pytest.mark.parametrize("session", ["the first", "a later one", "a resumed one"])
 def test_secrets_git_asks_before_it_shows_the_history_of_a_hidden_file(ws, session):
     repository(ws, more="echo hunter2 >.env")
-    if session == "a later one":
+    if session != "the first":
         ws.task(call("run_bash", command="true"))
     results = ws.task(*(call("run_bash", command=f"git {words}") for words in (
         "status -s", "show HEAD:.env", "diff", "log -p", "log --oneline", "grep hunt HEAD",
-        "status -v", "ls-files", "stash list -p")), mode="default", status=4)
+        "status -v", "ls-files", "stash list -p")), mode="default", status=4,
+        flags=["-c"] if session == "a resumed one" else [])[-9:]
     assert [result.startswith("Refused") for result in results] == [False, True] * 2 + [
         False, True, True, False, True]
     assert b"hunter2" not in ws.model.bodies[-1]
