@@ -84,7 +84,7 @@ def test_gated_what_a_host_run_link_leads_to_is_held(ws, links, command):
     ["mkdir -p x/objects x/refs", "echo 'ref: refs/heads/a' > x/HEAD"],
     ["mkdir x; echo 'ref: refs/heads/a' > x/HEAD", "echo ../y > x/commondir"]])
 def test_gated_a_folder_cannot_be_made_a_repository(ws, commands):
-    said = [turn(ws, command) for command in commands][-1]
+    said = "".join(turn(ws, command) for command in commands)
     assert "git would take it for a repository" in said
     has = {name.lower() for name in os.listdir(ws.project / "x")}
     assert "head" not in has or not has & {"objects", "commondir"}
@@ -372,3 +372,10 @@ def test_gated_a_new_ignore_file_does_not_take_the_users_folder_out_of_the_diff(
     ws.configure("apply never")
     turn(ws, f"{hiding}; echo planted >src/main.c")
     assert "+planted" in ctl(ws, "diff", ws.session).stdout
+
+
+def test_gated_a_link_is_judged_by_where_other_links_take_it(ws):
+    (ws.project / "data").symlink_to(ws.home)
+    ws.configure("deny read private/x")
+    turn(ws, "ln -s . self; ln -s data/notes out; ln -s self/private/x in; ln -s self/a fine")
+    assert names(ws.project) == ["data", "fine", "self"]

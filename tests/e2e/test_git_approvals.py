@@ -163,3 +163,19 @@ def test_inert_a_folders_name_does_not_get_into_the_command_that_is_suggested(ws
     work(ws, "git init -q 'x;touch y;'; cd x*; echo >.envrc; git add .envrc; rm .envrc")
     assert f"agentctl apply {ws.session} " in ws.last.stderr
     assert f"{ws.session} x;" not in ws.last.stderr
+
+
+def test_gated_a_commit_and_a_file_do_not_make_a_repository_between_them(ws):
+    repository(ws)
+    ws.configure("git writable")
+    work(ws, "git switch -qc x; mkdir -p d/objects d/refs; touch d/objects/k d/refs/k d/config;"
+         "git add -A; git commit -qm x; git switch -q main; mkdir d; echo 'ref: refs/a' >d/HEAD")
+    assert host(ws, "git switch -q x; git -C d rev-parse --is-bare-repository") == "false"
+
+
+def test_gated_a_commit_cannot_change_the_configuration_of_a_tracked_repository(ws):
+    repository(ws, more="git init -q --bare fixture; touch fixture/objects/k fixture/refs/k")
+    ws.configure("git writable")
+    before = state(ws)
+    work(ws, "git switch -qc x; echo >>fixture/config; git commit -qam x; git switch -q main")
+    assert state(ws) == before and "it touches fixture/config" in ws.last.stderr

@@ -6,6 +6,7 @@
 #include "lib/path/normal.h"
 #include "lib/path/pathclass.h"
 #include "tree-proc/gate/gate.h"
+#include "tree-proc/links.h"
 
 #define LINKS_MAX 40 /* as the kernel follows */
 
@@ -279,25 +280,33 @@ turns_back(struct str target)
 	return false;
 }
 
+/* The workspace has the user's links too, and the way may lead through any. */
 static bool
 is_harmless_link(struct tree *tree, struct str path, struct str target)
 {
+	int root =
+	    tree->workspace.root >= 0 ? tree->workspace.root : tree->project;
 	struct buf whole = { 0 }, normal = { 0 };
-	bool ok;
+	bool ok = target.len > 0 && !turns_back(target);
 
 	if (!str_starts(target, "/"))
 		buf_printf(&whole, "./%.*s/", STR_ARG(path_parent(path)));
 	buf_add_str(&whole, target);
-	if (path_normalise(
-		&normal, str_from(tree->setup.project), buf_str(&whole)))
+	for (unsigned links = 0; ok && links < LINKS_MAX; links++) {
+		if (!path_normalise(&normal, str_from(tree->setup.project),
+			buf_str(&whole))) {
+			ok = is_software(tree, normal.ptr);
+			break;
+		}
 		ok = !tree_hides(tree, buf_str(&normal), false) &&
 		    (!is_host_run(tree, buf_str(&normal)) ||
 			is_lifted(tree, buf_str(&normal), false));
-	else
-		ok = is_software(tree, normal.ptr);
+		if (!links_through(&whole, root, normal.ptr))
+			break;
+	}
 	buf_free(&whole);
 	buf_free(&normal);
-	return ok && target.len > 0 && !turns_back(target);
+	return ok;
 }
 
 /* Whether a link here would change what the host runs. */
@@ -334,34 +343,6 @@ object_to_entry(
 	hold = holds_of_entry(tree, str_from(path), mode, buf_str(&target));
 	buf_free(&target);
 	return hold;
-}
-
-const char *
-gate_objection(struct tree *tree, struct str path)
-{
-	struct position user = { .side = &tree->user };
-	struct position agent = { .side = &tree->agent };
-	struct entry entry;
-	size_t unit;
-	enum hold hold = holds_of_path(tree, path, false, &unit);
-	char *copy = str_dup(path);
-
-	if (hold == HOLD_NONE && tree->workspace.root >= 0 &&
-	    side_look(&agent, copy, &entry))
-		hold = object_to_entry(tree, &agent, copy, entry.mode);
-	if (hold == HOLD_NONE && is_on_the_way(tree, path) &&
-	    side_look(&user, copy, &entry) && S_ISLNK(entry.mode))
-		hold = HOLD_HOST_RUN;
-	side_leave(&user);
-	side_leave(&agent);
-	free(copy);
-	return reasons[hold];
-}
-
-const char *
-gate_link_objection(struct tree *tree, struct str path, struct str target)
-{
-	return reasons[holds_of_entry(tree, path, S_IFLNK, target)];
 }
 
 static bool
@@ -459,6 +440,11 @@ holds_object(struct tree *tree, struct plan *plan)
 			hold = HOLD_REPOSITORY;
 			unit = part;
 		}
+		/* The rest of a repository could come with any branch. */
+		if (hold == HOLD_NONE && !is_folder && item->user.mode == 0 &&
+		    str_is(path_name(path), "HEAD") &&
+		    !is_lifted(tree, path, false))
+			hold = HOLD_REPOSITORY;
 		item->objection = hold;
 		item->unit = (uint16_t)unit;
 	}
@@ -466,4 +452,36 @@ holds_object(struct tree *tree, struct plan *plan)
 	side_leave(&agent);
 	paths_free(&coming);
 	buf_free(&folded);
+}
+
+const char *
+gate_objection(struct tree *tree, struct str path)
+{
+	struct position user = { .side = &tree->user };
+	struct position agent = { .side = &tree->agent };
+	struct entry entry;
+	size_t unit;
+	enum hold hold = holds_of_path(tree, path, false, &unit);
+	char *copy = str_dup(path);
+
+	if (hold == HOLD_NONE && tree->workspace.root >= 0 &&
+	    side_look(&agent, copy, &entry))
+		hold = object_to_entry(tree, &agent, copy, entry.mode);
+	if (hold == HOLD_NONE && is_on_the_way(tree, path) &&
+	    side_look(&user, copy, &entry) && S_ISLNK(entry.mode))
+		hold = HOLD_HOST_RUN;
+	if (hold == HOLD_NONE &&
+	    repository_part(&user, &(struct paths){ 0 }, path) > 0 &&
+	    !is_lifted(tree, path, false))
+		hold = HOLD_REPOSITORY;
+	side_leave(&user);
+	side_leave(&agent);
+	free(copy);
+	return reasons[hold];
+}
+
+const char *
+gate_link_objection(struct tree *tree, struct str path, struct str target)
+{
+	return reasons[holds_of_entry(tree, path, S_IFLNK, target)];
 }
