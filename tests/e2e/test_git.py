@@ -459,14 +459,15 @@ def test_a_build_can_update_its_clone_on_either_side(ws):
     update = "cd build/dependency; git fetch -q --tags --force origin; git rebase -q origin/main"
     work(ws, f"git clone -q {ws.root}/origin build/dependency")
     assert str(ws.root) not in ws.read("build/dependency/.git/config")
-    work(ws, update)
+    work(ws, f"{update}; git switch -q --detach; git commit -qm patch --allow-empty")
+    assert "agentctl apply" not in ws.last.stderr
     host(ws, update)
     work(ws, "rm -rf build")
     assert not (ws.project / "build").exists()
     control(ws, "undo")
     host(ws, f"git -C build/dependency commit -qm mine --allow-empty; {update}")
     work(ws, "rm -rf build")
-    assert subjects(ws, cwd=ws.project / "build/dependency") == ["mine", "first"]
+    assert subjects(ws, cwd=ws.project / "build/dependency") == ["mine", "patch", "first"]
 
 
 def test_gated_the_users_own_repository_is_not_deleted_unasked(ws):

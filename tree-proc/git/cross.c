@@ -294,11 +294,8 @@ cross_new(struct repo *repo, struct item *item, struct record *record)
 	    make_change(repo,
 		&(struct record){
 		    .refs = record->refs, .staged = buf_str(&item->staged) },
-		false)) {
-		if (item->by_itself)
-			mark_as_made(repo);
+		false))
 		return true;
-	}
 	error = xstrdup(buf_text(&repo->git->error));
 	shelve(repo, record, false);
 	git_fail(repo->git, "%s", error);
@@ -330,6 +327,8 @@ cross_item(struct repo *repo, struct item *item)
 	    item->kind == ITEM_NEW        ? cross_new(repo, item, &record) :
 					    cross_removal(repo, &record);
 
+	if (ok && item->by_itself && item->kind != ITEM_REMOVAL)
+		mark_as_made(repo);
 	free(shelf);
 	return ok;
 }

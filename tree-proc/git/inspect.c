@@ -293,32 +293,36 @@ check_ref(struct repo *repo, struct item *item, const struct update *ref)
 	return ok;
 }
 
-/* A build's own clone can go with the build: all that it has is elsewhere. */
-static bool
-is_disposable(struct repo *repo)
+bool
+inspect_is_as_made(struct repo *repo)
 {
 	struct buf changes = { 0 }, text = { 0 };
 	struct state made = { 0 };
 	int folder = repo_open_user(repo, false);
-	bool found;
+	bool found = files_read(folder, GIT_MADE_FILE, &text);
 
-	if (files_read(folder, GIT_MADE_FILE, &text)) {
-		state_decode(&made, buf_str(&text));
-		state_compare(&changes, &made, &repo->user);
-		found = changes.len == 0 &&
-		    strcmp(state_commit(&made), state_commit(&repo->user)) == 0;
-	} else {
-		found = RUN(repo, ON(ON_USER), "rev-list", "-1",
-			    "--glob=refs/stash*", "--branches", "--not",
-			    "--remotes") &&
-		    repo->git->output.len == 0;
-	}
-	found = found && !files_exist(repo->folder, "logs/refs/stash");
+	state_decode(&made, buf_str(&text));
+	state_compare(&changes, &made, &repo->user);
+	found = found && changes.len == 0 &&
+	    strcmp(state_commit(&made), state_commit(&repo->user)) == 0;
 	folder_release(folder);
 	state_free(&made);
 	buf_free(&changes);
 	buf_free(&text);
 	return found;
+}
+
+/* A build's own clone can go with the build: all that it has is elsewhere. */
+static bool
+is_disposable(struct repo *repo)
+{
+	if (files_exist(repo->folder, "logs/refs/stash"))
+		return false;
+	if (files_exist(repo->folder, GIT_MADE_FILE))
+		return inspect_is_as_made(repo);
+	return RUN(repo, ON(ON_USER), "rev-list", "-1", "--glob=refs/stash*",
+		   "--branches", "--not", "--remotes") &&
+	    repo->git->output.len == 0;
 }
 
 static void

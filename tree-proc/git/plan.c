@@ -273,8 +273,9 @@ plan_make(struct repo *repo)
 	for (size_t i = 0; i < repo->item_count; i++) {
 		struct item *item = &repo->items[i];
 
-		item->by_itself = item->kind != ITEM_REFS &&
-		    STATE(&repo->kept, STATE_IGNORED)[0] != '\0';
+		item->by_itself =
+		    STATE(&repo->kept, STATE_IGNORED)[0] != '\0' &&
+		    (item->kind != ITEM_REFS || inspect_is_as_made(repo));
 		inspect_item(repo, item);
 		summary_make(repo, item);
 	}

@@ -19,7 +19,7 @@
 #define GIT_MOUNT_PREFIX "/run/agentd-git" /* of the user's objects */
 #define GIT_TEXT_MAX (64 * MIB)
 #define GIT_KEY_SIZE 33
-/* In a git folder that we made in an ignored one: its refs at that time. */
+/* In a git folder that we made in an ignored one: its refs as we left them. */
 #define GIT_MADE_FILE "agentd-made"
 
 /*
@@ -359,6 +359,8 @@ bool plan_checked_out(struct repo *, struct buf *);
 
 /* inspect.c */
 void inspect_item(struct repo *, struct item *);
+/* Whether we made it, and it has no commit or ref of the user's. */
+bool inspect_is_as_made(struct repo *);
 /* The item needs the user, whatever paths are named. */
 void inspect_object(struct item *, const char *format, ...) PRINTF(2, 3);
 /* Add the lines that choose its new commits, if it moves any ref. */
