@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "lib/path/normal.h"
+#include "lib/text/escape.h"
 #include "lib/text/utf8.h"
 #include "policy-proc/call.h"
 
@@ -285,12 +286,28 @@ files_give(struct call *call)
 	return ask_tree_for(call, 0, true);
 }
 
+/* An edit keeps what the user has just saved, but a whole new file does not. */
+static void
+refuse_unread(struct call *call, const struct target *target)
+{
+	struct buf *error = &call->preview.error;
+
+	if (call->tool.class != CLASS_WRITE || target->quotes || error->len > 0)
+		return;
+	escape_line(error, buf_str(&target->path));
+	buf_add_text(
+	    error, ": the user has just changed it; read it again first");
+}
+
 void
 files_take_ready(struct call *call, const struct imsg *message)
 {
-	/* Only files_give() wants more than to know that tree is done. */
-	if (!call->begun)
+	if (!call->begun) {
+		if (message->file_ready.is_news != 0)
+			refuse_unread(
+			    call, &call->targets[call->refreshed - 1]);
 		return;
+	}
 	call->has_given = message->file_ready.given != 0;
 	buf_set(&call->given, message->file_ready.content);
 	if (message->file_ready.error.len > 0)

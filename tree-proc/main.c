@@ -156,10 +156,21 @@ rest(struct tree *tree, uint64_t least_ms, uint64_t times)
 }
 
 static void
+send_ready(struct tree *tree, uint64_t id, const char *path, struct str error)
+{
+	bool is_news;
+
+	pthread_mutex_lock(&tree->mutex);
+	is_news = paths_remove(&tree->news, str_from(path));
+	pthread_mutex_unlock(&tree->mutex);
+	SEND(&tree->hub, PROC_POLICY, file_ready, .id = id, .error = error,
+	    .is_news = is_news);
+}
+
+static void
 answer_refresh(struct tree *tree, struct str error)
 {
-	SEND(&tree->hub, PROC_POLICY, file_ready, .id = tree->refreshes[0].id,
-	    .error = error);
+	send_ready(tree, tree->refreshes[0].id, tree->refreshes[0].path, error);
 	free(tree->refreshes[0].path);
 	memmove(tree->refreshes, tree->refreshes + 1,
 	    --tree->refresh_count * sizeof(*tree->refreshes));
@@ -338,7 +349,7 @@ on_file_refresh(void *context, const struct imsg *message)
 		give(tree, id, path.ptr);
 	} else if (verdict != VERDICT_PERMIT ||
 	    pass_is_current(tree, path.ptr)) {
-		SEND(&tree->hub, PROC_POLICY, file_ready, .id = id);
+		send_ready(tree, id, path.ptr, STR(""));
 	} else {
 		if (tree->refresh_count == REFRESHES_MAX)
 			channel_violation(message, "too many at once");

@@ -102,6 +102,19 @@ paths_add(struct paths *paths, struct str path)
 	return true;
 }
 
+bool
+paths_remove(struct paths *paths, struct str path)
+{
+	char **found = PATH_FIND(paths, path);
+
+	if (found == NULL)
+		return false;
+	free(*found);
+	memmove(found, found + 1,
+	    (size_t)(paths->each + --paths->count - found) * sizeof(*found));
+	return true;
+}
+
 void
 paths_add_list(struct paths *paths, struct str list)
 {

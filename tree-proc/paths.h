@@ -42,6 +42,8 @@ struct paths {
 
 /* False if it was there already. */
 bool paths_add(struct paths *, struct str);
+/* False if it was not there. */
+bool paths_remove(struct paths *, struct str);
 /* Add each of a list in which each ends in NUL.  "." is the project. */
 void paths_add_list(struct paths *, struct str);
 bool paths_has(const struct paths *, struct str);

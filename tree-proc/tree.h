@@ -117,10 +117,11 @@ struct tree {
 
 	/* Any thread's. */
 	struct shared_helper diff;
-	pthread_mutex_t
-	    mutex; /* to change these two, or read them off the task */
+	/* To change the next three, or to read them off the task. */
+	pthread_mutex_t mutex;
 	struct agreed agreed;
 	struct paths toolchains;
+	struct paths news; /* came in this turn, and not asked for since */
 
 	/* The main thread's. */
 	struct hub hub;

@@ -132,6 +132,9 @@ tell_of_users_changes(struct tree *tree)
 		explain_to_model(tree, str_from(text));
 	mention_free(&tree->brought);
 	free(text);
+	pthread_mutex_lock(&tree->mutex);
+	paths_free(&tree->news);
+	pthread_mutex_unlock(&tree->mutex);
 }
 
 /* What planning writes is dropped, so earlier work is stored before it starts.

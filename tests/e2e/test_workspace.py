@@ -50,6 +50,21 @@ def test_the_users_changes_come_in_with_a_turn_and_before_a_file_tool(ws):
                      ws.model.bodies[-1])
 
 
+@pytest.mark.parametrize("has_job", [False, True])
+def test_gated_a_file_that_the_user_has_just_saved_is_not_replaced_unread(ws, has_job):
+    def save():
+        ws.write("a", "mine\n")
+        if has_job:
+            wait_until(lambda: (copy_of(ws) / "a").read_text() == "mine\n")
+
+    ws.write("a", "old\n")
+    write = call("write_file", path="a", content="new\n")
+    results = ws.task(bash("sleep 60 >/dev/null 2>&1 &" if has_job else "cat a"),
+                      meanwhile(save, write), call("read_file", path="a"), write)
+    assert "the user has just changed it" in results[1] and "mine" in results[2]
+    assert ws.read("a") == "new\n"
+
+
 def test_work_crosses_after_each_call(ws):
     def arrives(name, step):
         return meanwhile(lambda: wait_until((ws.project / name).exists), step)

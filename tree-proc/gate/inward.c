@@ -73,10 +73,17 @@ clear(struct pass *pass, struct position *agent, struct difference *item)
 static void
 arrive(struct pass *pass, struct difference *item)
 {
+	struct tree *tree = pass->tree;
+
 	item->action = GATE_AGREE;
-	if (item->ignored == 0 && !S_ISDIR(item->user.mode) &&
-	    !pass->tree->workspace.is_new)
-		mention_add(&pass->tree->brought, str_from(item->path), "");
+	if (item->ignored > 0 || S_ISDIR(item->user.mode) ||
+	    tree->workspace.is_new)
+		return;
+	mention_add(&tree->brought, str_from(item->path), "");
+	pthread_mutex_lock(&tree->mutex);
+	if (item->user.mode != 0)
+		paths_add(&tree->news, str_from(item->path));
+	pthread_mutex_unlock(&tree->mutex);
 }
 
 bool
