@@ -72,7 +72,7 @@ const struct toolchain toolchains_table[] = {
 		"etc/ca-certificates etc/openssl@*/cert.pem",
 	    .installs = "Cellar/maven/*/libexec Cellar/gradle/*/libexec",
 	    .bins = "bin", .export = EXPORT_ALWAYS },
-	{ NULL }
+	{ 0 }
 };
 
 /*

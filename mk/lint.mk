@@ -5,7 +5,7 @@
 #   make format     rewrite the layout of the C files
 FILES = $(shell find . -name .git -prune -o -name 'build*' -type d -prune -o \
 	-path ./$(BUILD) -prune -o -name corpus -prune -o -name fixtures -prune -o \
-	-type f -printf '%P\n' | sort)
+	-name data -prune -o -type f -printf '%P\n' | sort)
 CLANG_FORMAT = clang-format
 CLANG_TIDY = clang-tidy
 TYPECHECKERS = gcc clang
