@@ -1,4 +1,5 @@
-/* Choose what a program that runs on the host gets of the user's environment.
+/*
+ * Choose what a program that runs on the host gets of the user's environment.
  */
 #include <limits.h>
 #include <stdlib.h>

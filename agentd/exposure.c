@@ -128,7 +128,8 @@ check_mount(const struct conf_mount *mount, const struct places *places,
 		fatal_status(STATUS_USAGE, "%s", error.ptr);
 }
 
-/* A server sees the project only as the workspace, and only if it is told to.
+/*
+ * A server sees the project only as the workspace, and only if it is told to.
  */
 static void
 check_server_mount(const struct conf_server *server,

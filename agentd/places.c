@@ -17,7 +17,8 @@ path_resolve(const char *path)
 	char *resolved, *head, *parent;
 	const char *slash = strrchr(path, '/');
 
-	/* Many are missing, which realpath() learns with a call for each part.
+	/*
+	 * Many are missing, which realpath() learns with a call for each part.
 	 */
 	if ((access(path, F_OK) == 0 || errno != ENOENT) &&
 	    (resolved = realpath(path, NULL)) != NULL)

@@ -136,7 +136,8 @@ arrange_descriptors(
 		fatal("cannot close descriptors: %m");
 }
 
-/* This is still the supervisor's copy: it reads nothing, and handles nothing.
+/*
+ * This is still the supervisor's copy: it reads nothing, and handles nothing.
  */
 static void
 hold_back(enum proc_id id)

@@ -57,7 +57,8 @@ compose(
 {
 	char now[TIME_SIZE];
 
-	/* End a torn line in the same write, so that a crash cannot split them.
+	/*
+	 * End a torn line in the same write, so that a crash cannot split them.
 	 */
 	if (audit->chain.unterminated)
 		buf_add_byte(&audit->line, '\n');

@@ -13,7 +13,8 @@
 _Static_assert(HELPER_CHILD_SECONDS * 1000 < HELPER_WAIT_MS,
     "a slow input must not make the client drop its helper");
 
-/* SIGKILL, because even a child that its input has taken over cannot block it.
+/*
+ * SIGKILL, because even a child that its input has taken over cannot block it.
  */
 static bool
 limit_lifetime(void)

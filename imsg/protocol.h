@@ -5,8 +5,8 @@
 /* setup.job */
 enum job {
 	JOB_SESSION,
-	JOB_CHECK, /* policy and tree: decide and preview, with no log or store
-	            */
+	/* Policy and tree: decide and preview, with no log or store. */
+	JOB_CHECK,
 	JOB_READ,  /* audit alone: read logs */
 	JOB_STORE, /* tree alone: diff, undo, redo, prune */
 	JOB_MCP    /* policy, dial and one MCP server: list its tools */

@@ -11,9 +11,8 @@
 #ifndef IMSG_SHELL_LINE_H
 #define IMSG_SHELL_LINE_H
 
-#define COMMAND_TRANSPARENT                                          \
-	0x1                   /* it only runs another listed command \
-	                       */
+/* It only runs another listed command. */
+#define COMMAND_TRANSPARENT 0x1
 #define COMMAND_OPAQUE 0x2    /* its program is not known */
 #define COMMAND_JOBS 0x4      /* it shows the output of background jobs */
 #define COMMAND_LOOKS 0x8     /* it shows files or their state, as ls does */

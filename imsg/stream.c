@@ -98,7 +98,8 @@ imsg_stream_take(struct imsg_stream *stream, struct imsg *message)
 		stream->fds_in[0] = stream->fds_in[1];
 		stream->fds_in_count--;
 	}
-	/* A descriptor comes with its frame's first byte, so none can be left.
+	/*
+	 * A descriptor comes with its frame's first byte, so none can be left.
 	 */
 	if (rest.len == 0 && stream->fds_in_count > 0)
 		broken(stream, "a stray descriptor");

@@ -1,4 +1,5 @@
-/* The tools that MCP servers bring, and what to do if one is refused.  No I/O.
+/*
+ * The tools that MCP servers bring, and what to do if one is refused.  No I/O.
  */
 #ifndef LLM_EXTRA_TOOLS_H
 #define LLM_EXTRA_TOOLS_H
@@ -8,8 +9,8 @@
 /* Each refusal by the provider takes a tool one step down. */
 enum tool_form {
 	FORM_ADAPTED,
-	FORM_DESCRIBED, /* it takes any object, and its description says which
-	                 */
+	/* It takes any object, and its description says which. */
+	FORM_DESCRIBED,
 	FORM_LEFT_OUT
 };
 

@@ -191,7 +191,8 @@ classify(struct failure *failure, int status, struct str detail)
 	for (size_t i = 0; i < NITEMS(remedies) && !is_explained; i++)
 		if (mentions(text, remedies[i].words, remedies[i].also))
 			failure->remedies |= remedies[i].quirk;
-	/* Local servers answer 500 to what they cannot do, and OpenRouter 404.
+	/*
+	 * Local servers answer 500 to what they cannot do, and OpenRouter 404.
 	 */
 	if (kind == FAILURE_OTHER || kind == FAILURE_TRANSIENT ||
 	    kind == FAILURE_URL) {

@@ -51,7 +51,8 @@ struct past {
 	size_t bytes;
 	bool has_start;      /* the last of the entries is that turn's first */
 	size_t replacements; /* entries that it put at the start */
-	/* As it left the history: the gist, and how many entries that covers.
+	/*
+	 * As it left the history: the gist, and how many entries that covers.
 	 */
 	struct gist gist;
 	size_t left;

@@ -12,7 +12,8 @@ struct replay {
 	size_t played; /* bytes of it */
 };
 
-/* The user's conversation, then the delegates in the order in which they began.
+/*
+ * The user's conversation, then the delegates in the order in which they began.
  */
 struct replays {
 	struct replay *each;

@@ -33,7 +33,8 @@ plan_for_last(
 {
 	size_t at = history->count - 1, results = 0, weight = 0, own;
 
-	/* Instructions go with the message or the results that called for them.
+	/*
+	 * Instructions go with the message or the results that called for them.
 	 */
 	while (at > 0 && path_of(&history->entries[at]).len > 0)
 		at--;

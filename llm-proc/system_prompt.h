@@ -17,7 +17,8 @@ struct host_facts {
 void system_prompt_survey(
     struct host_facts *, const struct conf *, const struct setup *);
 
-/* These do no I/O.  instructions is policy's text, already wrapped, or empty.
+/*
+ * These do no I/O.  instructions is policy's text, already wrapped, or empty.
  */
 void system_prompt_build(struct buf *, const struct conf *,
     const struct host_facts *, struct str instructions, const struct skills *);

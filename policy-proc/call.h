@@ -54,8 +54,8 @@ enum origin {
 /* A file that the call touches; see struct tool_target. */
 struct target {
 	struct buf path; /* normal: relative in the project, else absolute */
-	const char
-	    *root; /* outside the project: /tmp or the mount that has it */
+	/* Outside the project: /tmp or the mount that has it. */
+	const char *root;
 	size_t source;
 	bool quotes;
 	bool removes;
@@ -64,8 +64,8 @@ struct target {
 
 /* What a write would do, over all its targets. */
 struct preview {
-	size_t
-	    count; /* of the targets so far; for a command, of files emptied */
+	/* Of the targets so far; for a command, of files emptied. */
+	size_t count;
 	uint64_t added;
 	uint64_t removed;
 	struct buf diff;

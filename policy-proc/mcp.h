@@ -12,9 +12,8 @@
 #include "policy-proc/call.h"
 
 #define MCP_NAME_MAX 64 /* what every provider takes */
-#define MCP_OFFER_MAX                                                  \
-	(16 * KIB)         /* of definitions; more are found by search \
-	                    */
+/* Of definitions; more are found by search. */
+#define MCP_OFFER_MAX (16 * KIB)
 #define MCP_DIALING_MAX 64 /* connections being made for one server */
 
 struct mcp_server {
@@ -92,7 +91,8 @@ void mcp_call_take_withdrawal(struct call *);
 void mcp_release(struct call *);
 void mcp_call_interrupt(struct call *);
 
-/* mcp_egress.c: a connect, use or grant_done.  False unless it is a server's.
+/*
+ * mcp_egress.c: a connect, use or grant_done.  False unless it is a server's.
  */
 bool mcp_egress_take(struct mcp *, const struct imsg *);
 

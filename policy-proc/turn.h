@@ -18,8 +18,8 @@ struct turns {
 	/* The message, while its mentions are read. */
 	struct buf text;
 	struct buf attachment;
-	struct buf
-	    mentions; /* its own or steering's, that are yet to be read */
+	/* Its own or steering's, that are yet to be read. */
+	struct buf mentions;
 	bool had_checkpoint;
 	struct hooks hooks;
 };

@@ -112,7 +112,8 @@ const struct syscall_rule group_chmod[] = {
 	END,
 };
 
-/* Fork a child that confines itself further, and end it if it takes too long.
+/*
+ * Fork a child that confines itself further, and end it if it takes too long.
  */
 const struct syscall_rule group_door[] = {
 	ALLOW_IF(clone, 0, FORK_FLAGS),

@@ -112,7 +112,8 @@ permit(int ruleset, const char *path, uint64_t access)
 	close(rule.parent_fd);
 }
 
-/* Landlock has no exceptions, so this permits what is beside each closed one.
+/*
+ * Landlock has no exceptions, so this permits what is beside each closed one.
  */
 static void
 permit_reading(int ruleset, const char *path, struct str closed)

@@ -1,4 +1,5 @@
-/* The account of a turn: what crossed, what waits and why, and what settles it.
+/*
+ * The account of a turn: what crossed, what waits and why, and what settles it.
  */
 #include <errno.h>
 #include <inttypes.h>

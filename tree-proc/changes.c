@@ -140,7 +140,7 @@ changes_is_notable(const struct changes *changes, size_t index)
 
 	if (!node_is_folder(old) && !node_is_folder(new))
 		return node_is_leaf(old) || node_is_leaf(new) ||
-		    (new != NULL &&new->kind == NODE_UNSAVED);
+		    (change->has_new && new->kind == NODE_UNSAVED);
 	return (old != NULL && new != NULL) || index + 1 == changes->count ||
 	    !path_under(change[1].path, str_from(change->path));
 }

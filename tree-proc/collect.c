@@ -17,8 +17,8 @@
 struct marker {
 	struct store *store;
 	struct index live;
-	struct index
-	    entered; /* kept apart: a file's hash can equal a listing's */
+	/* Kept apart: a file's hash can equal a listing's. */
+	struct index entered;
 	int error;
 };
 

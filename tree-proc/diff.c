@@ -1,4 +1,5 @@
-/* Print unified diffs from the real bytes, given ranges that are not trusted.
+/*
+ * Print unified diffs from the real bytes, given ranges that are not trusted.
  */
 #include <string.h>
 

@@ -162,7 +162,8 @@ documents_send(struct tree *tree)
 	read_conf(tree, &conf);
 	SEND(&tree->hub, PROC_POLICY, document, .kind = DOCUMENT_PROJECT_CONF,
 	    .content = buf_str(&conf));
-	/* Policy answers that with the project's rules, which may hide files.
+	/*
+	 * Policy answers that with the project's rules, which may hide files.
 	 */
 	tree->instructions_wait = in_session;
 	if (!in_session)

@@ -77,7 +77,8 @@ void folder_list_decode(struct folder_list *, struct str);
 const struct folder_entry *folder_find(
     const struct folder_list *, const char *name);
 void folder_list_free(struct folder_list *);
-/* Append "/name", or the name alone to an empty path.  Returns the old length.
+/*
+ * Append "/name", or the name alone to an empty path.  Returns the old length.
  */
 size_t folder_join(struct buf *path, const char *name);
 

@@ -14,8 +14,8 @@
 
 struct shared_helper {
 	struct helper helper;
-	pthread_mutex_t
-	    mutex; /* held from a request until its answer is copied */
+	/* Held from a request until its answer is copied. */
+	pthread_mutex_t mutex;
 	bool reported;
 };
 

@@ -59,7 +59,8 @@ is_listed(struct str paths, struct str path)
 	return false;
 }
 
-/* What waits may not be in the project yet.  Its list is replaced in one step.
+/*
+ * What waits may not be in the project yet.  Its list is replaced in one step.
  */
 static void
 add_waiting(struct buf *paths, const struct tree *tree, struct str start)

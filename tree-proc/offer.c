@@ -170,7 +170,8 @@ offer_git(struct tree *tree, struct str token, const char *title,
 	buf_free(&body.notes);
 }
 
-/* The index of the first change past those that are offered as one with this.
+/*
+ * The index of the first change past those that are offered as one with this.
  */
 static size_t
 unit_end(const struct changes *changes, size_t start)
@@ -271,7 +272,8 @@ offer_chosen(struct tree *tree, const char *title, bool may_split)
 	buf_free(&reason);
 }
 
-/* A conflict, or what the user's own rule denies, is not pressed on the user.
+/*
+ * A conflict, or what the user's own rule denies, is not pressed on the user.
  */
 void
 offer_waiting(struct tree *tree, bool all)

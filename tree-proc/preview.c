@@ -84,7 +84,8 @@ read_file(struct preview *preview, struct file *file)
 	}
 }
 
-/* Only the workspace is read, so the helper sees no hidden file of the user's.
+/*
+ * Only the workspace is read, so the helper sees no hidden file of the user's.
  */
 static bool
 apply(struct preview *preview, const struct imsg *message)
@@ -108,7 +109,8 @@ apply(struct preview *preview, const struct imsg *message)
 	return preview->edit.error.len == 0;
 }
 
-/* Append the diff from a file to new, which is at path; or with no path, gone.
+/*
+ * Append the diff from a file to new, which is at path; or with no path, gone.
  */
 static void
 add_diff(struct preview *preview, const struct file *file, struct str path,

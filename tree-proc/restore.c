@@ -355,7 +355,8 @@ may_replace(struct restorer *restorer, struct place *place)
 		report(restorer, RESTORE_UNCOVERED, node_reason(NODE_UNSAVED));
 		return false;
 	}
-	/* Undo removes what a build made even if there was no room to keep it.
+	/*
+	 * Undo removes what a build made even if there was no room to keep it.
 	 */
 	if (node_is_leaf(from) && (is_gate || !from->ignored) &&
 	    !store_stream(restorer->restore->store, &from->hash, NULL, NULL)) {

@@ -167,8 +167,8 @@ struct tree {
 	size_t accounted;       /* the journal's steps, at that time */
 	struct changes waiting; /* as the journal has it */
 	uint64_t waiting_told;  /* a digest of what the model knows of it */
-	struct mention
-	    brought; /* the user's changes, for the model to hear of */
+	/* The user's changes, for the model to hear of. */
+	struct mention brought;
 	struct paths mentioned; /* what a notice or note has named already */
 	struct paths quiet;     /* the ignored folders, for TASK_FOLLOW */
 	bool quiet_is_known;
@@ -219,7 +219,8 @@ bool workspace_is_absent(const struct tree *, struct str path);
 void room_fit(struct tree *, struct inventory *user, struct inventory *agent);
 /* Tell agentd-tool what to mount. */
 void room_mount(struct tree *);
-/* False if a folder that is shown has come to hold what the model must not see.
+/*
+ * False if a folder that is shown has come to hold what the model must not see.
  */
 bool room_check(struct tree *);
 

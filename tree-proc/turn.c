@@ -137,7 +137,8 @@ tell_of_users_changes(struct tree *tree)
 	pthread_mutex_unlock(&tree->mutex);
 }
 
-/* What planning writes is dropped, so earlier work is stored before it starts.
+/*
+ * What planning writes is dropped, so earlier work is stored before it starts.
  */
 static void
 latch_plan(struct tree *tree)

@@ -196,7 +196,8 @@ workspace_recover(struct tree *tree)
 	folder_close(&all);
 }
 
-/* With resumes, one that still has this session's work; otherwise a free one.
+/*
+ * With resumes, one that still has this session's work; otherwise a free one.
  */
 static int
 find(struct tree *tree, bool resumes, uint64_t *number)
@@ -273,7 +274,8 @@ workspace_prune(struct tree *tree, uint64_t idle_seconds)
 		int folder = lock(all, number, false);
 		char *name = xasprintf("%" PRIu64, number);
 
-		/* Half a workspace must not be taken for the agent's deletions.
+		/*
+		 * Half a workspace must not be taken for the agent's deletions.
 		 */
 		if (folder >= 0 && is_idle(tree, folder, idle_seconds)) {
 			if (folder_remove(folder, "owner") &&

@@ -1,4 +1,5 @@
-/* agentd -n: check the configuration, the project's included, and run nothing.
+/*
+ * agentd -n: check the configuration, the project's included, and run nothing.
  */
 #include <unistd.h>
 

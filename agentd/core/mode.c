@@ -1,4 +1,5 @@
-/* The permission mode: /mode, Shift-Tab, and the way into and out of planning.
+/*
+ * The permission mode: /mode, Shift-Tab, and the way into and out of planning.
  */
 #include "agentd/core/session.h"
 
@@ -109,7 +110,8 @@ mode_hint(const struct session *session)
 	    mode == MODE_PLAN || mode != session->conf.mode ? hints[mode] : "");
 }
 
-/* The plan is the reply that has just been shown.  True once the mode is set.
+/*
+ * The plan is the reply that has just been shown.  True once the mode is set.
  */
 static bool
 approve_plan(struct session *session)

@@ -14,7 +14,8 @@ order_update(struct session *session)
 	const struct order *order = &session->order;
 	bool in_turn = session_in_turn(session) && !session->finishing;
 
-	/* While a question is up, what cannot be shown waits with its sender.
+	/*
+	 * While a question is up, what cannot be shown waits with its sender.
 	 */
 	for (enum proc_id id = 0; id < PROC_COUNT; id++)
 		if (id != PROC_POLICY && id != PROC_AUDIT)

@@ -68,7 +68,8 @@ struct session {
 	enum phase phase;
 	struct order order;
 
-	/* From the log: each prompt to replay, or the last one when resuming.
+	/*
+	 * From the log: each prompt to replay, or the last one when resuming.
 	 */
 	struct buf prompts; /* text, then attachment, as counted strings */
 	struct buf last_reply;

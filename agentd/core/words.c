@@ -1,4 +1,5 @@
-/* The paths in a typed line.  A blank in one is quoted, or follows a backslash.
+/*
+ * The paths in a typed line.  A blank in one is quoted, or follows a backslash.
  */
 #include <string.h>
 

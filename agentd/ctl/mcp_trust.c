@@ -105,7 +105,8 @@ start_server(struct ctl *ctl, const struct conf *conf,
 	places_make_private(&ctl->places, folder);
 	if (server->project != ACCESS_NONE)
 		make_stand_in(stand_in);
-	/* Trust is for every project, so it may be given from the home folder.
+	/*
+	 * Trust is for every project, so it may be given from the home folder.
 	 */
 	if (!exposure_allows_project(ctl->places.project, &ctl->places,
 		&ctl->settings, conf, &error))

@@ -55,7 +55,8 @@ void selftest_sandboxes(struct selftest *);
 
 /* selftest_executables.c */
 uint64_t selftest_own_filters(void);
-/* Confine a part, once it has started its children.  It can still read /proc.
+/*
+ * Confine a part, once it has started its children.  It can still read /proc.
  */
 void selftest_confine(void);
 /* Note what each running child has given up. */

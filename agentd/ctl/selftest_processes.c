@@ -168,7 +168,8 @@ as_html_parser(UNUSED const struct places *places)
 	confine_further(CONFINE_HELPER);
 }
 
-/* It reads git's settings wherever they are.  Here it is given no git to run.
+/*
+ * It reads git's settings wherever they are.  Here it is given no git to run.
  */
 static void
 as_door(const struct places *places)

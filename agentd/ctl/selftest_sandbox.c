@@ -137,7 +137,8 @@ run_control(const struct selftest *test, const struct probe *probe)
 	    status;
 }
 
-/* The next exit status in the output, or -1 if the script did not get so far.
+/*
+ * The next exit status in the output, or -1 if the script did not get so far.
  */
 static int
 take_status(struct str *output)

@@ -43,7 +43,8 @@ on_tick(int fd UNUSED, short events UNUSED, void *context)
 		unsigned used = screen_text_columns(buf_str(&line)) + 5;
 		struct str tail = buf_str(&activity->tail);
 
-		/* Show the end of reasoning, but the start of a line of output.
+		/*
+		 * Show the end of reasoning, but the start of a line of output.
 		 */
 		if (activity->tool.len == 0 && used < screen->width)
 			tail = utf8_tail(tail, screen->width - used);

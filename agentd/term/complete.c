@@ -1,4 +1,5 @@
-/* Tab: insert what all the candidates share; if that adds nothing, list them.
+/*
+ * Tab: insert what all the candidates share; if that adds nothing, list them.
  */
 #include "agentd/term/editor.h"
 #include "agentd/term/margin.h"

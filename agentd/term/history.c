@@ -1,4 +1,5 @@
-/* The project's earlier prompts: a private file of entries, each ending in NUL.
+/*
+ * The project's earlier prompts: a private file of entries, each ending in NUL.
  */
 #include <fcntl.h>
 #include <stdlib.h>

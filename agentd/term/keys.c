@@ -1,4 +1,5 @@
-/* Turn typed bytes into keys for libedit: pastes, new lines and our own keys.
+/*
+ * Turn typed bytes into keys for libedit: pastes, new lines and our own keys.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -92,7 +93,8 @@ take_paste(struct editor *editor)
 	       excess = begin + FRONT_INPUT_MAX + 1;
 
 	if (end == STR_NONE) {
-		/* Keep enough to be refused as too long, and to find the end.
+		/*
+		 * Keep enough to be refused as too long, and to find the end.
 		 */
 		if (typed->len > excess + begin) {
 			memmove(typed->ptr + excess,

@@ -6,7 +6,8 @@
 #include "lib/base/io.h"
 #include "lib/text/escape.h"
 
-/* Someone who is typing may finish first; in mid-line, they may pause longer.
+/*
+ * Someone who is typing may finish first; in mid-line, they may pause longer.
  */
 #define QUIET_MS 1000
 #define QUIET_IN_LINE_MS 3000
@@ -211,7 +212,8 @@ should_stop(const struct front *front)
 	return front->setup.should_stop(front->setup.context);
 }
 
-/* Keys that were meant for the prompt, or an earlier question, are set aside.
+/*
+ * Keys that were meant for the prompt, or an earlier question, are set aside.
  */
 static void
 wait_for_quiet(struct front *front)

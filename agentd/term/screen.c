@@ -1,4 +1,5 @@
-/* Output for the terminal: its size, styles and symbols, and what has gathered.
+/*
+ * Output for the terminal: its size, styles and symbols, and what has gathered.
  */
 #include <sys/ioctl.h>
 

@@ -39,8 +39,8 @@ struct footer {
 	/* What is on the terminal now. */
 	struct buf shown;
 	unsigned above; /* rows of it that are above the cursor */
-	struct buf
-	    unfinished; /* the output's last row, if that has not ended */
+	/* The output's last row, if that has not ended. */
+	struct buf unfinished;
 };
 
 struct screen {
@@ -61,7 +61,8 @@ struct screen {
 
 /* Also sets the locale.  Call it before confinement. */
 void screen_init(struct screen *, int fd);
-/* For output that is piped: wrap it for this terminal, where it may be shown.
+/*
+ * For output that is piped: wrap it for this terminal, where it may be shown.
  */
 void screen_wrap_for(struct screen *, int fd);
 void screen_measure(struct screen *);

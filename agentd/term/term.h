@@ -31,8 +31,8 @@ struct results {
 
 struct reply {
 	bool open;
-	struct buf
-	    held; /* with answers_apart: until we know if it is the answer */
+	/* With answers_apart: until we know if it is the answer. */
+	struct buf held;
 	struct buf fresh;  /* raw text that is still to be escaped and drawn */
 	bool begun;        /* some text has been drawn, or sent to the helper */
 	uint64_t drawn_at; /* io_now_ms() */
@@ -67,8 +67,8 @@ struct front {
 	bool asking;
 	bool rang;      /* for this question */
 	bool ask_again; /* the shell has had the screen since it was shown */
-	struct buf
-	    ahead; /* typed before the question, and kept for the prompt */
+	/* Typed before the question, and kept for the prompt. */
+	struct buf ahead;
 };
 
 /* front.c: the screen, once the reply so far is on it.  Draw through this. */

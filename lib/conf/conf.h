@@ -215,8 +215,8 @@ struct conf_header {
 /* Which connections a proxy is for. */
 enum conf_scheme {
 	SCHEME_HTTPS, /* all but the next */
-	SCHEME_HTTP,  /* those to port 80, and to an endpoint whose url is http
-	               */
+	/* Those to port 80, and to an endpoint whose url is http. */
+	SCHEME_HTTP,
 	SCHEME_COUNT
 };
 
@@ -256,8 +256,8 @@ struct conf_credential {
 	const char *name;
 	const char *url;    /* no trailing slash */
 	const char *header; /* "Authorization" */
-	const char
-	    *prefix; /* "Bearer ", to go right before the secret; or "" */
+	/* "Bearer ", to go right before the secret; or "". */
+	const char *prefix;
 	const char *file;
 	const char *env;
 };
@@ -335,7 +335,8 @@ struct conf {
 	const char *key_env;
 	const char *key_file;
 	const char *key_command[CONF_WORDS_MAX]; /* ends with NULL */
-	/* Send "NAME: key", with "Bearer " for Authorization.  NULL: the API's.
+	/*
+	 * Send "NAME: key", with "Bearer " for Authorization.  NULL: the API's.
 	 */
 	const char *key_header;
 	/* JSON numbers, such as "0.7"; NULL if unset. */

@@ -32,7 +32,8 @@ add(struct conf *conf, const struct conf_rule *from, struct str pattern,
 	return ok;
 }
 
-/* way is the project's path, relative to the folder that the rule is read in.
+/*
+ * way is the project's path, relative to the folder that the rule is read in.
  */
 static bool
 derive(struct conf *conf, const struct conf_rule *rule, struct str way,

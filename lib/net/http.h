@@ -20,9 +20,9 @@ struct http_transfer;
 
 enum http_flow {
 	HTTP_GO_ON,
-	HTTP_PAUSE, /* not taken: the same bytes come again after http_resume()
-	             */
-	HTTP_STOP   /* end the transfer with HTTP_STOPPED */
+	/* Not taken: the same bytes come again after http_resume(). */
+	HTTP_PAUSE,
+	HTTP_STOP /* end the transfer with HTTP_STOPPED */
 };
 
 enum http_failure {
@@ -63,8 +63,8 @@ struct http_request {
 	const char *url;    /* sent as it is, dot segments included */
 	/* "Name: value" lines, each ending in LF.  "Name:" drops a default. */
 	struct str headers;
-	struct str
-	    body; /* if ptr is set; not copied, so it must last until done */
+	/* If ptr is set; not copied, so it must last until done. */
+	struct str body;
 	bool streamed;           /* the body comes from pull */
 	int64_t streamed_length; /* or -1, to send it in chunks */
 	bool decompress;         /* offer compression, and undo it */

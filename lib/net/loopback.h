@@ -9,7 +9,8 @@
 
 /* localhost, 127.0.0.1 or ::1, which people use for one another. */
 bool loopback_is_usual(const char *host);
-/* Listen on 127.0.0.1.  Port 0 is any.  Returns -1 with errno set on failure.
+/*
+ * Listen on 127.0.0.1.  Port 0 is any.  Returns -1 with errno set on failure.
  */
 int loopback_listen(unsigned port);
 /*

@@ -124,7 +124,8 @@ request_name_in(struct str name, const char *const *list)
 void
 request_refuse(struct buf *out, unsigned status, struct str why)
 {
-	/* Some clients show only the status line, so the reason is there too.
+	/*
+	 * Some clients show only the status line, so the reason is there too.
 	 */
 	buf_printf(out, "HTTP/1.1 %u agentd: ", status);
 	for (size_t i = 0; i < why.len && i < PHRASE_MAX; i++)

@@ -214,7 +214,8 @@ ignore_pattern_covers(struct str glob, struct str path, bool is_folder)
 	struct pattern pattern = { 0 };
 	size_t start = 0;
 
-	/* Git matches nothing with "./name", but a rule's author means "/name".
+	/*
+	 * Git matches nothing with "./name", but a rule's author means "/name".
 	 */
 	if (!pattern_parse(
 		&pattern, str_slice(glob, str_starts(glob, "./"), glob.len)))

@@ -1,4 +1,5 @@
-/* The named classes of paths: secret files, and files that the host would run.
+/*
+ * The named classes of paths: secret files, and files that the host would run.
  */
 #include <string.h>
 #include <strings.h>

@@ -7,7 +7,8 @@
 
 #include "lib/base/buf.h"
 
-/* @secret-files.  A folder called .env is a virtual environment, not a secret.
+/*
+ * @secret-files.  A folder called .env is a virtual environment, not a secret.
  */
 bool pathclass_secret(struct str path, bool is_folder);
 
@@ -15,7 +16,8 @@ bool pathclass_secret(struct str path, bool is_folder);
 bool pathclass_host_run(struct str path);
 /* For walkers: the same, but for the entry itself and not the folders above. */
 bool pathclass_host_run_entry(struct str path);
-/* Whether it is named as a folder, such as .cargo, that can hold such a file.
+/*
+ * Whether it is named as a folder, such as .cargo, that can hold such a file.
  */
 bool pathclass_host_run_folder(struct str path);
 /* Whether it is a .git, or in one. */

@@ -1,4 +1,5 @@
-/* A value is a placeholder if it is a variable, a mask, or words for "secret".
+/*
+ * A value is a placeholder if it is a variable, a mask, or words for "secret".
  */
 #include <ctype.h>
 

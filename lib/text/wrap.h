@@ -1,4 +1,5 @@
-/* Preparing text for the model: visible, bounded, and marked with its source.
+/*
+ * Preparing text for the model: visible, bounded, and marked with its source.
  */
 #ifndef LIB_TEXT_WRAP_H
 #define LIB_TEXT_WRAP_H

@@ -27,8 +27,8 @@ struct hunk_view {
 
 struct hunk_file {
 	struct edit *edit;
-	struct buf
-	    text; /* without a byte order mark, and its last line ended */
+	/* Without a byte order mark, and its last line ended. */
+	struct buf text;
 	bool was_unended;       /* then the new last line is left unended too */
 	struct hunk_place done; /* what is before this is in edit->content */
 	struct str ending; /* of the last line done, or else of the first */

@@ -70,13 +70,13 @@ struct tool_argument {
 /* Who carries a call out. */
 enum tool_executor {
 	EXECUTOR_NONE,
-	EXECUTOR_FILES,    /* agentd-runner, on the call's targets */
-	EXECUTOR_SHELL,    /* agentd-runner: subject, timeout and background */
-	EXECUTOR_NOTES,    /* agentd-tool */
-	EXECUTOR_WEB,      /* agentd-web: subject is the URL; offset */
-	EXECUTOR_USER,     /* subject is a question */
-	EXECUTOR_DELEGATE, /* a conversation: subject is its task; kind, choices
-	                    */
+	EXECUTOR_FILES, /* agentd-runner, on the call's targets */
+	EXECUTOR_SHELL, /* agentd-runner: subject, timeout and background */
+	EXECUTOR_NOTES, /* agentd-tool */
+	EXECUTOR_WEB,   /* agentd-web: subject is the URL; offset */
+	EXECUTOR_USER,  /* subject is a question */
+	/* A conversation: subject is its task; kind, choices. */
+	EXECUTOR_DELEGATE,
 	EXECUTOR_MCP
 };
 
@@ -114,7 +114,8 @@ struct tool_spec {
 	enum tool_search search;
 	bool quotes; /* as in struct tool_target, for its "path" argument */
 	bool quiet;  /* the screen shows its effect, so success gets no line */
-	/* Its one argument is plain text, which an API may pass without JSON.
+	/*
+	 * Its one argument is plain text, which an API may pass without JSON.
 	 */
 	bool freeform;
 	/* Lists the targets that subject names.  NULL: "path" is the target. */

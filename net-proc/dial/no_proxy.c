@@ -41,7 +41,8 @@ entry_matches(struct str entry, const struct authority *to)
 		entry = str_slice(entry, 1, entry.len);
 	if (str_starts(entry, "."))
 		entry = str_slice(entry, 1, entry.len);
-	/* The first takes an IPv6 address with no brackets, the second a port.
+	/*
+	 * The first takes an IPv6 address with no brackets, the second a port.
 	 */
 	if (authority_set(&at, entry, to->port) != NULL &&
 	    authority_parse(&at, entry, to->port) != NULL)

@@ -1,4 +1,5 @@
-/* agentd-conf: turns the project's .agentd.conf into values for agentd-policy.
+/*
+ * agentd-conf: turns the project's .agentd.conf into values for agentd-policy.
  */
 #include "imsg/helper.h"
 #include "lib/base/fields.h"

@@ -35,7 +35,8 @@ shell_is_system_program(const struct shell_command *command)
 		shell_listed(folder, "/bin/ /sbin/ /usr/bin/ /usr/sbin/"));
 }
 
-/* Whether the program is listed, or is a wildcard such as su?o that could be.
+/*
+ * Whether the program is listed, or is a wildcard such as su?o that could be.
  */
 static bool
 program_listed(const struct shell_command *command, const char *list)

@@ -62,7 +62,8 @@ is_forced(
 	    shell_has_option(shell_options(command, first, "", "hard=H"), "H");
 }
 
-/* An alias given with -c is a script after a '!', or else more of git's words.
+/*
+ * An alias given with -c is a script after a '!', or else more of git's words.
  */
 static void
 unwrap_alias(struct shell_analysis *analysis, struct shell_node *node,

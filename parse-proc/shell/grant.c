@@ -1,4 +1,5 @@
-/* How much of a command an approval "for this session", or a rule, should name.
+/*
+ * How much of a command an approval "for this session", or a rule, should name.
  */
 #include "parse-proc/shell/internal.h"
 

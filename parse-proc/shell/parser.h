@@ -72,7 +72,8 @@ void shell_read_subscript(struct shell_parser *, struct shell_builder *);
 
 /* parse.c and compound.c */
 void shell_parse_all(struct shell_parser *);
-/* Commands, up to whatever cannot start one.  Returns whether there were any.
+/*
+ * Commands, up to whatever cannot start one.  Returns whether there were any.
  */
 bool shell_parse_list(struct shell_parser *);
 void shell_parse_command(struct shell_parser *);

@@ -1,4 +1,5 @@
-/* The parser's view of its text: operators, keywords, blanks, here-documents.
+/*
+ * The parser's view of its text: operators, keywords, blanks, here-documents.
  */
 #include <string.h>
 

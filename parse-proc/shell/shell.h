@@ -79,8 +79,8 @@ struct shell_command {
 struct shell_line {
 	struct shell_command **commands;
 	size_t count;
-	const char
-	    *unanalysed; /* NULL, or why some part could not be analysed */
+	/* NULL, or why some part could not be analysed. */
+	const char *unanalysed;
 	/* Absolute paths that ": >path", "truncate -s 0" and the like empty. */
 	struct str emptied[LINE_EMPTIED_MAX];
 	size_t emptied_count;

@@ -123,7 +123,8 @@ track_setter(struct shell_analysis *analysis,
 		int letter = options.letter;
 
 		if (letter == 0 && !setter->by_operand) {
-			/* An expansion here could yet turn out to be an option.
+			/*
+			 * An expansion here could yet turn out to be an option.
 			 */
 			analysis->altered |= options.value.text.len > 0 &&
 			    options.value.marks[0] > SHELL_PLAIN &&

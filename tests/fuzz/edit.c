@@ -43,7 +43,8 @@ check(const struct edit *edit, struct str file, struct str old, struct str new)
 
 	size_t count = replace_slowly(&expected, file, old, new);
 
-	/* A remark tells of a look-alike that matched, or an escape put back.
+	/*
+	 * A remark tells of a look-alike that matched, or an escape put back.
 	 */
 	if (count == 0 || edit->remarks.len > 0) {
 		fold_text(&ours, file);

@@ -1,4 +1,5 @@
-/* A model server's errors.  What the user is shown is one line without the key.
+/*
+ * A model server's errors.  What the user is shown is one line without the key.
  */
 #include <stdlib.h>
 

@@ -1,4 +1,5 @@
-/* Requests to the sandbox's proxy, and the workstation's answers and settings.
+/*
+ * Requests to the sandbox's proxy, and the workstation's answers and settings.
  */
 #include <stdlib.h>
 

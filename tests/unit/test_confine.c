@@ -260,7 +260,8 @@ fork_after_confining_further(void)
 {
 	confine(CONFINE_HTML);
 	confine_further(CONFINE_HELPER);
-	/* Newer glibc's fork() blocks SIGSYS, so the call would not be named.
+	/*
+	 * Newer glibc's fork() blocks SIGSYS, so the call would not be named.
 	 */
 	syscall(SYS_clone, CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID | SIGCHLD,
 	    0, 0, 0, 0);

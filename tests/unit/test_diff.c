@@ -1,4 +1,5 @@
-/* Unified diffs: agentd-diff's ranges, as agentd-tree checks and prints them.
+/*
+ * Unified diffs: agentd-diff's ranges, as agentd-tree checks and prints them.
  */
 #include "imsg/tree_helpers.h"
 #include "parse-proc/diff/compare.h"

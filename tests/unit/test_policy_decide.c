@@ -1,4 +1,5 @@
-/* The pure parts of a decision: rules, modes, floors, grants, intent, budgets.
+/*
+ * The pure parts of a decision: rules, modes, floors, grants, intent, budgets.
  */
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,5 @@
-/* The runner's pure parts, its way without openat2, and the sandbox's filter.
+/*
+ * The runner's pure parts, its way without openat2, and the sandbox's filter.
  */
 #include <sys/ioctl.h>
 #include <sys/random.h>

@@ -50,7 +50,8 @@ test_only_a_journals_last_record_may_be_torn(void **state UNUSED)
 	buf_free(&bytes);
 }
 
-/* A project whose folder "a" becomes a link, after it is seen to be a folder.
+/*
+ * A project whose folder "a" becomes a link, after it is seen to be a folder.
  */
 struct race {
 	char path[32];

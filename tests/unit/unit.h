@@ -1,4 +1,5 @@
-/* cmocka with the headers that it needs, and running code that may not return.
+/*
+ * cmocka with the headers that it needs, and running code that may not return.
  */
 #ifndef TESTS_UNIT_UNIT_H
 #define TESTS_UNIT_UNIT_H

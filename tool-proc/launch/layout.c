@@ -221,7 +221,8 @@ layout_add_mount(struct layout *layout, const struct imsg *message)
 		show_read_only(layout, path);
 }
 
-/* The declared mount through which commands could write a real path, or NULL.
+/*
+ * The declared mount through which commands could write a real path, or NULL.
  */
 static const struct mount *
 declared_writable(const struct layout *layout, const char *path)

@@ -15,7 +15,8 @@ static const char *const complaints[] = { ": command not found", ": not found",
 	"': No such file or directory", "’: No such file or directory",
 	": No such file or directory" };
 
-/* PREFIX/bin usually needs PREFIX/lib, unless PREFIX is the home or ~/.local.
+/*
+ * PREFIX/bin usually needs PREFIX/lib, unless PREFIX is the home or ~/.local.
  */
 static void
 add_statement(struct buf *out, const struct layout *layout, const char *folder)

@@ -16,7 +16,8 @@ bool path_stat_direct(const char *path, struct stat *);
  */
 bool path_is_steady(
     const char *path, const char *folder, struct timespec since);
-/* Open a folder that is not a link, first giving its owner every right to it.
+/*
+ * Open a folder that is not a link, first giving its owner every right to it.
  */
 int path_open_folder(int parent, const char *name);
 /*

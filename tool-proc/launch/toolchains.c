@@ -1,4 +1,5 @@
-/* Mount the toolchains that the supervisor found, and mask their credentials.
+/*
+ * Mount the toolchains that the supervisor found, and mask their credentials.
  */
 #include <stdlib.h>
 #include <string.h>

@@ -33,7 +33,8 @@ is_read_only(const struct layout *layout, const char *folder)
 	    !mounts_writable(&layout->mounts, folder);
 }
 
-/* A link on the way may be missing in the sandbox, so the real path is safer.
+/*
+ * A link on the way may be missing in the sandbox, so the real path is safer.
  */
 static void
 add_mounted(struct buf *path, const struct layout *layout, const char *name)

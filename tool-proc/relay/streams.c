@@ -396,7 +396,8 @@ streams_local_permit(const struct conf_rule *rule)
 	return loopback_is_usual(at->host) ? at : NULL;
 }
 
-/* The runner cannot listen on such a port, so it takes the proxy to get there.
+/*
+ * The runner cannot listen on such a port, so it takes the proxy to get there.
  */
 static bool
 permits_privileged_port(const struct conf *conf)

@@ -12,7 +12,8 @@
 /* Where the configuration's ca-file, if any, is mounted in the sandbox. */
 #define STREAMS_CA_FILE "/run/agentd-ca.pem"
 
-/* ssh reads no proxy variable.  This is /etc/ssh/ssh_config in the host image.
+/*
+ * ssh reads no proxy variable.  This is /etc/ssh/ssh_config in the host image.
  */
 #define STREAMS_SSH_CONFIG                               \
 	"Match exec \"printenv https_proxy\"\n"          \

@@ -27,7 +27,8 @@ struct reply {
 	struct buf content;
 	struct buf image; /* the whole file, if it is one */
 	char summary[64]; /* a few words for the screen and the log, or empty */
-	/* If a link stopped the call: the path through it, and which target's.
+	/*
+	 * If a link stopped the call: the path through it, and which target's.
 	 */
 	struct buf link;
 	uint64_t target;

@@ -93,7 +93,8 @@ matcher_code(struct str pattern, uint32_t options, struct buf *error)
 	return code;
 }
 
-/* PCRE2 says which ASCII the class matches.  Any other byte may be part of it.
+/*
+ * PCRE2 says which ASCII the class matches.  Any other byte may be part of it.
  */
 static void
 matcher_set_row(struct matcher *matcher, const struct needles *needles)

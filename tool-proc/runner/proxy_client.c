@@ -203,7 +203,8 @@ open_stream(struct proxy_client *client, const struct authority *to)
 		.host = str_from(to != NULL ? to->host : NULL)));
 }
 
-/* A port on loopback is a forwarded one, a server's here, or else the host's.
+/*
+ * A port on loopback is a forwarded one, a server's here, or else the host's.
  */
 static void
 route(struct proxy_client *client, const struct authority *to)

@@ -19,7 +19,8 @@ struct proxy_listener {
 		LISTENER_BROKER,
 		LISTENER_FORWARD
 	} kind;
-	/* Its port; and if it forwards, the host's name for its own loopback.
+	/*
+	 * Its port; and if it forwards, the host's name for its own loopback.
 	 */
 	struct authority at;
 };

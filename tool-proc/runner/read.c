@@ -106,7 +106,8 @@ reader_feed(struct reader *reader, struct str bytes)
 	}
 }
 
-/* Take the rest of an image.  One byte past the limit is enough to refuse it.
+/*
+ * Take the rest of an image.  One byte past the limit is enough to refuse it.
  */
 static void
 read_image(int fd, struct str start, struct str path, struct reply *reply)

@@ -1,4 +1,5 @@
-/* agentd-door: runs the system's git for agentd-tree, confined anew each time.
+/*
+ * agentd-door: runs the system's git for agentd-tree, confined anew each time.
  */
 #ifndef TREE_DOOR_DOOR_H
 #define TREE_DOOR_DOOR_H

@@ -156,10 +156,10 @@ has_arrived(struct tree *tree, struct position *user, struct change *change,
 	struct node now;
 	bool exists;
 
-	if (new != NULL &&new->kind == NODE_FILE &&
+	if (change->has_new && new->kind == NODE_FILE &&
 	    side_look(user, change->path, &entry) &&
-	    entry.modified == present + new->modified &&entry.size ==
-		new->size) {
+	    entry.size == change->new.size &&entry.modified ==
+		present + change->new.modified) {
 		change->user = entry.stamp;
 		return true;
 	}

@@ -61,7 +61,8 @@ note(const struct tree *tree, struct paths *paths, const struct buf *absolute)
 	buf_free(&path);
 }
 
-/* Resolve an absolute path as the host would, noting each step in the project.
+/*
+ * Resolve an absolute path as the host would, noting each step in the project.
  */
 static void
 trace(struct tree *tree, struct str path)

@@ -1,4 +1,5 @@
-/* Copy the user's changes into the workspace, where a command may be at work.
+/*
+ * Copy the user's changes into the workspace, where a command may be at work.
  */
 #include <errno.h>
 #include <stdio.h>

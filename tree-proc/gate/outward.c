@@ -102,9 +102,9 @@ check_new(struct capture *capture, struct change *change, bool as_scanned)
 	struct buf target = { 0 };
 	enum hold hold = HOLD_NONE;
 
-	if (new != NULL &&new->kind == NODE_SPECIAL)
+	if (change->has_new && new->kind == NODE_SPECIAL)
 		change->has_new = false;
-	if (new != NULL &&new->kind == NODE_LINK) {
+	if (change->has_new && new->kind == NODE_LINK) {
 		folder_read_link(
 		    capture->agent.folder.fd, capture->agent.name, &target);
 		if (!hash_equal(&new->hash,
@@ -264,7 +264,8 @@ capture_all(struct capture *capture)
 	return ok;
 }
 
-/* Pass the holds that were found back to the plan, and what follows from them.
+/*
+ * Pass the holds that were found back to the plan, and what follows from them.
  */
 static void
 reconsider(struct plan *plan, struct changes *changes)

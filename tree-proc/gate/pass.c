@@ -147,7 +147,8 @@ have_same_bytes(int a, int b)
 	return true;
 }
 
-/* If the sides are the same, the item gets the stamps that they were so with.
+/*
+ * If the sides are the same, the item gets the stamps that they were so with.
  */
 static bool
 is_same(struct difference *item, struct position *user, struct position *agent)
@@ -206,7 +207,8 @@ examine(struct pass *pass, bool outward)
 			    (uint16_t)ignored_length(&ignored, path, is_folder);
 		if (!item->agent_changed)
 			continue;
-		/* A new rule must not take what the user has out of the diff.
+		/*
+		 * A new rule must not take what the user has out of the diff.
 		 */
 		if (item->ignored > 0 &&
 		    PATH_FIND(&pass->user, str_slice(path, 0, item->ignored)) !=
@@ -229,7 +231,8 @@ examine(struct pass *pass, bool outward)
 	ignored_free(&by_user);
 }
 
-/* Work that already waits remembers what it would replace, whatever the stamp.
+/*
+ * Work that already waits remembers what it would replace, whatever the stamp.
  */
 static void
 compare_with_waiting(
@@ -245,7 +248,8 @@ compare_with_waiting(
 
 	if (change == NULL || !path_under(change->path, str_from(item->path)))
 		return;
-	/* It was a folder of the user's then, and a resume has made it again.
+	/*
+	 * It was a folder of the user's then, and a resume has made it again.
 	 */
 	if (strcmp(change->path, item->path) != 0) {
 		item->user_changed |= !S_ISDIR(item->user.mode);
@@ -300,7 +304,8 @@ find_obstacles(struct pass *pass)
 		}
 		if (item->objection == HOLD_NONE)
 			item->unit = (uint16_t)unit;
-		/* Whether its folder has a conflict takes a whole pass to tell.
+		/*
+		 * Whether its folder has a conflict takes a whole pass to tell.
 		 */
 		if (pass->scope != NULL && item->ignored > 0)
 			item->is_left = true;

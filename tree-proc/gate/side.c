@@ -45,7 +45,8 @@ describe(const struct side *side, int at, const char *name,
 		status->changed, status->modified };
 	struct entry entry = { .mode = status->mode, .stamp = status->mode };
 
-	/* Reading such a file changes its mode for a moment, and so its ctime.
+	/*
+	 * Reading such a file changes its mode for a moment, and so its ctime.
 	 */
 	if ((status->mode & S_IRUSR) == 0)
 		facts[3] = 0;

@@ -39,8 +39,8 @@ struct inventory {
 	struct buf text;
 	struct paths gits; /* the folders that have a .git; it is not listed */
 	struct paths omitted; /* hidden names, sockets and devices */
-	struct paths
-	    unknown; /* folders that are listed, but were not entered */
+	/* Folders that are listed, but were not entered. */
+	struct paths unknown;
 };
 
 struct scan {

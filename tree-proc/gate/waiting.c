@@ -137,7 +137,8 @@ object_again(struct tree *tree, struct change *change)
 	}
 }
 
-/* Without the switch or stash that explains them, these would be plain edits.
+/*
+ * Without the switch or stash that explains them, these would be plain edits.
  */
 static void
 choose_with_git(struct changes *waiting, struct str place)

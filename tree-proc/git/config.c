@@ -166,7 +166,8 @@ is_personal(const struct setting *setting)
 	    str_is(setting->scope, "system");
 }
 
-/* The model will see this file, so a repository may name only one of its own.
+/*
+ * The model will see this file, so a repository may name only one of its own.
  */
 static void
 note_excludes(struct repo *repo, const struct setting *setting)

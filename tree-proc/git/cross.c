@@ -237,7 +237,8 @@ shelve(struct repo *repo, const struct record *record, bool back)
 	return ok;
 }
 
-/* Nothing in it is the agent's but the ids of the commits where history ends.
+/*
+ * Nothing in it is the agent's but the ids of the commits where history ends.
  */
 static bool
 make_folder(

@@ -53,7 +53,8 @@ set_aside(struct following *state, struct str name, struct str value)
 	buf_free(&aside);
 }
 
-/* The user's value wins.  It also does on the branch that the user is now on.
+/*
+ * The user's value wins.  It also does on the branch that the user is now on.
  */
 static void
 follow_ref(struct following *state, struct str name)
@@ -240,7 +241,8 @@ restore_stashes(struct repo *repo)
 	return ok;
 }
 
-/* Into a new git folder: go back to where the agent was, and follow from there.
+/*
+ * Into a new git folder: go back to where the agent was, and follow from there.
  */
 static bool
 follow_kept(struct repo *repo)

@@ -114,7 +114,8 @@ const char *gate_link_objection(
  */
 bool gate_cross_whole(struct tree *, struct str place, struct str touched,
     bool dry, struct buf *why);
-/* Record a change of refs for undo, before making it.  False: do not make it.
+/*
+ * Record a change of refs for undo, before making it.  False: do not make it.
  */
 bool gate_record_git(struct tree *, struct str record);
 /* Ask the user, who sees title, body and reason.  The token names just that. */
@@ -123,7 +124,8 @@ void offer_git(struct tree *, struct str token, const char *title,
 /* A line for the user and the model, and any command that settles it. */
 void account_add(struct account *, bool waits, const char *verb,
     const char *words, const char *format, ...) PRINTF(5, 6);
-/* Only what the prompt and a shell both take as one word is put in a command.
+/*
+ * Only what the prompt and a shell both take as one word is put in a command.
  */
 bool account_is_plain_word(struct str);
 

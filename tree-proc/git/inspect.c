@@ -43,7 +43,8 @@ inspect_add_range(
 		state_add_ids(out, &repo->user, "^");
 }
 
-/* Every change of every new commit, the net change of each ref, and the index.
+/*
+ * Every change of every new commit, the net change of each ref, and the index.
  */
 static bool
 list_changes(struct repo *repo, struct item *item, struct buf *changes)
@@ -134,7 +135,8 @@ check_paths(struct repo *repo, struct item *item, struct str paths)
 	buf_free(&path);
 }
 
-/* Set filters to the paths that have one, as the files or else the index say.
+/*
+ * Set filters to the paths that have one, as the files or else the index say.
  */
 static bool
 read_filters(struct repo *repo, struct str paths, struct state *filters)
@@ -330,7 +332,8 @@ inspect_removal(struct repo *repo, struct item *item)
 {
 	char *own = xasprintf("%s/.git", repo->worktree);
 
-	/* Otherwise .git is a file, and its repository is elsewhere and stays.
+	/*
+	 * Otherwise .git is a file, and its repository is elsewhere and stays.
 	 */
 	if (repo->folder != NULL && strcmp(repo->folder, own) == 0 &&
 	    !(item->by_itself && is_disposable(repo)))

@@ -186,7 +186,8 @@ inward_configure(struct repo *repo, int to)
 	return ok || git_fail(repo->git, "%m");
 }
 
-/* The sandbox has this as the system's file, for the repositories made there.
+/*
+ * The sandbox has this as the system's file, for the repositories made there.
  */
 void
 inward_configure_all(struct git *git)

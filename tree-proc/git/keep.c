@@ -237,7 +237,8 @@ add_wanted(struct buf *out, const struct repo *repo, const struct state *agent,
 	buf_free(&refs);
 }
 
-/* As a fetch does: one side packs, and the other checks each object and link.
+/*
+ * As a fetch does: one side packs, and the other checks each object and link.
  */
 static bool
 fetch(struct repo *repo, int folder, struct buf *wanted)

@@ -35,7 +35,8 @@ look_operation(int folder)
 	return NULL;
 }
 
-/* An editor's "git status" takes the lock for a moment, and a crash for ever.
+/*
+ * An editor's "git status" takes the lock for a moment, and a crash for ever.
  */
 static bool
 is_locked(int folder)

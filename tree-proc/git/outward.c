@@ -44,7 +44,8 @@ names_repo(struct str paths, const struct repo *repo)
 	return found;
 }
 
-/* Naming a held file approves the version that the user now has, and no other.
+/*
+ * Naming a held file approves the version that the user now has, and no other.
  */
 static bool
 names_all_held(

@@ -1,4 +1,5 @@
-/* Compare what is kept with the user's repository, and list what could cross.
+/*
+ * Compare what is kept with the user's repository, and list what could cross.
  */
 #include <stdlib.h>
 #include <string.h>

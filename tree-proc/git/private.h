@@ -2,8 +2,8 @@
  * What the files of this folder share.  Each repository has three states: the
  * user's, the agent's, and the base, on which the two last agreed.
  *
- * agentd-tree parses none of git's binary formats.  agentd-door runs git for
- *it, on one of these sides:
+ * agentd-tree parses none of git's binary formats.  agentd-door runs git on
+ * one of these sides:
  *
  *	user	the user's git folder.  It is given only checked names and ids.
  *	agent	the workspace's.  It can do no more than a command could, and
@@ -62,13 +62,13 @@ struct item {
 	struct buf reason;   /* why it needs the user; or empty */
 	struct buf obstacle; /* why it could not cross when it was tried */
 	struct buf links;    /* the submodules whose commits it names */
-	bool
-	    is_aside; /* under another name, since the user moved the ref too */
+	/* Under another name, since the user moved the ref too. */
+	bool is_aside;
 	size_t commit_count;
 	uint64_t lost_count; /* commits that a branch would no longer have */
 	struct buf summary, details;
-	bool
-	    is_cut; /* the details lack a held path, so no question covers it */
+	/* The details lack a held path, so no question covers it. */
+	bool is_cut;
 	bool crossed, mentioned;
 };
 
@@ -79,9 +79,9 @@ struct git_config {
 	struct buf paths;    /* what it would run or include */
 	struct buf hooks;    /* folders */
 	struct buf harmless; /* as a configuration file */
-	struct buf
-	    personal;       /* the part of that which is not the repository's */
-	struct buf filters; /* the names of those that the workspace lacks */
+	/* The part of that which is not the repository's. */
+	struct buf personal;
+	struct buf filters;  /* the names of those that the workspace lacks */
 	struct buf excludes; /* the path of core.excludesFile */
 	bool has_lfs, is_sha256, is_sparse;
 };
@@ -114,8 +114,8 @@ struct repo {
 	struct state base;
 	uint64_t base_stamp, base_index_stamp; /* the user's, at that time */
 	uint64_t config_hash;                  /* of the workspace's file */
-	uint64_t
-	    configured; /* the stamp of the configuration that it is from */
+	/* The stamp of the configuration that it is from. */
+	uint64_t configured;
 	uint64_t hidden_told; /* the hash of the hidden files that were named */
 
 	char *agent_folder; /* within the workspace; NULL if it has none */
@@ -217,7 +217,8 @@ bool files_copy(int from, int to, const char *path, enum copy);
 bool files_fill(int from, int to, const char *path, unsigned depth, enum copy);
 bool files_copy_all(int from, const char *name, int to, const char *new_name);
 uint64_t files_size(int at, const char *path, unsigned depth);
-/* Go on from an earlier stamp.  It differs once the file, or any in it, does.
+/*
+ * Go on from an earlier stamp.  It differs once the file, or any in it, does.
  */
 uint64_t files_stamp(uint64_t, int at, const char *name, unsigned depth);
 #define BLOB_ABSENT "absent"

@@ -186,7 +186,8 @@ locate_user(struct repo *repo)
 	}
 }
 
-/* A worktree that the agent added is no repository: it shares another's refs.
+/*
+ * A worktree that the agent added is no repository: it shares another's refs.
  */
 static void
 locate_agent(struct repo *repo)

@@ -1,4 +1,5 @@
-/* An item in words: a phrase for the account, and its commits for a question.
+/*
+ * An item in words: a phrase for the account, and its commits for a question.
  */
 #include <stdlib.h>
 #include <string.h>
