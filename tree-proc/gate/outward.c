@@ -98,7 +98,7 @@ static void
 check_new(struct capture *capture, struct change *change, bool as_scanned)
 {
 	struct tree *tree = capture->pass->tree;
-	const struct node *new = change_new(change);
+	const struct node *new = &change->new;
 	struct buf target = { 0 };
 	enum hold hold = HOLD_NONE;
 
@@ -111,7 +111,7 @@ check_new(struct capture *capture, struct change *change, bool as_scanned)
 			(struct hash[]){ hash_of(buf_str(&target)) }))
 			buf_truncate(&target, 0);
 	}
-	if (node_is_leaf(new))
+	if (node_is_leaf(change_new(change)))
 		hold = holds_of_entry(tree, str_from(change->path),
 		    (new->kind == NODE_LINK ? S_IFLNK : S_IFREG) | new->mode,
 		    buf_str(&target));

@@ -51,6 +51,7 @@ plan_compare(struct plan *plan, const struct agreed *agreed,
     const struct inventory *user, const struct inventory *agent,
     const char *scope)
 {
+	struct difference *above = NULL;
 	size_t a = 0, u = 0, w = 0;
 
 	for (;;) {
@@ -79,13 +80,14 @@ plan_compare(struct plan *plan, const struct agreed *agreed,
 		if (now.user_changed || now.agent_changed)
 			add(plan, now, user, agent);
 	}
-	for (size_t i = 1; i < plan->count; i++) {
-		struct difference *item = &plan->each[i], *above = item - 1;
+	for (size_t i = 0; i < plan->count; i++) {
+		struct difference *item = &plan->each[i];
 
 		while (above != NULL &&
 		    !path_under(item->path, str_from(above->path)))
 			above = above->parent;
 		item->parent = above;
+		above = item;
 	}
 }
 
