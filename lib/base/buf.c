@@ -112,6 +112,18 @@ str_split(struct str *rest, int separator, struct str *piece)
 	return true;
 }
 
+const char *
+str_variable(struct str environment, const char *name)
+{
+	struct str value, found;
+
+	while (str_split(&environment, '\0', &value))
+		if (str_split(&value, '=', &found) && str_is(found, name) &&
+		    value.len > 0)
+			return value.ptr;
+	return NULL;
+}
+
 size_t
 str_count_lines(struct str text)
 {

@@ -34,6 +34,8 @@ bool str_has_byte(struct str, int);
 size_t str_find(struct str, struct str needle);
 /* Take the piece before the next separator; false once *rest is empty. */
 bool str_split(struct str *rest, int separator, struct str *piece);
+/* From a list of NAME=VALUE, each ending in NUL.  NULL if absent or empty. */
+const char *str_variable(struct str environment, const char *name);
 size_t str_count_lines(struct str);
 /* Decimal digits only; false on anything else or on overflow. */
 bool str_number(struct str, uint64_t *);

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/buf.h"
+#include "lib/path/normal.h"
 #include "lib/path/private.h"
 
 #define CREDENTIALS PRIVATE_CREDENTIALS
@@ -85,4 +85,40 @@ private_each(const struct private_visitor *visitor)
 			visitor->visit(
 			    visitor->context, value, path_variables[i]);
 	}
+}
+
+struct overlap {
+	struct str environment;
+	const char *folder;
+	bool found;
+};
+
+static const char *
+variable(void *overlap, const char *name)
+{
+	return str_variable(((struct overlap *)overlap)->environment, name);
+}
+
+static void
+note_overlap(void *context, const char *path, const char *what UNUSED)
+{
+	struct overlap *overlap = context;
+	char *real = realpath(path, NULL);
+
+	overlap->found |= real != NULL &&
+	    (path_within(overlap->folder, real) ||
+		path_within(real, overlap->folder));
+	free(real);
+}
+
+bool
+private_overlaps(const char *folder, const char *home, struct str environment,
+    const char *own)
+{
+	struct overlap overlap = { environment, folder, false };
+
+	note_overlap(&overlap, own, PRIVATE_STATE);
+	private_each(&(struct private_visitor){
+	    home, variable, note_overlap, &overlap });
+	return overlap.found;
 }

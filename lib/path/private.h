@@ -2,6 +2,8 @@
 #ifndef LIB_PATH_PRIVATE_H
 #define LIB_PATH_PRIVATE_H
 
+#include "lib/base/buf.h"
+
 #define PRIVATE_CREDENTIALS "credentials"
 #define PRIVATE_CONFIGURATION "agentd's configuration"
 #define PRIVATE_STATE "agentd's logs and checkpoints"
@@ -16,5 +18,8 @@ struct private_visitor {
 };
 
 void private_each(const struct private_visitor *);
+/* Whether a folder holds or lies in one of them, or in own. */
+bool private_overlaps(const char *folder, const char *home,
+    struct str environment, const char *own);
 
 #endif

@@ -22,14 +22,7 @@
 const char *
 layout_variable(const struct layout *layout, const char *name)
 {
-	struct str rest = layout->setup->environment, variable;
-	size_t length = strlen(name);
-
-	while (str_split(&rest, '\0', &variable))
-		if (str_starts(variable, name) && variable.len > length + 1 &&
-		    variable.ptr[length] == '=')
-			return variable.ptr + length + 1;
-	return NULL;
+	return str_variable(layout->setup->environment, name);
 }
 
 uint64_t

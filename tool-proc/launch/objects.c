@@ -10,41 +10,6 @@
 #include "tool-proc/launch/objects.h"
 #include "tool-proc/launch/path.h"
 
-struct overlap {
-	const struct layout *layout;
-	const char *folder;
-	bool found;
-};
-
-static const char *
-variable(void *overlap, const char *name)
-{
-	return layout_variable(((struct overlap *)overlap)->layout, name);
-}
-
-static void
-note_overlap(void *context, const char *path, const char *what UNUSED)
-{
-	struct overlap *overlap = context;
-	char *real = path_real("/", path);
-
-	overlap->found |= real != NULL &&
-	    (path_within(overlap->folder, real) ||
-		path_within(real, overlap->folder));
-	free(real);
-}
-
-static bool
-is_private(const struct layout *layout, const char *folder)
-{
-	struct overlap overlap = { layout, folder, false };
-
-	note_overlap(&overlap, layout->setup->state, NULL);
-	private_each(&(struct private_visitor){
-	    layout->setup->home, variable, note_overlap, &overlap });
-	return overlap.found;
-}
-
 /* The GIT of a path GIT/objects or GIT/lfs/objects, or NULL. */
 static char *
 git_folder(const char *path)
@@ -81,7 +46,8 @@ objects_mount(struct layout *layout, const char *path)
 				       "cannot be reached";
 	else if (!S_ISDIR(status.st_mode) || git == NULL)
 		why = "is not a repository's folder of objects";
-	else if (is_private(layout, path))
+	else if (private_overlaps(path, layout->setup->home,
+		     layout->setup->environment, layout->setup->state))
 		why = "lies with credentials or with agentd's own files";
 	if (why != NULL) {
 		child_notice(layout->hub, NOTICE_WARNING,

@@ -20,12 +20,6 @@
 #define CONFIG_MAX MIB
 #define READ_SECONDS 10
 
-struct overlap {
-	struct str environment;
-	const char *folder;
-	bool found;
-};
-
 static char *
 path_real(const char *folder, const char *path)
 {
@@ -170,41 +164,17 @@ has_entry(const char *folder, const char *name, mode_t type)
 	return found;
 }
 
-static const char *
-variable(void *overlap, const char *name)
-{
-	struct str rest = ((struct overlap *)overlap)->environment, entry;
-
-	while (str_split(&rest, '\0', &entry))
-		if (str_starts(entry, name) && entry.ptr[strlen(name)] == '=')
-			return entry.ptr + strlen(name) + 1;
-	return NULL;
-}
-
-static void
-note_overlap(void *context, const char *path, const char *what UNUSED)
-{
-	struct overlap *overlap = context;
-	char *real = path_real("/", path);
-
-	overlap->found |= real != NULL &&
-	    (path_within(overlap->folder, real) ||
-		path_within(real, overlap->folder));
-	free(real);
-}
-
 static bool
 is_private(const struct imsg *request, const char *folder)
 {
 	const char *home = request->door_open.home.ptr;
 	char *real_home = path_real("/", home);
-	struct overlap overlap = { request->door_open.environment, folder,
-		real_home != NULL && path_within(real_home, folder) };
+	bool holds_home = real_home != NULL && path_within(real_home, folder);
 
 	free(real_home);
-	private_each(&(struct private_visitor){
-	    home, variable, note_overlap, &overlap });
-	return overlap.found;
+	return holds_home ||
+	    private_overlaps(folder, home, request->door_open.environment,
+		request->door_open.store.ptr);
 }
 
 static const char *

@@ -27,12 +27,7 @@ struct setting {
 static struct str
 variable(const struct repo *repo, const char *name)
 {
-	struct str rest = repo->git->tree->setup.environment, entry, found;
-
-	while (str_split(&rest, '\0', &entry))
-		if (str_split(&entry, '=', &found) && str_is(found, name))
-			return entry;
-	return STR("");
+	return str_from(str_variable(repo->git->tree->setup.environment, name));
 }
 
 /* ".." stays, since the gate follows each step of the way. */
