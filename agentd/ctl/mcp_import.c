@@ -341,7 +341,10 @@ mcp_import(struct buf *out, struct str json, struct buf *error)
 	    &import->redactor, STR("import"), (struct str){ key, sizeof(key) });
 	if (str_starts(json, "\xef\xbb\xbf"))
 		json = str_slice(json, 3, json.len);
-	json_to_fields(&fields, json, error);
+	/* Editors' own files may have comments. */
+	if (!json_to_fields(&fields, json, error))
+		buf_add_text(error,
+		    "; it must be plain JSON, with no comments or code fence");
 	if ((servers = fields_list(buf_str(&fields), "mcpServers")).len == 0)
 		servers = fields_list(buf_str(&fields), "servers");
 	if (servers.len == 0 && error->len == 0)

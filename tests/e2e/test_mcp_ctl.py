@@ -117,4 +117,6 @@ def test_import_cannot_be_made_to_print_another_statement(ws):
                            "c": {"url": "https://api.test/", "headers": {more: ""}}})
     assert statements(result) == ["mcp a-permit-run-- command x", "mcp c url https://api.test/"]
     assert "mcpServers" in imported(ws, "{}", 2).stderr
-    assert "servers.json" in imported(ws, "{ // a comment\n}", 2).stderr
+    for text in ("{ // a comment\n}", "// a comment\n{}"):
+        error = imported(ws, text, 2).stderr
+        assert "servers.json" in error and "no comments" in error
