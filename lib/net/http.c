@@ -245,6 +245,18 @@ on_pull(char *bytes, size_t one UNUSED, size_t size, void *argument)
 	return count == HTTP_PULL_PAUSE ? CURL_READFUNC_PAUSE : count;
 }
 
+/*
+ * As GNUTLS_SKIP_GLOBAL_INIT does.  libcurl links GnuTLS for protocols that we
+ * never use, and one that needs it for TLS initialises it by itself.
+ */
+int _gnutls_global_init_skip(void);
+
+int
+_gnutls_global_init_skip(void)
+{
+	return 1;
+}
+
 struct http *
 http_new(struct event_base *base)
 {
