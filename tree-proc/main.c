@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <event2/event.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <sodium.h>
@@ -550,6 +551,8 @@ tree_init(struct tree *tree)
 		    FILES_WANTED;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
+	/* Left to itself, malloc would keep each pass's large listings. */
+	mallopt(M_MMAP_THRESHOLD, MIB);
 	if (sodium_init() < 0 ||
 	    (tree->timer = evtimer_new(tree->hub.base, on_timer, tree)) == NULL)
 		fatal("cannot start");
