@@ -14,7 +14,9 @@
 #define FILES_BYTES (128 * KIB)
 #define LINES_BYTES (64 * KIB)
 #define LINE_BYTES (4 * KIB)
+/* For one record, which may have only so many values. */
 #define LOGGED_BYTES MIB
+#define LOGGED_FILES 4000
 #define FOLDERS_SHOWN 6
 #define NAMES_SHOWN 3
 #define NAME_BYTES 200
@@ -74,10 +76,15 @@ account_log(struct tree *tree, const char *event, const struct changes *changes,
 	do {
 		struct buf fields = { 0 }, files = { 0 };
 
-		for (; i < changes->count && files.len < LOGGED_BYTES; i++)
+		for (size_t count = 0; i < changes->count &&
+		     count < LOGGED_FILES && files.len < LOGGED_BYTES;
+		     i++) {
 			if ((!chosen || changes->each[i].chosen) &&
-			    changes_is_notable(changes, i))
+			    changes_is_notable(changes, i)) {
 				add_file(&files, &changes->each[i], true);
+				count++;
+			}
+		}
 		fields_add_integer(&fields, "turn", (int64_t)tree->turn);
 		fields_add_array(&fields, "files", buf_str(&files));
 		buf_free(&files);

@@ -379,3 +379,16 @@ def test_gated_a_link_is_judged_by_where_other_links_take_it(ws):
     ws.configure("deny read private/x")
     turn(ws, "ln -s . self; ln -s data/notes out; ln -s self/private/x in; ln -s self/a fine")
     assert names(ws.project) == ["data", "fine", "self"]
+
+
+def test_recorded_an_install_of_many_small_files_is_named_whole(ws):
+    def logged(event):
+        return sum(len(record["files"]) for record in ws.log(event))
+
+    install = "mkdir {0}; cd {0}; seq 12000 | xargs touch"
+    turn(ws, install.format("a"))
+    assert logged("crossed") == len(os.listdir(ws.project / "a")) == 12000
+    ws.configure("apply never")
+    turn(ws, install.format("b"))
+    assert logged("waiting") == 12000
+    assert "[12000 waiting]" in ctl(ws, "list").stdout

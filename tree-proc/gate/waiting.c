@@ -49,12 +49,13 @@ waiting_announce(struct tree *tree)
 
 	if (git_waits(tree))
 		buf_add_text(&text, ".git\n");
-	for (size_t i = 0; i < waiting->count && count < ANNOUNCED_MAX; i++) {
-		if (changes_is_notable(waiting, i)) {
+	for (size_t i = 0; i < waiting->count; i++) {
+		if (!changes_is_notable(waiting, i))
+			continue;
+		/* The others are only counted. */
+		if (count++ < ANNOUNCED_MAX)
 			escape_line(&text, str_from(waiting->each[i].path));
-			buf_add_byte(&text, '\n');
-			count++;
-		}
+		buf_add_byte(&text, '\n');
 	}
 	if (text.len == 0)
 		unlinkat(tree->journal.folder, "waiting", 0);
