@@ -392,3 +392,11 @@ def test_recorded_an_install_of_many_small_files_is_named_whole(ws):
     turn(ws, install.format("b"))
     assert logged("waiting") == 12000
     assert "[12000 waiting]" in ctl(ws, "list").stdout
+
+
+@pytest.mark.parametrize("above, own", [(".*\n", "*.o\n"), ("", "*\n!*.c\n")])
+def test_a_new_folder_with_an_ignore_file_is_still_source(ws, above, own):
+    ws.write(".gitignore", above)
+    ws.configure("apply source")
+    turn(ws, f"mkdir new; cd new; printf '{own}' >.gitignore; touch a.c a.o")
+    assert os.listdir(ws.project / "new") == ["a.c"]

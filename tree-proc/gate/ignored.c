@@ -93,17 +93,16 @@ rules_above(struct ignored *ignored)
 
 /* As a virtual environment or a cache does, with a .gitignore of "*". */
 static bool
-ignores_itself(const struct ignored *ignored, const struct ignore *rules,
-    struct str folder)
+ignores_itself(struct str text)
 {
-	struct buf path = { 0 };
-	bool found;
+	struct str line;
+	bool found = false;
 
-	buf_printf(&path, "%.*s/.gitignore", STR_ARG(folder));
-	found = matches(ignored, rules, buf_str(&path), false);
-	buf_add_text(&path, "-or-any-name");
-	found = found && matches(ignored, rules, buf_str(&path), true);
-	buf_free(&path);
+	while (str_split(&text, '\n', &line)) {
+		if (str_starts(line, "!"))
+			return false;
+		found = found || str_is(line, "*") || str_is(line, "*\r");
+	}
 	return found;
 }
 
@@ -113,7 +112,7 @@ enter(struct ignored *ignored, struct str folder)
 	struct tree *tree = ignored->tree;
 	struct ignored_level *level = &ignored->levels[ignored->depth++];
 	struct buf text = { 0 }, whole = { 0 };
-	bool has_own;
+	bool is_whole;
 
 	*level = folder.len > 0 ? level[-1] : (struct ignored_level){ 0 };
 	level->len = folder.len;
@@ -134,11 +133,10 @@ enter(struct ignored *ignored, struct str folder)
 		push(&level->rules, buf_str(&whole), &text);
 	}
 	read_rules(ignored, folder, &text);
-	has_own = folder.len > 0 && text.len > 0;
+	is_whole = level->matched ||
+	    (folder.len > 0 && ignores_itself(buf_str(&text)));
 	push(&level->rules, buf_str(&whole), &text);
-	if ((level->matched ||
-		(has_own && ignores_itself(ignored, level->rules, folder))) &&
-	    !git_is_tracked(tree, folder))
+	if (is_whole && !git_is_tracked(tree, folder))
 		level->ignored = folder.len;
 	buf_free(&whole);
 }
