@@ -258,6 +258,15 @@ account_is_plain_word(struct str word)
 	    strspn(word.ptr, plain) >= word.len;
 }
 
+/* Files that go with commits are settled by the command on git's line. */
+static const char *
+settling_verb(enum hold hold)
+{
+	if (hold == HOLD_WHOLE)
+		return NULL;
+	return hold == HOLD_UNSTORED ? "discard" : "apply";
+}
+
 static void
 describe_hold(struct account *account, enum hold hold)
 {
@@ -294,11 +303,8 @@ describe_hold(struct account *account, enum hold hold)
 		buf_printf(&text, "waits, as %s: %s", holds_reason(hold),
 		    mention_end(&names));
 	if (names.count > 0)
-		add_line(account, true,
-		    hold == HOLD_UNSTORED ? "discard" : "apply",
-		    hold == HOLD_NONE || hold == HOLD_FAILED ||
-			    hold == HOLD_WHOLE ?
-			"" :
+		add_line(account, true, settling_verb(hold),
+		    hold == HOLD_NONE || hold == HOLD_FAILED ? "" :
 			fits ? buf_text(&words) :
 			       " PATH",
 		    buf_str(&text));

@@ -32,12 +32,7 @@ take_over(struct tree *tree)
 	workspace_recover(tree);
 	if (!legacy_end_step(tree, &tree->journal) || !waiting_load(tree))
 		return false;
-	for (size_t i = 0; i < tree->journal.count; i++)
-		if (tree->journal.steps[i].turn > tree->turn)
-			tree->turn = tree->journal.steps[i].turn;
-	for (size_t i = 0; i < tree->waiting.count; i++)
-		if (tree->waiting.each[i].turn > tree->turn)
-			tree->turn = tree->waiting.each[i].turn;
+	turn_recall(tree);
 	return true;
 }
 

@@ -197,6 +197,9 @@ worker_function turn_resume_task, turn_start_task, turn_begin_task,
 
 /* turn.c.  Here and below, failure sets error. */
 bool turn_open_journal(struct tree *);
+/* Set turn to the latest that has left work, for what is applied before
+ * another. */
+void turn_recall(struct tree *);
 /* Bring the user's changes in, with git's. */
 bool turn_bring_in(struct tree *);
 /* Store the agent's work as waiting; with crosses, only what is held. */

@@ -16,6 +16,18 @@ turn_open_journal(struct tree *tree)
 	    explain_failure(tree, "cannot open the journal", STR(""));
 }
 
+void
+turn_recall(struct tree *tree)
+{
+	tree->turn = git_kept_turn(tree);
+	for (size_t i = 0; i < tree->journal.count; i++)
+		if (tree->journal.steps[i].turn > tree->turn)
+			tree->turn = tree->journal.steps[i].turn;
+	for (size_t i = 0; i < tree->waiting.count; i++)
+		if (tree->waiting.each[i].turn > tree->turn)
+			tree->turn = tree->waiting.each[i].turn;
+}
+
 /* Make the workspace the user's tree, with the session's work that waits. */
 static bool
 reset(struct tree *tree)
@@ -70,6 +82,8 @@ turn_start_task(void *context)
 		child_hold_back();
 	legacy_recover(tree);
 	workspace_recover(tree);
+	if ((tree->setup.flags & FLAG_RESUME) != 0)
+		turn_recall(tree);
 	if (workspace_open(tree))
 		turn_bring_in(tree);
 	if (!tree->workspace.is_mounted && !tree->cancel)

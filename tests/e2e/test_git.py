@@ -363,12 +363,19 @@ def test_the_store_has_version_1_of_gits_formats(ws):
         return b"".join(len(t).to_bytes(4, "little") + t.encode() + b"\0" for t in texts)
     base = f"HEAD refs/heads/main\nrefs/heads/main {commit}\n"
     [kept] = ws.state.glob("stores/*/sessions/*/git/cae66941d9efbd404e4d88758ea67670/work")
-    assert kept.read_bytes() == counted("agentd git work 1", "", base,
-                                        f"{base}refs/tags/v1 {commit}\n", "")
+    assert kept.read_bytes() == counted(
+        "agentd git work 1", "", base, f"{base}refs/tags/v1 {commit}\n", "") + b"\1" + bytes(7)
     control(ws, "apply")
     refs = f"refs/tags/v1\0\0{commit}\0"
     record = counted("agentd git change 1") + b"\0" + counted("", refs, "", "")
     assert any(record in pack.read_bytes() for pack in ws.state.glob("stores/*/packs/*"))
+
+
+def test_what_is_applied_later_belongs_to_the_turn_that_made_it(ws):
+    repository(ws)
+    work(ws, "git tag v1")
+    control(ws, "apply")
+    assert "undid turn 1" in control(ws, "undo", "1") and host(ws, "git tag") == ""
 
 
 def test_commits_that_are_not_pushed_can_be_rewritten_unasked(ws):

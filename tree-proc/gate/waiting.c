@@ -350,10 +350,11 @@ gate_cross_whole(struct tree *tree, struct str place, struct str touched,
 	    recheck_chosen(tree, &refused) && store_commit(&tree->store) &&
 	    refused.count == 0 && (dry || cross_chosen(tree));
 	store_unlock(&tree->store);
-	if (!ok)
-		buf_add_text(why,
-		    refused.count > 0 ? mention_end(&refused) :
-					"its files cannot be written");
+	if (!ok && refused.count > 0)
+		buf_printf(why, "apply these first, by name: %s",
+		    mention_end(&refused));
+	else if (!ok)
+		buf_add_text(why, "its files cannot be written");
 	mention_free(&refused);
 	return ok;
 }

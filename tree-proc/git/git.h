@@ -86,6 +86,8 @@ void git_resume(struct tree *);
 /* Add lines on what crossed since the last call, and on what waits. */
 void git_describe(struct tree *, struct account *);
 bool git_waits(struct tree *);
+/* The latest turn in which a repository's work began to wait; or 0. */
+uint64_t git_kept_turn(struct tree *);
 /* Put what waits to the user, with offer_git(): once, unless again. */
 void git_offer(struct tree *, bool again);
 void git_accept(struct tree *, struct str token);

@@ -60,6 +60,8 @@ encode_work(struct buf *out, const struct repo *repo, const struct state *base,
 	add_state(out, base);
 	add_state(out, agent);
 	buf_add_counted(out, staged);
+	buf_add_uint(
+	    out, repo->is_kept ? repo->kept_turn : repo->git->tree->turn, 8);
 }
 
 static void
@@ -71,6 +73,7 @@ decode_work(struct git *git, const char *key, struct str work)
 	struct str base = cursor_counted(&cursor);
 	struct str agent = cursor_counted(&cursor);
 	struct str staged = cursor_counted(&cursor);
+	uint64_t turn = cursor_uint(&cursor, 8);
 	struct repo *repo;
 
 	if (cursor.failed || !str_is(version, WORK_VERSION) ||
@@ -87,6 +90,7 @@ decode_work(struct git *git, const char *key, struct str work)
 	state_decode(&repo->kept, agent);
 	buf_set(&repo->kept_staged, staged);
 	repo->kept_hash = str_hash(1, work);
+	repo->kept_turn = turn;
 	repo->is_kept = true;
 }
 
@@ -114,6 +118,18 @@ keep_load(struct git *git)
 	folder_list_free(&list);
 	folder_release(folder);
 	buf_free(&work);
+}
+
+uint64_t
+git_kept_turn(struct tree *tree)
+{
+	uint64_t turn = 0;
+
+	keep_load(tree->git);
+	for (size_t i = 0; i < tree->git->count; i++)
+		if (tree->git->repos[i]->kept_turn > turn)
+			turn = tree->git->repos[i]->kept_turn;
+	return turn;
 }
 
 void
@@ -316,8 +332,6 @@ store(struct repo *repo, const struct state *agent, struct str staged,
 		git_fail(repo->git, "%m"));
 	if (all >= 0)
 		folder_remove(all, DRAFT);
-	if (ok && !repo->is_kept)
-		repo->kept_turn = repo->git->tree->turn;
 	if (ok)
 		decode_work(repo->git, repo->key, work);
 	folder_release(all);

@@ -499,6 +499,7 @@ git_rewind(struct tree *tree, uint64_t turn)
 {
 	struct git *git = tree->git;
 
+	keep_load(git);
 	for (size_t i = 0; i < git->count; i++)
 		if (git->repos[i]->is_kept && git->repos[i]->kept_turn >= turn)
 			discard(git->repos[i]);
