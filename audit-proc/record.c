@@ -8,8 +8,6 @@
 #include "lib/text/json.h"
 #include "lib/text/utf8.h"
 
-/* A value costs the JSON reader at most a comma and a bracket. */
-#define VALUES_MAX (JSON_VALUES_MAX / 2 - 16)
 #define HEADER_FIELD_MAX 128
 
 static const char *const reserved[] = { "v", "seq", "ts", "session", "from",
@@ -61,7 +59,7 @@ check_list(struct survey *survey, struct str list, bool named)
 	size_t count;
 
 	for (count = 0; fields_next(&rest, &field); count++) {
-		if (++survey->values > VALUES_MAX)
+		if (++survey->values > JSON_RECORD_VALUES_MAX)
 			return "too many values";
 		if (!utf8_valid(field.name) || str_has_byte(field.name, '\0'))
 			return "a name that is not text";

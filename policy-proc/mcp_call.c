@@ -5,8 +5,9 @@
 #include "lib/text/json.h"
 #include "policy-proc/mcp.h"
 
-/* So that the record of the call, which has more, can be read back. */
-#define VALUES_MAX (JSON_VALUES_MAX - 1024)
+#define VALUES_MAX 32000
+_Static_assert(VALUES_MAX + 64 < JSON_RECORD_VALUES_MAX,
+    "the record of the call has more");
 
 static const struct tool_spec search = { .name = "mcp_search",
 	.class = CLASS_NONE,

@@ -8,6 +8,7 @@
 
 #include "lib/base/fields.h"
 #include "lib/text/escape.h"
+#include "lib/text/json.h"
 #include "lib/text/utf8.h"
 #include "tree-proc/gate/gate.h"
 
@@ -17,6 +18,8 @@
 /* For one record, which may have only so many values. */
 #define LOGGED_BYTES MIB
 #define LOGGED_FILES 4000
+_Static_assert(
+    LOGGED_FILES * 4 + 64 < JSON_RECORD_VALUES_MAX, "each file has four");
 #define FOLDERS_SHOWN 6
 #define NAMES_SHOWN 3
 #define NAME_BYTES 200

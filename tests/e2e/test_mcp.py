@@ -132,11 +132,18 @@ def test_mediated_arguments_that_do_not_fit_never_reach_the_server(ws):
         call("mcp__s__greet"), call("mcp__s__greet", who="x", times=0),
         call("mcp__s__greet", who="x", extra=1), call("mcp__s__greet", "{"),
         call("mcp__s__run", **deep), call("mcp__s__other"),
+        call("mcp__s__run", code="1", more=[0] * 40000),
         run("sum(m.get('method') == 'tools/call' for m in server.received)"))
     assert invalid[:3] == ['Invalid call: the arguments must have "who"',
                            'Invalid call: "times" must be at least 1',
                            'Invalid call: "extra" must not be given']
     assert all(result.startswith("Invalid call") for result in invalid) and calls == "1"
+
+
+def test_recorded_arguments_of_as_many_values_as_are_allowed(ws):
+    mcp.add(ws, "s")
+    assert ws.task(call("mcp__s__run", code="7", more=[0] * 31998)) == ["7"]
+    assert len(ws.log("permission_decision")[0]["args"]["more"]) == 31998
 
 
 def test_mediated_a_call_asks_whatever_its_hints_and_shows_its_exact_arguments(ws):
