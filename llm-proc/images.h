@@ -2,11 +2,11 @@
 #ifndef LLM_IMAGES_H
 #define LLM_IMAGES_H
 
-#include "lib/base/buf.h"
+#include "lib/image/image.h"
 
 /* In one request.  Past these, providers refuse it or want smaller images. */
 #define IMAGES_COUNT_MAX 20
-#define IMAGES_BYTES_MAX (24 * MIB) /* of base64 */
+#define IMAGES_BYTES_MAX (IMAGE_TOTAL_MAX / 3 * 4) /* of base64 */
 
 struct image {
 	struct buf source; /* where it came from, such as a path */

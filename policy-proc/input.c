@@ -120,6 +120,8 @@ input_image(struct session *session, uint64_t conversation, struct str source,
 	child_log(&session->hub, "image", &fields);
 	SEND(&session->hub, PROC_LLM, image, .conversation = conversation,
 	    .source = buf_str(&name), .data = buf_str(&data));
+	/* Several may be ready at once, and are more than a queue holds. */
+	channel_flush(&session->hub, PROC_LLM);
 	buf_free(&name);
 	buf_free(&data);
 	return NULL;

@@ -36,6 +36,10 @@ message_read_images(struct session *session)
 		close(fd);
 		buf_add_counted(&session->images, str_from(path));
 		buf_add_counted(&session->images, buf_str(&data));
+		if (session->images.len > IMAGE_TOTAL_MAX)
+			fatal_status(STATUS_USAGE,
+			    "-i: the images take more than %zu MiB together; scale them down",
+			    IMAGE_TOTAL_MAX / MIB);
 		buf_free(&data);
 	}
 }

@@ -6,6 +6,7 @@
 
 /* The most that every large provider takes: 10 MB of base64, 8,000 pixels. */
 #define IMAGE_MAX (7 * MIB)
+#define IMAGE_TOTAL_MAX (18 * MIB) /* in a request */
 #define IMAGE_SIDE_MAX 8000
 #define IMAGE_SIGNATURE_MAX 12 /* bytes that image_type() looks at */
 

@@ -100,3 +100,21 @@ def test_the_oldest_images_give_way_past_twenty(ws):
     assert all(has(ws.model.bodies[1], content) for content in files[:20])
     assert [has(ws.model.bodies[2], content) for content in files] == [False] * 11 + [True] * 10
     assert "image from 0.png: later images" in json.dumps(ws.model.requests[2])
+
+
+def test_large_images_that_wait_behind_a_slow_search_all_arrive(ws):
+    ws.write("a.png", images.png(padding=bytes(7 * 2**20 - 100)))
+    ws.write("slow.txt", ("a" * 200 + "\n") * 15000)
+    results = ws.task(reply("", call("grep", pattern=r"(a)\w*\1\d", path="slow.txt"),
+                            *(call("read_file", path="a.png") for _ in range(7))))
+    assert len(results) == 8 and len(ws.log("image")) == 7
+
+
+def test_more_is_not_attached_than_a_request_can_carry(ws):
+    ws.write("a.png", images.png(padding=bytes(6 * 2**20 - 100)))
+    flags = ["-p", "look", *["-i", str(ws.project / "a.png")] * 3]
+    ws.script(say("seen"))
+    run(ws, *flags)
+    assert ws.model.bodies[0].count(b"data:image/png") == 3
+    refused = ws.run(*flags, *flags[-2:])
+    assert refused.status == 2 and "more than 18 MiB together" in refused.stderr
