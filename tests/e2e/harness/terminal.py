@@ -21,7 +21,7 @@ class Terminal:
         self.screen = pyte.HistoryScreen(columns, rows, history=10000)
         self._stream = pyte.ByteStream(self.screen)
         self.output = b""
-        self._seen = self._prompt = self._used = 0
+        self.rewind()
         self.resize(columns, rows)
         self.modes_before = self.modes()
         self.process = popen(stdin=self.slave, stdout=self.slave, stderr=self.slave,
@@ -80,20 +80,27 @@ class Terminal:
     def expect(self, text):
         """Wait for text, or a compiled pattern, after the last thing expected."""
         pattern = re.compile(re.escape(text)) if isinstance(text, str) else text
-        match = self.until(lambda: pattern.search(self.text, self._seen), repr(text))
-        self._seen = match.end()
+
+        def search():
+            # What was seen last may have been in the footer, and so erased since.
+            now = self.text
+            return pattern.search(now, len(os.path.commonprefix([self._seen, now])))
+
+        match = self.until(search, repr(text))
+        self._seen = match.string[:match.end()]
         return match
 
     def rewind(self):
         """Let the next expectation match anywhere, since the screen was redrawn."""
-        self._seen = self._prompt = self._used = 0
+        self._seen = ""
+        self._prompt = self._used = 0
 
     def prompt(self):
         """Wait for an empty prompt on the last line, which has not been typed at."""
         self.until(lambda: self.lines[-1] == ">" and len(HINT.sub("", self.text)) > self._used,
                    "prompt")
         self._prompt = len(HINT.sub("", self.text))
-        self._seen = self._prompt - 1
+        self._seen = self.text[:self._prompt - 1]
 
     def answer(self, line):
         """Wait for a question, and answer it."""
