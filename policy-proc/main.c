@@ -168,7 +168,7 @@ on_cancel(void *context, const struct imsg *message)
 	if (policy->turns.conversation.phase <= PHASE_IDLE)
 		return;
 	egress_withdraw(&policy->egress);
-	turn_cancel(&policy->turns);
+	turn_halt(&policy->turns);
 	for (size_t i = 0; i < CONVERSATIONS_MAX; i++)
 		conversation_interrupt(nth_conversation(policy, i));
 }

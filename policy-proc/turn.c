@@ -203,7 +203,7 @@ turn_steer(struct turns *turns, const struct imsg *message)
 }
 
 void
-turn_cancel(struct turns *turns)
+turn_halt(struct turns *turns)
 {
 	struct session *session = turns->conversation.session;
 

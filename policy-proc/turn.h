@@ -27,7 +27,7 @@ struct turns {
 /* Each takes the message of its name. */
 typedef void turn_handler(struct turns *, const struct imsg *);
 turn_handler turn_start, turn_steer, turn_prompt_done, turn_checkpoint_ready;
-void turn_cancel(struct turns *);
+void turn_halt(struct turns *);
 void turn_advance(struct turns *);
 
 /* hooks.c: queue the event's next hook.  False once the round is over. */

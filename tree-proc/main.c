@@ -83,7 +83,7 @@ start(struct tree *tree, enum task task)
 	tree->status = STATUS_OK;
 	tree->cancel = tree->yield = false;
 	buf_truncate(&tree->error, 0);
-	worker_start(&tree->worker, tasks[task]);
+	worker_begin(&tree->worker, tasks[task]);
 }
 
 static void

@@ -84,7 +84,7 @@ worker_init(struct worker *worker, struct hub *hub, worker_function *finished)
 }
 
 void
-worker_start(struct worker *worker, worker_function *task)
+worker_begin(struct worker *worker, worker_function *task)
 {
 	worker->task = task;
 	if ((errno = pthread_create(&worker->thread, NULL, run, worker)) != 0)

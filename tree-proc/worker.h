@@ -28,7 +28,7 @@ struct worker {
 
 /* Before confinement.  Both functions get the hub's context. */
 void worker_init(struct worker *, struct hub *, worker_function *finished);
-void worker_start(struct worker *, worker_function *task);
+void worker_begin(struct worker *, worker_function *task);
 /* Outside the event loop: serve until no task is running. */
 void worker_wait(struct worker *);
 /* How many threads can run at once. */

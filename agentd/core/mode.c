@@ -128,7 +128,7 @@ approve_plan(struct session *session)
 	answer = ask_user(session, &question, &comment);
 	ask_log(session, &question, "plan", answer);
 	if (comment.len > 0)
-		queue_add(session, buf_str(&comment));
+		queue_append(session, buf_str(&comment));
 	ask_free(&question);
 	buf_free(&comment);
 	return answer == FRONT_YES && change(session, str_from(working));

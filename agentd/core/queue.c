@@ -27,7 +27,7 @@ queue_steer(struct session *session)
 }
 
 void
-queue_add(struct session *session, struct str line)
+queue_append(struct session *session, struct str line)
 {
 	struct buf *lines = &session->queue.lines;
 

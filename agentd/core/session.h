@@ -170,7 +170,7 @@ void message_forget(struct session *, uint64_t first_turn);
 void message_rewind(struct session *, struct str argument);
 
 /* queue.c */
-void queue_add(struct session *, struct str line);
+void queue_append(struct session *, struct str line);
 void queue_steer(struct session *);
 /* Take the first line, and show it. */
 bool queue_take(struct session *, struct buf *line);

@@ -71,7 +71,7 @@ hear_user(struct session *session)
 	if (input == FRONT_ESCAPE)
 		session->interrupted = true;
 	if (input == FRONT_END)
-		queue_add(session, STR("/exit"));
+		queue_append(session, STR("/exit"));
 	if (line.len > 0) {
 		session->interrupts = 0;
 		history_add(session, buf_str(&typed));
@@ -79,7 +79,7 @@ hear_user(struct session *session)
 			front_prompt(session->front, line);
 			commands_run(session, line);
 		} else {
-			queue_add(session, line);
+			queue_append(session, line);
 		}
 	}
 	buf_free(&typed);

@@ -183,7 +183,7 @@ mediated_a_write_loses_to_one_made_meanwhile(void **state UNUSED)
 		int fd;
 
 		rival_folder = project;
-		files_write(&reply,
+		files_change(&reply,
 		    &(struct request){ .project = project,
 			.tool = tool,
 			.targets = buf_str(&targets),

@@ -16,12 +16,12 @@ static const struct file_executor {
 	/* A slow call gets a process of its own, which a cancel kills. */
 	bool (*is_slow)(const struct request *);
 } file_executors[] = {
-	{ "read_file", files_read, files_read_is_slow },
+	{ "read_file", files_read_lines, files_read_is_slow },
 	{ "glob_files", files_glob, always },
 	{ "grep", files_grep, always },
-	{ "write_file", files_write, NULL },
-	{ "edit_file", files_write, NULL },
-	{ "apply_patch", files_write, NULL },
+	{ "write_file", files_change, NULL },
+	{ "edit_file", files_change, NULL },
+	{ "apply_patch", files_change, NULL },
 };
 
 static void

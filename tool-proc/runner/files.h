@@ -25,9 +25,9 @@ int request_open(const struct request *, struct stat *, struct reply *);
 
 typedef void file_tool(struct reply *, const struct request *);
 
-file_tool files_read, files_write, files_grep, files_glob;
+file_tool files_read_lines, files_change, files_grep, files_glob;
 
-/* Could files_read() take long enough to need cancelling? */
+/* Could files_read_lines() take long enough to need cancelling? */
 bool files_read_is_slow(const struct request *);
 
 #endif

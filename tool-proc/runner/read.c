@@ -220,7 +220,7 @@ reader_reply(const struct reader *reader, bool whole, struct reply *reply)
 }
 
 void
-files_read(struct reply *reply, const struct request *request)
+files_read_lines(struct reply *reply, const struct request *request)
 {
 	struct reader reader = {
 		.number = 1, .out = &reply->content, .room = CAPTURE_MAX

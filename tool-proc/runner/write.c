@@ -154,7 +154,7 @@ commit(struct target *targets, size_t count, struct reply *reply)
 }
 
 void
-files_write(struct reply *reply, const struct request *request)
+files_change(struct reply *reply, const struct request *request)
 {
 	struct target *targets = xcalloc(TOOL_TARGETS_MAX, sizeof(*targets));
 	struct str rest = request->targets;
