@@ -53,7 +53,7 @@ def main(word=""):
             missed = is_missed(copy, guard)
             unnoticed += not missed
             print("its test fails" if missed else "NO TEST FAILS ", guard["name"], flush=True)
-    print(f"{len(guards) - unnoticed} of {len(guards)} guards fail their test when they are taken out")
+    print(f"{len(guards) - unnoticed} of {len(guards)} guards, taken out, fail their test")
     return unnoticed > 0
 
 
