@@ -24,6 +24,8 @@
 #include "sandbox/confine.h"
 
 /* Past agentd-tool's own patience with an engine that is slow to start. */
+#define REMOVE_TRIES 20
+#define REMOVE_PAUSE_US 50000
 #define DEADLINE_SECONDS 600
 
 /* The gate's probes have their controls in a second project. */
@@ -261,14 +263,21 @@ supervise(pid_t pid, const sigset_t *signals)
 	return status;
 }
 
+/* If the test was stopped, its agentd-tree may still be writing there. */
 static void
 remove_scratch(struct ctl *ctl, const char *scratch)
 {
-	int fd = open(scratch, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+	for (int try = 1;; try++) {
+		int fd = open(scratch, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+		bool gone = fd != -1 && disk_empty(fd) && rmdir(scratch) == 0;
 
-	if (fd == -1 || !disk_empty(fd) || rmdir(scratch) == -1)
-		ctl_warn(ctl, "cannot remove %s: %m", scratch);
-	close(fd);
+		if (!gone && try == REMOVE_TRIES)
+			ctl_warn(ctl, "cannot remove %s: %m", scratch);
+		close(fd);
+		if (gone || try == REMOVE_TRIES)
+			return;
+		usleep(REMOVE_PAUSE_US);
+	}
 }
 
 static char *
