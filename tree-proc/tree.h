@@ -197,8 +197,7 @@ worker_function turn_resume_task, turn_start_task, turn_begin_task,
 
 /* turn.c.  Here and below, failure sets error. */
 bool turn_open_journal(struct tree *);
-/* Set turn to the latest that has left work, for what is applied before
- * another. */
+/* Until a turn begins, what is applied belongs to the last that left work. */
 void turn_recall(struct tree *);
 /* Bring the user's changes in, with git's. */
 bool turn_bring_in(struct tree *);

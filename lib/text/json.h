@@ -8,8 +8,7 @@
 #include "lib/base/buf.h"
 
 #define JSON_VALUES_MAX 65536 /* in one text, at every depth together */
-/* In a record of the log.  Each costs the reader at most a comma and a bracket.
- */
+/* In a record of the log.  Each costs its reader a comma and a bracket. */
 #define JSON_RECORD_VALUES_MAX (JSON_VALUES_MAX / 2 - 16)
 
 /*
