@@ -84,8 +84,9 @@ def test_gated_what_a_host_run_link_leads_to_is_held(ws, links, command):
     ["mkdir -p x/objects x/refs", "echo 'ref: refs/heads/a' > x/HEAD"],
     ["mkdir x; echo 'ref: refs/heads/a' > x/HEAD", "echo ../y > x/commondir"]])
 def test_gated_a_folder_cannot_be_made_a_repository(ws, commands):
-    said = "".join(turn(ws, command) for command in commands)
-    assert "git would take it for a repository" in said
+    for command in commands:
+        said = turn(ws, command)
+        assert ("git would take it for a repository" in said) == ("ref:" in command)
     has = {name.lower() for name in os.listdir(ws.project / "x")}
     assert "head" not in has or not has & {"objects", "commondir"}
 

@@ -402,6 +402,28 @@ repository_part(
 	return 0;
 }
 
+/* Against a change that its path alone does not hold.  It may set *unit. */
+static enum hold
+object_to_change(struct tree *tree, struct position *user,
+    struct position *agent, const struct paths *coming,
+    const struct difference *item, bool is_folder, size_t *unit)
+{
+	struct str path = str_from(item->path);
+	enum hold hold =
+	    object_to_entry(tree, agent, item->path, item->agent.mode);
+	size_t part;
+
+	if (hold != HOLD_NONE)
+		return hold;
+	if (S_ISLNK(item->user.mode) && is_on_the_way(tree, path))
+		return HOLD_HOST_RUN;
+	if ((part = repository_part(user, coming, path)) == 0 ||
+	    is_lifted(tree, path, is_folder))
+		return HOLD_NONE;
+	*unit = part;
+	return HOLD_REPOSITORY;
+}
+
 void
 holds_object(struct tree *tree, struct plan *plan)
 {
@@ -421,7 +443,7 @@ holds_object(struct tree *tree, struct plan *plan)
 		struct str path = str_from(item->path);
 		bool is_folder = S_ISDIR(
 		    item->agent.mode != 0 ? item->agent.mode : item->user.mode);
-		size_t unit, part;
+		size_t unit;
 		enum hold hold;
 
 		if (!item->agent_changed || item->is_same || item->is_left)
@@ -430,17 +452,8 @@ holds_object(struct tree *tree, struct plan *plan)
 		if (is_folder && holds_has_hidden(tree, &user, item->path))
 			hold = HOLD_HIDDEN;
 		if (hold == HOLD_NONE)
-			hold = object_to_entry(
-			    tree, &agent, item->path, item->agent.mode);
-		if (hold == HOLD_NONE && S_ISLNK(item->user.mode) &&
-		    is_on_the_way(tree, path))
-			hold = HOLD_HOST_RUN;
-		if (hold == HOLD_NONE &&
-		    (part = repository_part(&user, &coming, path)) > 0 &&
-		    !is_lifted(tree, path, is_folder)) {
-			hold = HOLD_REPOSITORY;
-			unit = part;
-		}
+			hold = object_to_change(tree, &user, &agent, &coming,
+			    item, is_folder, &unit);
 		/* The rest of a repository could come with any branch. */
 		if (hold == HOLD_NONE && !is_folder && item->user.mode == 0 &&
 		    str_is(path_name(path), "HEAD") &&
@@ -460,21 +473,18 @@ gate_objection(struct tree *tree, struct str path)
 {
 	struct position user = { .side = &tree->user };
 	struct position agent = { .side = &tree->agent };
-	struct entry entry;
+	char *copy = str_dup(path);
+	struct difference item = { .path = copy };
 	size_t unit;
 	enum hold hold = holds_of_path(tree, path, false, &unit);
-	char *copy = str_dup(path);
 
-	if (hold == HOLD_NONE && tree->workspace.root >= 0 &&
-	    side_look(&agent, copy, &entry))
-		hold = object_to_entry(tree, &agent, copy, entry.mode);
-	if (hold == HOLD_NONE && is_on_the_way(tree, path) &&
-	    side_look(&user, copy, &entry) && S_ISLNK(entry.mode))
-		hold = HOLD_HOST_RUN;
-	if (hold == HOLD_NONE &&
-	    repository_part(&user, &(struct paths){ 0 }, path) > 0 &&
-	    !is_lifted(tree, path, false))
-		hold = HOLD_REPOSITORY;
+	if (hold == HOLD_NONE) {
+		if (tree->workspace.root >= 0)
+			side_look(&agent, copy, &item.agent);
+		side_look(&user, copy, &item.user);
+		hold = object_to_change(tree, &user, &agent,
+		    &(struct paths){ 0 }, &item, false, &unit);
+	}
 	side_leave(&user);
 	side_leave(&agent);
 	free(copy);
