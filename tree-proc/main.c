@@ -1,11 +1,10 @@
 /*
- * agentd-tree: the workspace, the gate and undo.  This file takes messages and
- * decides which task runs next.
+ * agentd-tree: the workspace, the gate and undo.  This file confines it, and
+ * takes its messages.
  */
 #include <sys/resource.h>
 
 #include <errno.h>
-#include <event2/event.h>
 #include <malloc.h>
 #include <poll.h>
 #include <signal.h>
@@ -14,218 +13,17 @@
 #include <string.h>
 
 #include "imsg/reaper.h"
-#include "lib/base/io.h"
 #include "lib/path/normal.h"
 #include "lib/path/pathclass.h"
-#include "lib/text/utf8.h"
 #include "tree-proc/documents.h"
 #include "tree-proc/gate/gate.h"
 #include "tree-proc/names.h"
 
-#define TASK_BIT(task) (1U << (task))
 #define CHANGED_LINGERING 2
-#define ERROR_MAX (6 * KIB)
 #define FILES_WANTED 16384
 #define WRITTEN_MAX 64 /* with more, the whole workspace is looked at */
 #define TOOLCHAINS_MAX 1024
 #define GIVEN_MAX (4 * MIB)
-
-/* The rest between passes: in ms, and as a multiple of what the last cost. */
-#define SWEEP_REST_MS 50
-#define SWEEP_REST_COST 4
-#define FOLLOW_REST_MS 1000
-#define FOLLOW_REST_COST 4
-#define REST_MAX_MS 5000
-
-static worker_function *const tasks[TASK_COUNT] = {
-	[TASK_RESUME] = turn_resume_task,
-	[TASK_START] = turn_start_task,
-	[TASK_BEGIN] = turn_begin_task,
-	[TASK_REFRESH] = turn_refresh_task,
-	[TASK_CARRY] = turn_carry_task,
-	[TASK_END] = turn_end_task,
-	[TASK_JOB] = job_task,
-	[TASK_FINISH] = turn_finish_task,
-	[TASK_SAVE] = turn_save_task,
-	[TASK_SWEEP] = turn_sweep_task,
-	[TASK_FOLLOW] = turn_follow_task,
-};
-
-static bool
-is_running(const struct tree *tree, enum task task)
-{
-	return tree->worker.task != NULL && tree->running == task;
-}
-
-static void
-start(struct tree *tree, enum task task)
-{
-	struct request *request = &tree->request;
-
-	request->turn = tree->next.turn;
-	buf_truncate(&request->paths, 0);
-	if (task == TASK_JOB) {
-		request->job = tree->next.job;
-		request->argument = tree->next.argument;
-		buf_set(&request->paths, buf_str(&tree->next.paths));
-	} else if (task == TASK_REFRESH) {
-		buf_add_text(&request->paths, tree->refreshes[0].path);
-	} else if (task == TASK_CARRY) {
-		for (size_t i = 0; i < tree->written.count; i++)
-			buf_add(&request->paths, tree->written.each[i],
-			    strlen(tree->written.each[i]) + 1);
-		paths_free(&tree->written);
-	}
-	tree->wanted &= ~TASK_BIT(task);
-	tree->running = task;
-	tree->begin_is_awaited = task == TASK_BEGIN;
-	tree->started_ms = io_now_ms();
-	tree->status = STATUS_OK;
-	tree->cancel = tree->yield = false;
-	buf_truncate(&tree->error, 0);
-	worker_begin(&tree->worker, tasks[task]);
-}
-
-static void
-schedule(struct tree *tree)
-{
-	uint64_t now = io_now_ms(), soonest = UINT64_MAX;
-
-	if (tree->worker.task != NULL) {
-		if ((tree->wanted & (TASK_BIT(TASK_SAVE) - 1)) != 0)
-			tree->yield = true;
-		return;
-	}
-	evtimer_del(tree->timer);
-	if (tree->lingering)
-		tree->wanted |= TASK_BIT(TASK_FOLLOW);
-	else
-		tree->wanted &= ~TASK_BIT(TASK_FOLLOW);
-	for (enum task task = 0; task < TASK_COUNT; task++) {
-		if ((tree->wanted & TASK_BIT(task)) == 0)
-			continue;
-		if (tree->due_ms[task] <= now) {
-			start(tree, task);
-			return;
-		}
-		if (tree->due_ms[task] - now < soonest)
-			soonest = tree->due_ms[task] - now;
-	}
-	if (soonest != UINT64_MAX)
-		evtimer_add(tree->timer,
-		    (&(struct timeval){ (time_t)(soonest / 1000),
-			(suseconds_t)(soonest % 1000 * 1000) }));
-}
-
-static void
-want(struct tree *tree, enum task task)
-{
-	tree->wanted |= TASK_BIT(task);
-	schedule(tree);
-}
-
-static void
-withdraw(struct tree *tree, enum task task)
-{
-	tree->wanted &= ~TASK_BIT(task);
-	if (is_running(tree, task))
-		tree->cancel = true;
-}
-
-static void
-on_timer(int fd UNUSED, short events UNUSED, void *tree)
-{
-	schedule(tree);
-}
-
-static void
-report_diff(struct tree *tree)
-{
-	helpers_report(&tree->diff, &tree->hub,
-	    "file tools cannot write, and diffs show more lines as replaced");
-}
-
-static void
-rest(struct tree *tree, uint64_t least_ms, uint64_t times)
-{
-	uint64_t now = io_now_ms(), wait = (now - tree->started_ms) * times;
-
-	tree->due_ms[tree->running] = now +
-	    (wait < least_ms           ? least_ms :
-		    wait < REST_MAX_MS ? wait :
-					 REST_MAX_MS);
-}
-
-static void
-send_ready(struct tree *tree, uint64_t id, const char *path, struct str error)
-{
-	bool is_news;
-
-	pthread_mutex_lock(&tree->mutex);
-	is_news = paths_remove(&tree->news, str_from(path));
-	pthread_mutex_unlock(&tree->mutex);
-	SEND(&tree->hub, PROC_POLICY, file_ready, .id = id, .error = error,
-	    .is_news = is_news);
-}
-
-static void
-answer_refresh(struct tree *tree, struct str error)
-{
-	send_ready(tree, tree->refreshes[0].id, tree->refreshes[0].path, error);
-	free(tree->refreshes[0].path);
-	memmove(tree->refreshes, tree->refreshes + 1,
-	    --tree->refresh_count * sizeof(*tree->refreshes));
-	if (tree->refresh_count > 0 && tree->phase != PHASE_FINISHING)
-		tree->wanted |= TASK_BIT(TASK_REFRESH);
-}
-
-static void
-on_finished(void *context)
-{
-	struct tree *tree = context;
-	struct str error = utf8_head(buf_str(&tree->error), ERROR_MAX);
-
-	report_diff(tree);
-	switch (tree->running) {
-	case TASK_START:
-		tree->wanted |= TASK_BIT(TASK_SAVE);
-		break;
-	case TASK_BEGIN:
-		if (!tree->begin_is_awaited || tree->phase != PHASE_TAKING)
-			break;
-		tree->phase = PHASE_TURN;
-		SEND(&tree->hub, PROC_POLICY, checkpoint_ready,
-		    .turn = tree->request.turn, .error = error,
-		    .tracks_hidden = tree->tracks_hidden);
-		break;
-	case TASK_REFRESH:
-		answer_refresh(tree, error);
-		break;
-	case TASK_END:
-		if (tree->phase == PHASE_ENDING)
-			tree->phase = PHASE_IDLE;
-		tree->wanted &= ~TASK_BIT(TASK_SWEEP);
-		tree->wanted |= TASK_BIT(TASK_SAVE);
-		SEND(&tree->hub, PROC_POLICY, checkpoint_ended, 0);
-		break;
-	case TASK_JOB:
-	case TASK_FINISH:
-		SEND(&tree->hub, PROC_AGENTD, job_done, .status = tree->status,
-		    .error = error);
-		break;
-	case TASK_SWEEP:
-		if (tree->yield && tree->phase == PHASE_TURN)
-			tree->wanted |= TASK_BIT(TASK_SWEEP);
-		rest(tree, SWEEP_REST_MS, SWEEP_REST_COST);
-		break;
-	case TASK_FOLLOW:
-		rest(tree, FOLLOW_REST_MS, FOLLOW_REST_COST);
-		break;
-	default:
-		break;
-	}
-	schedule(tree);
-}
 
 static void
 on_project_rules(void *context, const struct imsg *message)
@@ -243,7 +41,7 @@ on_project_rules(void *context, const struct imsg *message)
 	if (tree->instructions_wait)
 		documents_send_instructions(tree);
 	tree->phase = PHASE_IDLE;
-	want(tree, TASK_START);
+	schedule_want(tree, TASK_START);
 }
 
 /* Of the statements that can follow the start, only "mode" matters here. */
@@ -264,7 +62,7 @@ static void
 on_preview_get(void *tree, const struct imsg *message)
 {
 	preview_answer(tree, message);
-	report_diff(tree);
+	schedule_report_diff(tree);
 }
 
 static void
@@ -284,7 +82,7 @@ on_checkpoint_begin(void *context, const struct imsg *message)
 		return;
 	tree->phase = PHASE_TAKING;
 	tree->next.turn = turn;
-	want(tree, TASK_BEGIN);
+	schedule_want(tree, TASK_BEGIN);
 }
 
 static void
@@ -314,7 +112,7 @@ on_checkpoint_end(void *context, const struct imsg *message)
 	tree->is_dirty = false;
 	if (changed != 0)
 		tree->lingering = changed == CHANGED_LINGERING;
-	want(tree, TASK_END);
+	schedule_want(tree, TASK_END);
 }
 
 /* A file under "ask read" goes to one call, and never to the workspace. */
@@ -350,14 +148,14 @@ on_file_refresh(void *context, const struct imsg *message)
 		give(tree, id, path.ptr);
 	} else if (verdict != VERDICT_PERMIT ||
 	    pass_is_current(tree, path.ptr)) {
-		send_ready(tree, id, path.ptr, STR(""));
+		schedule_send_ready(tree, id, path.ptr, STR(""));
 	} else {
 		if (tree->refresh_count == REFRESHES_MAX)
 			channel_violation(message, "too many at once");
 		tree->refreshes[tree->refresh_count++] =
 		    (struct refresh){ id, str_dup(path) };
-		if (!is_running(tree, TASK_REFRESH))
-			want(tree, TASK_REFRESH);
+		if (!schedule_is_running(tree, TASK_REFRESH))
+			schedule_want(tree, TASK_REFRESH);
 	}
 }
 
@@ -386,28 +184,28 @@ on_sweep(void *context, const struct imsg *message)
 	if (path_is_normal(path) && !pathclass_in_git(path) &&
 	    tree->written.count < WRITTEN_MAX) {
 		paths_add(&tree->written, path);
-		want(tree, TASK_CARRY);
+		schedule_want(tree, TASK_CARRY);
 	} else {
-		want(tree, TASK_SWEEP);
+		schedule_want(tree, TASK_SWEEP);
 	}
 }
 
 static void
 finish(struct tree *tree)
 {
-	withdraw(tree, TASK_START);
-	withdraw(tree, TASK_BEGIN);
+	schedule_withdraw(tree, TASK_START);
+	schedule_withdraw(tree, TASK_BEGIN);
 	tree->wanted &= TASK_BIT(TASK_END) | TASK_BIT(TASK_JOB);
 	tree->phase = PHASE_FINISHING;
 	tree->lingering = false;
-	want(tree, TASK_FINISH);
+	schedule_want(tree, TASK_FINISH);
 }
 
 /* TREE_FINISH may come at any time, so the table cannot say this. */
 static bool
 may_start(const struct tree *tree, uint64_t job)
 {
-	if (is_running(tree, TASK_JOB) ||
+	if (schedule_is_running(tree, TASK_JOB) ||
 	    (tree->wanted & TASK_BIT(TASK_JOB)) != 0)
 		return false;
 	if (tree->phase == PHASE_STORE)
@@ -433,7 +231,7 @@ on_tree_job(void *context, const struct imsg *message)
 	tree->next.job = (enum tree_job)kind;
 	tree->next.argument = message->tree_job.argument;
 	buf_set(&tree->next.paths, message->tree_job.paths);
-	want(tree, TASK_JOB);
+	schedule_want(tree, TASK_JOB);
 }
 
 static void
@@ -553,10 +351,9 @@ tree_init(struct tree *tree)
 	}
 	/* Left to itself, malloc would keep each pass's large listings. */
 	mallopt(M_MMAP_THRESHOLD, MIB);
-	if (sodium_init() < 0 ||
-	    (tree->timer = evtimer_new(tree->hub.base, on_timer, tree)) == NULL)
+	if (sodium_init() < 0)
 		fatal("cannot start");
-	worker_init(&tree->worker, &tree->hub, on_finished);
+	schedule_init(tree);
 	helpers_open(&tree->diff, setup, PROC_DIFF);
 	rules_init(tree);
 	tree->hub.phase = current_phase;
@@ -606,14 +403,14 @@ main(void)
 	/* Policy awaits the documents, so it hears of an undo before a turn. */
 	if (tree.setup.job == JOB_SESSION &&
 	    (tree.setup.flags & FLAG_RESUME) != 0) {
-		want(&tree, TASK_RESUME);
+		schedule_want(&tree, TASK_RESUME);
 		worker_wait(&tree.worker);
 	}
 	if (tree.setup.job != JOB_STORE)
 		documents_send(&tree);
 	status = hub_loop(&tree.hub);
 
-	withdraw(&tree, TASK_JOB);
+	schedule_withdraw(&tree, TASK_JOB);
 	await_sandbox(&tree);
 	if (tree.setup.job == JOB_SESSION)
 		finish(&tree);

@@ -34,6 +34,8 @@ enum task {
 	TASK_COUNT
 };
 
+#define TASK_BIT(task) (1U << (task))
+
 /*
  * A session starts with policy's limits and rules, and is then idle.  Each turn
  * goes from there through taking, turn and ending, and back.  The supervisor
@@ -176,6 +178,17 @@ struct tree {
 	size_t offer_count;
 	uint64_t offer_id;
 };
+
+/* schedule.c: on the main thread. */
+void schedule_init(struct tree *);
+void schedule_want(struct tree *, enum task);
+void schedule_withdraw(struct tree *, enum task);
+bool schedule_is_running(const struct tree *, enum task);
+/* Answer a file_refresh. */
+void schedule_send_ready(
+    struct tree *, uint64_t id, const char *path, struct str error);
+/* Tell the user, once, if agentd-diff has been dropped. */
+void schedule_report_diff(struct tree *);
 
 /* documents.c and preview.c: on the main thread. */
 void documents_send(struct tree *);
