@@ -24,9 +24,9 @@
 #include "sandbox/confine.h"
 
 /* Past agentd-tool's own patience with an engine that is slow to start. */
+#define DEADLINE_SECONDS 600
 #define REMOVE_TRIES 20
 #define REMOVE_PAUSE_US 50000
-#define DEADLINE_SECONDS 600
 
 /* The gate's probes have their controls in a second project. */
 static const char *const folders[] = { "outside", "store", "workspaces",
